@@ -1,0 +1,111 @@
+// clsan-analyzer analyze|twin: reads one request from standard input and writes one reply.
+#include <clang/AST/Attr.h>
+#include <llvm/Support/thread.h>
+#include <sys/resource.h>
+
+#include "analyzer/compiler.h"
+#include "analyzer/passes.h"
+#include "analyzer/preprocess.h"
+#include "analyzer/twin/twin.h"
+
+namespace clsan {
+namespace {
+
+KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
+  KernelInfo info{.name = kernel.name(), .parameters = DescribeParameters(kernel)};
+  if (const auto* size = kernel.declaration->getAttr<clang::ReqdWorkGroupSizeAttr>()) {
+    info.required_group = {size->getXDim(), size->getYDim(), size->getZDim()};
+  }
+  for (const Function* function : Program::Reachable({&kernel})) {
+    info.sites.insert(info.sites.end(), function->sites.begin(), function->sites.end());
+    if (info.obstacle.empty()) info.obstacle = function->obstacle;
+    if (info.blind_spot.empty()) info.blind_spot = function->blind_spot;
+  }
+  std::ranges::sort(info.sites);
+  if (info.obstacle.empty()) info.summary = Summarize(program, kernel);
+  return info;
+}
+
+void Describe(const Program& program, Analysis& analysis) {
+  llvm::DenseMap<const Function*, std::string> first_kernel;
+  for (const Function& function : program.functions) {
+    if (!function.is_kernel()) continue;
+    analysis.kernels.push_back(DescribeKernel(program, function));
+    for (const Function* reached : Program::Reachable({&function})) first_kernel.try_emplace(reached, function.name());
+  }
+  for (const Function& function : program.functions) {
+    CheckPrintfCalls(program, function, function.is_kernel() ? function.name() : first_kernel.lookup(&function), analysis.printf_findings);
+  }
+  for (const SourceUnit& source : program.units) analysis.units.push_back(source.unit.Pack());
+  analysis.sites = program.sites;
+  analysis.objects = program.objects;
+  analysis.has_mutable_globals = program.has_mutable_globals;
+}
+
+// Never destroyed: the process is about to end.
+const Program& Link(const std::vector<std::string>& packed) {
+  std::vector<SourceUnit> units;
+  for (const std::string& bytes : packed) {
+    Unit unit = Unit::Unpack(bytes);
+    ParsedUnit parsed = Parse(unit);
+    if (!parsed.ast) throw std::runtime_error(parsed.failure);
+    units.push_back({std::move(unit), std::move(parsed.ast)});
+  }
+  static const Program* program = new Program(std::move(units));
+  return *program;
+}
+
+void Analyze(const AnalysisRequest& request, Analysis& analysis) {
+  if (!request.units.empty()) return Describe(Link(request.units), analysis);
+  Unit unit = Preprocess(request, analysis);
+  if (!analysis.failure.empty() || !analysis.unknown_macros.empty()) return;
+  ParsedUnit parsed = Parse(unit);
+  if (!parsed.ast) {
+    analysis.failure = parsed.failure;
+    std::ranges::copy_if(parsed.unknown_names, std::back_inserter(analysis.unknown_macros),
+                         [&](const std::string& name) { return !request.macros.contains(name); });
+    return;
+  }
+  std::vector<SourceUnit> units;
+  units.push_back({std::move(unit), std::move(parsed.ast)});
+  static const Program* program = new Program(std::move(units));
+  Describe(*program, analysis);
+}
+
+template <class Request, class Reply>
+std::string Serve(std::string_view input, void (*work)(const Request&, Reply&)) {
+  Reply reply;
+  try {
+    work(Decode<Request>(input), reply);
+  } catch (const std::exception& error) {
+    reply = {.failure = error.what()};
+  }
+  return Encode(reply);
+}
+
+void MakeTwin(const TwinRequest& request, TwinSource& twin) { twin.units = WriteTwin(Link(request.units), request); }
+
+}  // namespace
+}  // namespace clsan
+
+int main(int argc, char** argv) {
+  const std::string_view mode = argc == 2 ? argv[1] : "";
+  if (mode != "analyze" && mode != "twin") {
+    llvm::errs() << "clsan-analyzer is a helper of the clsan layer, and is not meant to be run by hand.\n";
+    return 2;
+  }
+  // No source may take the machine's memory, and a crash leaves no core file in the user's folder.
+  const rlimit memory{rlim_t{8} << 30, rlim_t{8} << 30};
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_DATA, &memory);
+  setrlimit(RLIMIT_CORE, &no_core);
+  const auto input = llvm::MemoryBuffer::getSTDIN();
+  if (!input) return 1;
+  // Long chains of operators make deep trees.
+  constexpr unsigned kStackBytes = 512U << 20;
+  llvm::thread(std::optional(kStackBytes), [&] {
+    const std::string_view request = (*input)->getBuffer();
+    llvm::outs() << (mode == "twin" ? clsan::Serve(request, clsan::MakeTwin) : clsan::Serve(request, clsan::Analyze));
+  }).join();
+  return 0;
+}

@@ -1,0 +1,15 @@
+// What the analyzer finds out about a program.
+#pragma once
+
+#include "analyzer/program.h"
+
+namespace clsan {
+
+std::vector<Parameter> DescribeParameters(const Function& kernel);
+void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel, std::vector<PrintfFinding>& findings);
+// Nothing where the kernel's control flow is beyond a summary.
+std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel);
+// Drops what no check depends on, and describes the loops that remain.
+SummaryProgram Slice(const SummaryProgram& whole);
+
+}  // namespace clsan

@@ -1,0 +1,79 @@
+#include "analyzer/passes.h"
+#include "analyzer/summary/summarizer.h"
+
+namespace clsan {
+
+std::vector<IntType> Summarizer::LaneTypes(QualType type) const {
+  constexpr unsigned kMaxLanes = 8;
+  if (type->isPointerType()) return {kOffset, kOffset};
+  if (type->isImageType() || type->isSamplerT()) return {kOffset};
+  const auto* vector = type->getAs<clang::VectorType>();
+  const QualType element = vector ? vector->getElementType() : type;
+  const unsigned count = vector ? vector->getNumElements() : 1;
+  if (!element->isIntegralOrEnumerationType() || count > kMaxLanes || context().getTypeSize(element) > 64) return {};
+  return std::vector(count, IntType{static_cast<uint8_t>(context().getTypeSize(element)), element->isSignedIntegerOrEnumerationType()});
+}
+
+Summarizer::Temp Summarizer::Emit(Instruction instruction) {
+  // Inlining can multiply a program's size.
+  constexpr size_t kMaxInstructions = 1 << 19;
+  if (summary_.code.size() == kMaxInstructions) throw Unsupported();
+  if (IsCheck(instruction.op)) lowered_sites_.insert(SiteOf(instruction));
+  summary_.code.push_back(instruction);
+  return static_cast<Temp>(summary_.code.size() - 1);
+}
+
+Summarizer::Temp Summarizer::Convert(Temp value, IntType type) {
+  return TypeOf(value) == type ? value : Emit({Op::kConvert, type, value});
+}
+
+Summarizer::Lanes Summarizer::Unknown(QualType type) {
+  Lanes lanes;
+  for (const IntType lane : LaneTypes(type)) lanes.push_back(Emit({Op::kUnknown, lane}));
+  return lanes;
+}
+
+uint32_t Summarizer::NewVariable(QualType type) {
+  return std::exchange(summary_.variable_count, summary_.variable_count + LaneTypes(type).size());
+}
+
+Summarizer::Lanes Summarizer::Get(uint32_t variable, QualType type) {
+  Lanes lanes;
+  for (const IntType lane : LaneTypes(type)) lanes.push_back(Emit({.op = Op::kGet, .type = lane, .value = variable++}));
+  return lanes;
+}
+
+void Summarizer::Set(uint32_t variable, const Lanes& value) {
+  for (const Temp lane : value) Emit({.op = Op::kSet, .type = TypeOf(lane), .a = lane, .value = variable++});
+}
+
+SummaryProgram Summarizer::Run(const Function& kernel) {
+  frames_.push_back({&kernel, NewLabel(), 0});
+  for (const clang::ParmVarDecl* parameter : kernel.declaration->parameters()) {
+    const QualType type = parameter->getType();
+    int64_t place = int64_t{parameter->getFunctionScopeIndex()} << 32;
+    Lanes value;
+    for (const IntType lane : LaneTypes(type)) {
+      value.push_back(type->isPointerType() && !value.empty() ? Constant(0) : Emit({.op = Op::kArgument, .type = lane, .value = place}));
+      place += lane.bits / 8;
+    }
+    Declare(*parameter, value);
+  }
+  Statement(kernel.declaration->getBody());
+  Place(frames_.back().exit);
+  // A site that no instruction checks would pass for proved.
+  for (const Function* function : Program::Reachable({&kernel})) {
+    if (!llvm::all_of(function->sites, [&](uint32_t site) { return lowered_sites_.contains(site); })) throw Unsupported();
+  }
+  return std::move(summary_);
+}
+
+std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel) {
+  try {
+    return Slice(Summarizer(program).Run(kernel));
+  } catch (const Summarizer::Unsupported&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace clsan

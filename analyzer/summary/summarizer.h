@@ -1,0 +1,95 @@
+// Lowers a kernel, with its callees inlined, to a SummaryProgram.
+#pragma once
+
+#include <unordered_map>
+
+#include "analyzer/program.h"
+
+namespace clsan {
+
+class Summarizer {
+ public:
+  // Thrown for what a summary cannot express.
+  struct Unsupported {};
+
+  explicit Summarizer(const Program& program) : program_(program) {}
+  SummaryProgram Run(const Function& kernel);
+
+ private:
+  using Temp = int32_t;
+  using Label = uint32_t;
+  // An integer has one lane, and a short vector several. A pointer is its object and its offset, an
+  // image its object, a sampler its bits. Anything else has none.
+  using Lanes = llvm::SmallVector<Temp, 4>;
+
+  struct Frame {
+    const Function* function;
+    Label exit;
+    uint32_t result;
+    std::unordered_map<const VarDecl*, uint32_t> variables;
+    std::unordered_map<const void*, Label> labels;  // Of cases and of goto's targets.
+    std::set<const void*> placed;
+    std::vector<Label> breaks, continues;
+  };
+
+  // statements.cc
+  void Statement(const Stmt* stmt);
+  void Declare(const VarDecl& variable, const Lanes& value);
+  void Loop(const Stmt* loop);
+  void Switch(const clang::SwitchStmt& choice);
+  Label LabelOf(const void* target);
+  Lanes Inline(const Function& callee, const std::vector<Lanes>& arguments);
+
+  // expressions.cc
+  Lanes Value(const Expr* expr);
+  Lanes Load(const Expr* access, const Expr* expr);
+  Lanes Cast(const clang::CastExpr& conversion);
+  Lanes Unary(const clang::UnaryOperator& operation);
+  Lanes Binary(const clang::BinaryOperator& operation);
+  Lanes Arithmetic(clang::BinaryOperatorKind kind, QualType type, const Lanes& left, const Lanes& right);
+  Lanes Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute, bool yields_old);
+  Lanes Choose(QualType type, const Expr* condition, const std::function<Lanes(bool)>& value);
+  Lanes Address(const Expr* lvalue);
+  Lanes Moved(const Lanes& pointer, Temp index, int64_t element_size);
+  Lanes Converted(const Lanes& value, QualType type);
+  Lanes Opaque(const Expr* expr);
+  void CheckAccess(std::optional<uint32_t> site, const Lanes& address, std::optional<Temp> bytes = std::nullopt);
+  void CheckDivisor(const Expr& operation, const Lanes& divisor);
+
+  // conditions.cc
+  void JumpIf(const Expr* condition, bool truth, Label target);
+  void JumpOnComparison(const clang::BinaryOperator& comparison, bool truth, Label target);
+  bool JumpOnLanes(const CallExpr& call, bool truth, Label target);
+  void Compare(clang::BinaryOperatorKind kind, Temp left, Temp right, Label target);
+  bool IsPure(const Expr* expr, bool fixed_only) const;
+
+  // calls.cc
+  Lanes Call(const CallExpr& call);
+  Lanes PlainCall(const CallExpr& call, llvm::StringRef name, const std::vector<Lanes>& arguments);
+  void CheckImage(const CallExpr& call, const std::vector<Lanes>& arguments);
+  void CheckPointers(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments);
+
+  // emit.cc
+  const ASTContext& context() const { return frames_.back().function->unit->context(); }
+  std::vector<IntType> LaneTypes(QualType type) const;
+  Temp Emit(Instruction instruction);
+  Temp Constant(int64_t value, IntType type = {}) { return Emit({.op = Op::kConstant, .type = type, .value = value}); }
+  Temp Convert(Temp value, IntType type);
+  IntType TypeOf(Temp value) const { return summary_.code[value].type; }
+  Lanes Unknown(QualType type);
+  uint32_t NewVariable(QualType type);
+  Lanes Get(uint32_t variable, QualType type);
+  void Set(uint32_t variable, const Lanes& value);
+  Label NewLabel() { return summary_.label_count++; }
+  void Place(Label label) { Emit({.op = Op::kLabel, .value = label}); }
+  void Jump(Label label, Op op = Op::kJump, Temp left = -1, Temp right = -1) { Emit({.op = op, .a = left, .b = right, .value = label}); }
+
+  static constexpr IntType kOffset{64, true}, kWrapping{64, false};
+
+  const Program& program_;
+  SummaryProgram summary_;
+  std::deque<Frame> frames_;
+  llvm::DenseSet<uint32_t> lowered_sites_;
+};
+
+}  // namespace clsan

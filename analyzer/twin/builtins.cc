@@ -1,0 +1,153 @@
+// Built-in functions that access memory, and barriers.
+#include <fmt/format.h>
+
+#include "analyzer/twin/rewriter.h"
+
+namespace clsan {
+namespace {
+
+std::string CallText(const Builtin& builtin, const std::vector<std::string>& arguments) {
+  return fmt::format("{}({})", builtin.name, fmt::join(arguments, ", "));
+}
+
+}  // namespace
+
+std::vector<std::string> Rewriter::Arguments(const CallExpr& call) {
+  std::vector<std::string> arguments;
+  for (const Expr* argument : call.arguments()) arguments.push_back(Text(argument));
+  return arguments;
+}
+
+Rewriter::Check Rewriter::BeginArgument(const CallExpr& call, unsigned index, const std::string& step) {
+  const Expr* pointer = AsWritten(call.getArg(index));
+  const std::string bounds = Bounds(pointer);
+  // The argument's own address space, which may be more exact than the parameter's.
+  const QualType element = call.getArg(index)->getType()->getPointeeType();
+  const std::string type = fmt::format("{} {}{}*", spell_(element), Keyword(SpaceOf(pointer->getType()->getPointeeType())),
+                                       element.isVolatileQualified() ? " volatile" : "");
+  return Begin(program_.SiteOf(&call, static_cast<int>(index)).value_or(0), type, fmt::format("({})({}){}", type, Text(pointer), step), bounds);
+}
+
+std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& builtin) {
+  const unsigned index = call.getNumArgs() - 1;
+  const Check check = BeginArgument(call, index, fmt::format(" + __clsan_offset * {}", builtin.stride));
+  const std::string offset = fmt::format("size_t __clsan_offset = ({});", Text(call.getArg(index - 1)));
+  const std::string copy = check.Name("copy");
+  const std::string declare_copy = fmt::format("ulong {}[{}] __attribute__((aligned(32)));", copy, check.site.size / 8 + 1);
+  const std::string in_copy = fmt::format("(__private {}*){}", spell_(call.getArg(index)->getType()->getPointeeType()), copy);
+  if (builtin.kind == Builtin::kVectorLoad) {
+    return fmt::format("({{ {} {} {} ? {} : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(), CallText(builtin, {"0", check.pointer}),
+                       declare_copy, Salvage(check, copy, false), CallText(builtin, {"0", in_copy}));
+  }
+  const std::string value = check.Name("value");
+  return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}; else {{ {} {}; {} }} }})", spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset,
+                     check.Setup(), check.Fits(), CallText(builtin, {value, "0", check.pointer}), declare_copy,
+                     CallText(builtin, {value, "0", in_copy}), Salvage(check, copy, true));
+}
+
+std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin) {
+  std::string setup;
+  std::string condition = "1";
+  std::vector<std::string> arguments;
+  for (unsigned i = 0; i < call.getNumArgs(); ++i) {
+    const Expr* argument = call.getArg(i);
+    if (CheckedSite(&call, static_cast<int>(i))) {
+      const Check check = BeginArgument(call, i);
+      setup += check.Setup();
+      condition += fmt::format(" && ({} || __clsan_excuse(__clsan, {}, {}, {}, {}))", check.Fits(), check.counter, check.bounds, check.address, check.site.size);
+      arguments.push_back(check.pointer);
+    } else if (argument->getType()->isEnumeralType() || argument->isEvaluatable(context())) {
+      arguments.push_back(Text(argument));
+    } else {
+      arguments.push_back(fmt::format("__clsan_operand{}_{}", source_.SpanOf(&call).begin, i));
+      setup += fmt::format(" {} {} = ({});", spell_(AsWritten(argument)->getType()), arguments.back(), Text(argument));
+    }
+  }
+  return fmt::format("({{ {} {} ? {} : ({})0; }})", setup, condition, CallText(builtin, arguments), spell_(call.getType()));
+}
+
+std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& builtin) {
+  const unsigned index = call.getNumArgs() - 1;
+  const Check check = BeginArgument(call, index);
+  const std::string value = check.Name("value");
+  std::vector<std::string> arguments;
+  for (unsigned i = 0; i < index; ++i) arguments.push_back(Text(call.getArg(i)));
+  arguments.push_back("&" + value);
+  return fmt::format("({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) *{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
+                     spell_(call.getArg(index)->getType()->getPointeeType()), value, spell_(call.getType()), check.Name("result"),
+                     CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer, check.Name("copy"), Salvage(check, check.Name("copy"), true));
+}
+
+// Every work-item shortens the copy alike, so it stays uniform.
+std::string Rewriter::RewriteAsyncCopy(const CallExpr& call, const Builtin& builtin) {
+  const bool strided = call.getNumArgs() == 5;
+  std::string setup;
+  std::string limits;
+  std::vector<std::string> arguments;
+  for (unsigned i = 0; i < 2; ++i) {
+    const Check check = BeginArgument(call, i);
+    setup += check.Setup();
+    arguments.push_back(check.pointer);
+    if (!CheckedSite(&call, static_cast<int>(i))) continue;
+    limits += fmt::format(" {{ size_t __clsan_fit = __clsan_room(__clsan, {}, {}, {}, __clsan_asked, {}, {}, {}); if (__clsan_fit < __clsan_count) __clsan_count = __clsan_fit; }}",
+                          check.counter, check.bounds, check.address, check.site.alignment,
+                          strided && check.site.space != Space::kLocal ? "__clsan_stride" : "1", check.site.writes);
+  }
+  setup += fmt::format(" size_t __clsan_asked = ({}), __clsan_count = __clsan_asked;", Text(call.getArg(2)));
+  arguments.emplace_back("__clsan_count");
+  if (strided) {
+    setup += fmt::format(" size_t __clsan_stride = ({});", Text(call.getArg(3)));
+    arguments.emplace_back("__clsan_stride");
+  }
+  arguments.push_back(Text(call.getArg(call.getNumArgs() - 1)));
+  return fmt::format("({{ {}{} {}; }})", setup, limits, CallText(builtin, arguments));
+}
+
+std::string Rewriter::RewriteImageAccess(const CallExpr& call, const Builtin& builtin, uint32_t site) {
+  const ImageCall image = AnalyzeImageCall(call);
+  const unsigned coordinate_index = image.sampler ? 2 : 1;
+  const QualType type = image.coordinate->getType();
+  const std::string at = fmt::format("__clsan_at{}", site);
+  const std::string sampler = image.sampler ? Bounds(image.sampler) + ".base" : "CLSAN_UNBOUNDED";
+  std::vector<std::string> arguments = Arguments(call);
+  std::string setup = fmt::format("{} {} = ({});", spell_(type), at, std::exchange(arguments[coordinate_index], at));
+  if (call.getType()->isVoidType()) {
+    const std::string color = fmt::format("__clsan_color{}", site);
+    setup += fmt::format(" {} {} = ({});", spell_(call.getArg(call.getNumArgs() - 1)->getType()), color, std::exchange(arguments.back(), color));
+  }
+
+  std::array<std::string, 3> texels = {"0", "0", "0"};
+  std::string inside = "1";
+  for (uint32_t axis = 0; axis < image.axes; ++axis) {
+    constexpr const char* kQueries[] = {"width", "height", "depth"};
+    const bool is_layer = (image.shape == ImageShape::k1DArray && axis == 1) || (image.shape == ImageShape::k2DArray && axis == 2);
+    const std::string size = fmt::format("(int)get_image_{}({})", is_layer ? "array_size" : kQueries[axis], arguments[0]);
+    texels[axis] = type->isVectorType() ? fmt::format("{}.s{}", at, axis) : at;
+    if (type->hasFloatingRepresentation()) texels[axis] = fmt::format("__clsan_texel({}, {}, {})", texels[axis], size, sampler);
+    inside += fmt::format(" & (uint){} < (uint){}", texels[axis], size);
+  }
+  return fmt::format("({{ {} __clsan_pixel(__clsan, {}, {}, {}, !({} & CLSAN_UNBOUNDED) || ({}), {}) ? {} : ({})0; }})", setup,
+                     plan_.CounterOf(site).value_or(0), Bounds(image.image), program_.sites[site].pixel_class, sampler, inside,
+                     fmt::join(texels, ", "), CallText(builtin, arguments), spell_(call.getType()));
+}
+
+std::string Rewriter::RewriteBarrier(const CallExpr& call, const Builtin& builtin) {
+  std::vector<std::string> arguments = Arguments(call);
+  arguments[0] = fmt::format("({}) | CLK_LOCAL_MEM_FENCE", arguments[0]);
+  return fmt::format("({{ __clsan_before_barrier(__clsan); {}; __clsan_after_barrier(__clsan); }})", CallText(builtin, arguments));
+}
+
+std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
+  const Builtin builtin = ClassifyBuiltin(call);
+  if (builtin.kind == Builtin::kBarrier && plan_.loops.has_group_guards()) return RewriteBarrier(call, builtin);
+  std::optional<uint32_t> site;
+  for (int i = 0; i < 3 && !site; ++i) site = CheckedSite(&call, i);
+  if (!site) return std::nullopt;
+  if (builtin.kind == Builtin::kAtomic) return RewriteAtomic(call, builtin);
+  if (builtin.kind == Builtin::kResultPointer) return RewriteResultPointer(call, builtin);
+  if (builtin.kind == Builtin::kAsyncCopy) return RewriteAsyncCopy(call, builtin);
+  if (builtin.kind == Builtin::kImageAccess) return RewriteImageAccess(call, builtin, *site);
+  return RewriteVectorAccess(call, builtin);
+}
+
+}  // namespace clsan

@@ -1,0 +1,221 @@
+// The start of every checked twin. The rewriter defines the CLSAN_ constants above it, from twin_abi.h.
+// It must suit OpenCL C 1.1 and Clang 7, and so has no variadic macros.
+
+#if __OPENCL_C_VERSION__ >= 120
+#define CLSAN_STATIC static
+#else
+#define CLSAN_STATIC
+#endif
+#define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
+// Cold functions take values, never the state, so that the state can stay in registers.
+#define CLSAN_COLD CLSAN_STATIC __attribute__((noinline))
+#define CLSAN_LIKELY(condition) __builtin_expect((condition), 1)
+
+// After a suppressed access, a loop that depends on data gets this many more passes.
+#define CLSAN_MAX_SPINS 65536u
+// Any other loop ends once its work-item has had this many.
+#define CLSAN_MAX_FAULTS 1048576u
+
+typedef volatile __global uint* __clsan_log;
+
+// The object that a pointer came from. For an image, `base` is its pixel class; for a sampler, its bits.
+typedef struct {
+  size_t base, size, writable;
+  uint object;
+} __clsan_bounds;
+
+typedef struct {
+  __clsan_log log;
+  ulong item, group_size;
+  ulong reported;  // A bit for each counter, modulo 64, that this work-item has added to.
+  uint launch_flags, faults, spins;
+  uint barriers, stopped;
+  volatile __local uint* stop_at;
+  __clsan_bounds returned;
+  __clsan_bounds objects[CLSAN_OBJECTS];
+} __clsan_state;
+#define CLSAN_STATE __private __clsan_state* __clsan
+
+CLSAN_HOT __clsan_bounds __clsan_object(size_t base, size_t size, uint object) {
+  __clsan_bounds bounds = {base, size, size, object};
+  return bounds;
+}
+#define CLSAN_NULL __clsan_object(0, 0, CLSAN_NULL_OBJECT)
+#define CLSAN_LOST __clsan_object(0, 0, CLSAN_LOST_OBJECT)
+#define CLSAN_ANYWHERE __clsan_object(0, ~(size_t)0, CLSAN_NULL_OBJECT)
+
+CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index) {
+  const size_t size = extent.y & ~CLSAN_READ_ONLY;
+  __clsan_bounds bounds = {pointer - extent.x, size, extent.y & CLSAN_READ_ONLY ? 0 : size, index};
+  return bounds;
+}
+
+CLSAN_HOT void __clsan_start(CLSAN_STATE, __global uint* log, uint2 launch) {
+  __clsan->log = log + launch.x;
+  __clsan->launch_flags = launch.y;
+  __clsan->item = get_global_id(0) - get_global_offset(0) +
+                  get_global_size(0) * (ulong)(get_global_id(1) - get_global_offset(1) +
+                                               get_global_size(1) * (ulong)(get_global_id(2) - get_global_offset(2)));
+  __clsan->group_size = get_local_size(0) | (ulong)get_local_size(1) << 20 | (ulong)get_local_size(2) << 40;
+}
+
+// Recording faults
+
+#define CLSAN_REPORTER __clsan_log log, ulong item, ulong group_size, ulong reported
+#define CLSAN_REPORTER_OF(state) (state)->log, (state)->item, (state)->group_size, (state)->reported
+
+CLSAN_COLD ulong __clsan_record(CLSAN_REPORTER, uint counter, uint object, ulong offset, ulong bytes) {
+  const ulong bit = (ulong)1 << (counter % 64);
+  if (CLSAN_COUNTERS <= 64 && (reported & bit)) return reported;
+  const __clsan_log count = log + CLSAN_COUNTERS_AT + counter;
+  if (*count >= (reported & bit ? 1 : CLSAN_MAX_COUNTED) || atomic_inc(count) != 0) return reported | bit;
+  const uint index = atomic_inc(log);
+  if (index < CLSAN_RECORDS) {
+    volatile __global ulong* record = (volatile __global ulong*)log + 1 + index * 5;
+    ((volatile __global uint*)record)[0] = counter;
+    ((volatile __global uint*)record)[1] = object;
+    record[1] = offset;
+    record[2] = bytes;
+    record[3] = item;
+    record[4] = group_size;
+  }
+  return reported | bit;
+}
+
+CLSAN_COLD void __clsan_flag(__clsan_log log, uint flag) {
+  if (!(log[1] & flag)) atomic_or(log + 1, flag);
+}
+
+CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offset, ulong bytes) {
+  __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter, object, offset, bytes);
+  ++__clsan->faults;
+}
+
+// Memory
+
+CLSAN_HOT bool __clsan_inside(size_t offset, size_t bytes, size_t size) {
+  return offset < (size >= bytes ? size - bytes + 1 : 0);
+}
+
+CLSAN_HOT bool __clsan_fits(__clsan_bounds bounds, size_t address, size_t bytes, uint alignment, bool writes) {
+  const size_t offset = address - bounds.base;
+  return CLSAN_LIKELY(__clsan_inside(offset, bytes, writes ? bounds.writable : bounds.size) & !(offset & (alignment - 1)));
+}
+
+// Only a load of a vector can be partly right.
+CLSAN_HOT uint __clsan_kind(size_t offset, size_t size, uint bytes, uint alignment, uint lane, bool writes) {
+  if (__clsan_inside(offset, bytes, size)) return offset & (alignment - 1) ? CLSAN_MISALIGNED : CLSAN_READ_ONLY_WRITE;
+  const bool some = !writes && lane < bytes && size >= lane && offset + (bytes - lane) <= size - lane + (bytes - lane);
+  return some ? CLSAN_PARTIAL : CLSAN_OUTSIDE;
+}
+
+// What is left of an access that does not fit: reports it, and moves its valid lanes byte by byte
+// between memory and `copy`. `shape` is lane size << 16 | alignment << 2 | stores now << 1 | site writes.
+#define CLSAN_SALVAGE(name, space, store_byte)                                                                   \
+  CLSAN_COLD ulong name##_cold(CLSAN_REPORTER, uint counter, uint object, size_t offset, size_t size,           \
+                               space uchar* memory, __private uchar* copy, uint bytes, uint shape) {            \
+    const uint lane = shape >> 16 ? shape >> 16 : bytes;                                                        \
+    for (uint i = 0; i < bytes; ++i) {                                                                          \
+      const bool valid = __clsan_inside(offset + i / lane * lane, lane, size);                                  \
+      if (!(shape & 2)) copy[i] = valid ? memory[i] : 0;                                                        \
+      else if (valid) store_byte;                                                                               \
+    }                                                                                                           \
+    counter += __clsan_kind(offset, size, bytes, shape >> 2 & 0x3fff, lane, shape & 1);                         \
+    return __clsan_record(log, item, group_size, reported, counter, object, offset, bytes);                     \
+  }                                                                                                             \
+  CLSAN_HOT void name(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, space uchar* memory,    \
+                      __private uchar* copy, uint bytes, uint shape) {                                          \
+    const size_t offset = address - bounds.base;                                                                \
+    __clsan->reported = name##_cold(CLSAN_REPORTER_OF(__clsan), counter, bounds.object, offset, bounds.size,    \
+                                    memory, copy, bytes, shape);                                                \
+    const uint needed = shape >> 16 && !(shape & 1) ? shape >> 16 : bytes;                                      \
+    __clsan->faults += !__clsan_inside(offset, needed, bounds.size);                                            \
+  }
+
+// Says whether an atomic that does not fit can run all the same.
+CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes) {
+  const size_t offset = address - bounds.base;
+  const uint kind = __clsan_kind(offset, bounds.size, bytes, bytes, bytes, true);
+  __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + kind, bounds.object, offset, bytes);
+  __clsan->faults += kind != CLSAN_READ_ONLY_WRITE;
+  return kind == CLSAN_READ_ONLY_WRITE;
+}
+
+// How many of an asynchronous copy's elements lie inside its object.
+CLSAN_HOT size_t __clsan_room(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, size_t count,
+                              size_t element, size_t stride, bool writes) {
+  const size_t offset = address - bounds.base;
+  const bool aligned = !(offset & (element - 1));
+  size_t room = 0;
+  if (__clsan_inside(offset, element, bounds.size)) room = stride ? (bounds.size - offset - element) / element / stride + 1 : count;
+  if (count == 0 || CLSAN_LIKELY(count <= room && aligned && (!writes || bounds.writable))) return count;
+  const uint kind = count > room ? CLSAN_OUTSIDE : aligned ? CLSAN_READ_ONLY_WRITE : CLSAN_MISALIGNED;
+  __clsan_fault(__clsan, counter + kind, bounds.object, offset, ((count - 1) * stride + 1) * element);
+  return !aligned ? 0 : count < room ? count : room;
+}
+
+// Pointers whose origin is lost
+
+typedef struct {
+  __clsan_bounds bounds;
+  size_t distance;
+} __clsan_guess;
+
+CLSAN_HOT __clsan_guess __clsan_nearer(__clsan_guess best, __clsan_bounds bounds, size_t address, size_t bytes) {
+  const size_t offset = address - bounds.base;
+  size_t distance = address < bounds.base ? 3 - offset : 3 + offset - bounds.size;
+  if (offset < bounds.size) distance = 2 - __clsan_inside(offset, bytes, bounds.size) - __clsan_inside(offset, bytes, bounds.writable);
+  if (bounds.size && distance < best.distance) {
+    best.bounds = bounds;
+    best.distance = distance;
+  }
+  return best;
+}
+
+CLSAN_HOT __clsan_bounds __clsan_settle(CLSAN_STATE, __clsan_guess best, bool may_be_foreign) {
+  if (best.distance > 2 && may_be_foreign) {
+    __clsan_flag(__clsan->log, CLSAN_LET_THROUGH);
+    return CLSAN_ANYWHERE;
+  }
+  if (best.distance > 2) best.bounds.object |= CLSAN_NEAREST;
+  return best.bounds;
+}
+
+// Images
+
+CLSAN_HOT bool __clsan_pixel(CLSAN_STATE, uint counter, __clsan_bounds image, uint pixel_class, bool inside, int x, int y, int z) {
+  if (!CLSAN_LIKELY(image.base & pixel_class)) {
+    __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + CLSAN_MISALIGNED, image.object, 0, 0);
+  }
+  if (CLSAN_LIKELY(inside)) return true;
+  __clsan_fault(__clsan, counter, image.object, (uint)x | (ulong)y << 32, z);
+  return false;
+}
+
+CLSAN_HOT int __clsan_texel(float coordinate, int size, size_t sampler) {
+  const float scaled = sampler & CLSAN_NORMALIZED ? coordinate * size : coordinate;
+  // The far edge itself still belongs to the image.
+  return scaled == size ? size - 1 : convert_int_sat_rtn(scaled);
+}
+
+// Loops, which may never end on the zeros that suppressed loads give
+
+CLSAN_HOT bool __clsan_spent(CLSAN_STATE) { return __clsan->faults && ++__clsan->spins > CLSAN_MAX_SPINS; }
+
+CLSAN_HOT bool __clsan_cut(CLSAN_STATE, bool over) {
+  if (CLSAN_LIKELY(!over)) return false;
+  __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
+  return true;
+}
+#define CLSAN_CUT_SEARCH __clsan_cut(__clsan, __clsan_spent(__clsan))
+#define CLSAN_CUT_COUNT __clsan_cut(__clsan, __clsan->faults > CLSAN_MAX_FAULTS)
+#define CLSAN_CUT_GROUP __clsan_cut(__clsan, __clsan->stopped)
+
+// A loop that holds barriers must end for the whole group at once. A work-item names the barrier at
+// which that is to happen, so that it does not matter who reads the name early.
+CLSAN_HOT void __clsan_before_barrier(CLSAN_STATE) {
+  ++__clsan->barriers;
+  if (!__clsan->stopped && __clsan_spent(__clsan)) *__clsan->stop_at = __clsan->barriers;
+}
+
+CLSAN_HOT void __clsan_after_barrier(CLSAN_STATE) { __clsan->stopped |= *__clsan->stop_at - 1 < __clsan->barriers; }

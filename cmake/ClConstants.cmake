@@ -1,0 +1,11 @@
+# Writes the names of cl.h's constants as a table, so that messages can spell them.
+function(clsan_write_cl_constants header output)
+  file(STRINGS "${header}" lines REGEX "^#define +CL_[A-Za-z0-9_]+ +(-[0-9]+|0x[0-9A-F][0-9A-F][0-9A-F][0-9A-F]?)( |$)")
+  set(table "")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^#define +(CL_[A-Za-z0-9_]+) +([-0-9A-Fx]+)")
+      string(APPEND table "{${CMAKE_MATCH_2}, \"${CMAKE_MATCH_1}\"},\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT "${output}" CONTENT "${table}")
+endfunction()

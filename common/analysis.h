@@ -1,0 +1,138 @@
+// What the layer asks the analyzer, and what it answers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/source_place.h"
+#include "common/summary_program.h"
+
+namespace clsan {
+
+inline constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+
+enum class Space : uint8_t { kPrivate, kGlobal, kConstant, kLocal, kGeneric };
+enum class ParameterKind : uint8_t { kValue, kGlobal, kConstant, kLocal, kImage, kSampler, kPipe, kQueue };
+enum class Number : uint8_t { kNone, kSigned, kUnsigned, kFloat };
+enum class ImageShape : uint8_t { k1D, k1DBuffer, k1DArray, k2D, k2DArray, k3D };
+
+struct Parameter {
+  std::string name;
+  std::string type;  // As written; for a pointer, what it points to.
+  ParameterKind kind = ParameterKind::kValue;
+  uint64_t size = 0;  // Of the value, or of what a pointer points to; 0 if unknown.
+  uint32_t alignment = 1;
+  Number number = Number::kNone;
+  uint32_t lanes = 1;
+  std::string layout;  // A struct's members with their offsets.
+  ImageShape shape = ImageShape::k2D;
+  bool depth_image = false;
+  bool readable = true, writable = true;  // By an image's access qualifier.
+
+  bool is_buffer() const { return kind == ParameterKind::kGlobal || kind == ParameterKind::kConstant; }
+};
+
+// Object numbers below this are indices of the launched kernel's parameters.
+inline constexpr uint32_t kFirstDeclaredObject = 1 << 16;
+
+// A variable or literal in the source that a pointer can point into.
+struct DeclaredObject {
+  std::string name;
+  Space space = Space::kPrivate;
+  uint64_t size = 0;
+  std::string element_type;
+  uint64_t element_size = 1;
+};
+
+enum class SiteKind : uint8_t { kMemory, kImage, kDivision };
+
+// Which of the read_image and write_image families a format takes.
+enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
+enum SamplerBits : uint8_t { kSamplerUnbounded = 1, kSamplerNormalized = 2 };
+
+// A place in the source where a kernel can fault.
+struct Site {
+  SiteKind kind = SiteKind::kMemory;
+  SourcePlace place;
+  std::string through;  // The name that the access goes through.
+  std::string builtin;
+  Space space = Space::kGlobal;
+  bool reads = false, writes = false, atomic = false;
+  uint64_t size = 0;  // 0 where only the run knows it.
+  uint32_t alignment = 1;
+  uint32_t lane_size = 0;                 // Of a vector's lanes; 0 for anything else.
+  uint64_t used_begin = 0, used_end = 0;  // The bytes that a swizzle selects.
+  uint8_t pixel_class = 0;
+};
+
+struct KernelInfo {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::array<uint64_t, 3> required_group{};
+  std::vector<uint32_t> sites;
+  std::optional<SummaryProgram> summary;
+  std::string obstacle;    // Why no twin can be made of it.
+  std::string blind_spot;  // What a twin of it would not check.
+};
+
+enum class PrintfFault : uint8_t { kTooFew, kTooMany, kType, kFormat, kString };
+
+struct PrintfFinding {
+  PrintfFault fault = PrintfFault::kFormat;
+  std::string kernel;
+  std::string message;
+  std::string hint;
+  SourcePlace place;
+};
+
+struct Analysis {
+  std::string failure;
+  // Names that the source tests and only the driver can define; ask again with their values.
+  std::vector<std::string> unknown_macros;
+  // The content hash of each file that was looked for, or 0 where there was none.
+  std::map<std::string, uint64_t> files;
+  // The preprocessed translation units, opaque to the layer.
+  std::vector<std::string> units;
+  std::vector<KernelInfo> kernels;
+  std::vector<Site> sites;
+  std::vector<DeclaredObject> objects;
+  std::vector<PrintfFinding> printf_findings;
+  bool has_mutable_globals = false;
+};
+
+// A macro's expansion, or nothing where the driver does not define it.
+using MacroValues = std::map<std::string, std::optional<std::string>>;
+
+// Either `source` is to be preprocessed, or `units` are to be linked.
+struct AnalysisRequest {
+  std::string source;
+  std::vector<std::string> options;
+  std::map<std::string, std::string> headers;
+  MacroValues macros;
+  uint32_t address_bits = 64;
+  std::vector<std::string> units;
+};
+
+struct TwinRequest {
+  std::vector<std::string> units;
+  std::vector<std::string> kernels;
+  std::vector<uint32_t> sites;  // Those to check, ascending.
+};
+
+struct TwinSource {
+  std::string failure;
+  std::vector<std::string> units;
+};
+
+// MessagePack, since source need not be UTF-8. Decode throws on anything malformed.
+template <class Message>
+std::string Encode(const Message& message);
+template <class Message>
+Message Decode(std::string_view bytes);
+
+}  // namespace clsan

@@ -1,0 +1,39 @@
+// Reading a memory object that nothing has ever written.
+#include "layer/checks/shared.h"
+#include "layer/intercept/records.h"
+#include "layer/kernel/launch.h"
+
+namespace clsan {
+namespace {
+
+bool IsWritten(const Touch& touch) { return touch.memory->storage->written.load(std::memory_order_relaxed); }
+
+void CheckRead(Call& call, const Touch& touch) {
+  const Launch* launch = call.effects().launch.get();
+  // A user event could hold this command back until after a later write.
+  if (HasUnseenCommands() || call.context->unset_user_events > 0 || touch.box.empty()) return;
+  if (launch ? !ReadsBeforeAnyWrite(*launch, touch) : call.effects().host.empty()) return;
+  Finding& finding = call.Report(kNeverWritten, "{} reads {}{}, but nothing has written it since it was created",
+                                 Actor(call.signature.name, launch), *touch.memory, Through(launch, touch))
+                         .Add(History(*touch.memory))
+                         .Hint("new memory does not hold zeros; fill it, or create it with CL_MEM_COPY_HOST_PTR");
+  finding.subject = Through(launch, touch);
+  if (launch) finding.kernel = launch->kernel_name;
+}
+
+void CheckContents(Call& call) {
+  const std::span<const Touch> touches = TouchesOf(call.effects());
+  if (std::ranges::all_of(touches, IsWritten)) return;
+  for (const Touch& touch : touches) {
+    if (touch.reads && !IsWritten(touch)) CheckRead(call, touch);
+  }
+  for (const Touch& touch : touches) {
+    if (touch.writes) touch.memory->storage->written = true;
+  }
+}
+
+}  // namespace
+
+void AddContentChecks() { OnCommand(CheckContents); }
+
+}  // namespace clsan

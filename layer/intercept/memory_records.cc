@@ -1,0 +1,145 @@
+// Buffers, images, pipes and shared allocations.
+#include "layer/intercept/hook.h"
+#include "layer/intercept/records.h"
+
+namespace clsan {
+namespace {
+
+constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
+constexpr cl_mem_flags kHostAccess = CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
+constexpr cl_mem_flags kPlainFlags = kKernelAccess | kHostAccess | CL_MEM_ALLOC_HOST_PTR;
+
+void SetStorage(Memory& memory, cl_mem_flags flags, size_t size, void* host_pointer, bool imported) {
+  memory.flags = flags;
+  memory.used_size = memory.size = size;
+  if (flags & CL_MEM_USE_HOST_PTR) memory.host_pointer = host_pointer;
+  // Any flag or property that we do not know may bring data with it.
+  memory.written = imported || (flags & ~kPlainFlags);
+}
+
+void SetParent(Memory& memory, Memory& parent, size_t offset) {
+  memory.parent = &parent;
+  memory.storage = parent.storage;
+  memory.storage_offset = parent.storage_offset + offset;
+  for (const cl_mem_flags group : {kKernelAccess, kHostAccess}) {
+    if (!(memory.flags & group)) memory.flags |= parent.flags & group;
+  }
+}
+
+void RecordBuffer(Call& call, cl_mem_flags flags, size_t size, void* host_pointer, bool imported) {
+  RecordResult<Memory>(call, *call.context, [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, imported); });
+}
+
+void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc& desc, cl_mem handle) {
+  memory.type = desc.image_type;
+  Image image{FindImageType(desc.image_type), format};
+  if (!image.type) return;
+  image.size = image.type->SizeOf(desc);
+  image.pixel_size = PixelSize(format);
+  if (!image.pixel_size) image.pixel_size = std::max<size_t>(Query<size_t>(Next().clGetImageInfo, handle, CL_IMAGE_ELEMENT_SIZE), 1);
+  image.row_pitch = image.size[0] * image.pixel_size;
+  if (memory.parent && memory.parent->image) image.row_pitch = memory.parent->image->row_pitch;
+  if (memory.parent && desc.image_row_pitch) image.row_pitch = desc.image_row_pitch;
+  image.has_mipmaps = desc.num_mip_levels > 1;
+  memory.used_size = memory.size = image.row_pitch * image.size[1] * image.size[2];
+  memory.image = std::make_unique<Image>(image);
+}
+
+void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, const cl_image_desc& desc,
+                 void* host_pointer, bool imported) {
+  Memory* parent = desc.buffer ? call.Find<Memory>(desc.buffer) : nullptr;
+  RecordResult<Memory>(call, parent ? static_cast<Object&>(*parent) : *call.context, [&](Memory& image) {
+    SetStorage(image, flags, 0, host_pointer, imported || desc.buffer);
+    if (parent) SetParent(image, *parent, 0);
+    SetImage(image, format, desc, call.result<cl_mem>());
+  });
+}
+
+// For objects whose creation does not show what they are.
+void RecordByQuery(Call& call) {
+  auto* handle = call.result<cl_mem>();
+  const auto image_size = [&](cl_image_info name) { return Query<size_t>(Next().clGetImageInfo, handle, name); };
+  RecordResult<Memory>(call, *call.context, [&](Memory& memory) {
+    SetStorage(memory, Query<cl_mem_flags>(Next().clGetMemObjectInfo, handle, CL_MEM_FLAGS),
+               Query<size_t>(Next().clGetMemObjectInfo, handle, CL_MEM_SIZE), nullptr, true);
+    memory.type = Query<cl_mem_object_type>(Next().clGetMemObjectInfo, handle, CL_MEM_TYPE);
+    if (!FindImageType(memory.type)) return;
+    SetImage(memory, Query<cl_image_format>(Next().clGetImageInfo, handle, CL_IMAGE_FORMAT),
+             {memory.type, image_size(CL_IMAGE_WIDTH), image_size(CL_IMAGE_HEIGHT), image_size(CL_IMAGE_DEPTH),
+              image_size(CL_IMAGE_ARRAY_SIZE)},
+             handle);
+  });
+}
+
+void RecordAllocation(Call& call, size_t size, bool read_only) {
+  if (call.result_word) call.context->AddAllocation({call.result_word, size, read_only, call.origin()});
+}
+
+}  // namespace
+
+void AddMemoryRecords() {
+  AfterSuccess<&Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host, auto) {
+    RecordBuffer(call, flags, size, host, false);
+  });
+  AfterSuccess<&Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
+      [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
+        size ? RecordBuffer(call, flags, size, host, properties && *properties) : RecordByQuery(call);
+      });
+  AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size, void* host, auto) {
+    RecordBuffer(call, flags, size, host, false);
+  });
+  AfterSuccess<&Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto, const void* info, auto) {
+    auto& parent = call.Get<Memory>(handle);
+    const auto& region = *static_cast<const cl_buffer_region*>(info);
+    RecordResult<Memory>(call, parent, [&](Memory& buffer) {
+      SetStorage(buffer, flags, region.size, nullptr, false);
+      SetParent(buffer, parent, region.origin);
+    });
+  });
+  AfterSuccess<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
+    RecordImage(call, flags, *format, *desc, host, false);
+  });
+  AfterSuccess<&Api::clCreateImageWithProperties>(
+      [](Call& call, auto, auto* properties, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
+        RecordImage(call, flags, *format, *desc, host, properties && *properties);
+      });
+  AfterSuccess<&Api::clCreateImage2D>(
+      [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, auto, void* host, auto) {
+        RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host, false);
+      });
+  AfterSuccess<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height,
+                                         size_t depth, auto, auto, void* host, auto) {
+    RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host, false);
+  });
+  AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture, &Api::clCreateFromGLTexture2D,
+               &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer, &Api::clCreateFromEGLImageKHR>(
+      [](Call& call, auto...) { RecordByQuery(call); });
+
+  AfterSuccess<&Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
+    RecordAllocation(call, size, flags & CL_MEM_READ_ONLY);
+  });
+  AfterSuccess<&Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
+  AfterSuccess<&Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
+      [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
+  // Before the driver, as for releases.
+  for (Signature* signature : {&SignatureOf<&Api::clSVMFree>(), &SignatureOf<&Extension::clMemFreeINTEL>(),
+                               &SignatureOf<&Extension::clMemBlockingFreeINTEL>()}) {
+    signature->checked.push_back(
+        [](Call& call) { call.context->FreeAllocation(call.As<void*>(call.signature.params[1]), call.origin()); });
+  }
+  Replace<&Api::clEnqueueSVMFree>([](Call& call, cl_command_queue queue, cl_uint count, void** pointers, auto callback, auto... rest) {
+    // With a callback, it is the program that frees them.
+    std::vector<SharedAllocation> freed;
+    for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
+      if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
+      call.context->FreeAllocation(pointer, call.origin());
+    }
+    const cl_int status = Next().clEnqueueSVMFree(queue, count, pointers, callback, rest...);
+    for (const SharedAllocation& allocation : freed) {
+      if (status != CL_SUCCESS) call.context->AddAllocation(allocation);
+    }
+    return status;
+  });
+}
+
+}  // namespace clsan

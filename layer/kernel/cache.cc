@@ -1,0 +1,117 @@
+#include "layer/kernel/cache.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <random>
+
+#include "common/hash.h"
+#include "layer/kernel/analyzer_client.h"
+#include "layer/os/files.h"
+#include "layer/os/process.h"
+#include "layer/report/reporter.h"
+
+namespace clsan {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kExtension = ".clsan";
+constexpr const char* kIdKey = "id";
+
+// Entries become code that runs, so a folder that others can write is not used.
+std::string OpenFolder() {
+  std::string folder = Config().cache;
+  if (folder.empty()) {
+    const std::string base = Environment("XDG_CACHE_HOME");
+    if (base.empty() && Environment("HOME").empty()) return "";
+    folder = (base.empty() ? Environment("HOME") + "/.cache" : base) + "/clsan";
+  }
+  std::error_code error;
+  folder = fs::absolute(folder, error);
+  fs::create_directories(fs::path(folder).parent_path(), error);
+  mkdir(folder.c_str(), 0700);
+  struct stat status {};
+  const bool is_private = stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
+  return is_private ? folder : "";
+}
+
+const std::string& Folder() {
+  static const auto& folder = *new std::string(OpenFolder());
+  return folder;
+}
+
+std::string PathOf(const std::string& key) { return fmt::format("{}/{}{}", Folder(), key, kExtension); }
+
+std::string Checksum(std::string_view content) { return fmt::format("{:016x}", Hash(content)); }
+
+// Removes the entries that were used longest ago.
+void Trim() {
+  struct Entry {
+    fs::file_time_type used;
+    uintmax_t bytes;
+    fs::path path;
+  };
+  std::vector<Entry> entries;
+  uintmax_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator file(Folder(), error); !error && file != fs::directory_iterator(); file.increment(error)) {
+    std::error_code gone;
+    const Entry entry{file->last_write_time(gone), file->file_size(gone), file->path()};
+    if (gone || entry.path.filename().string().find(kExtension) == std::string::npos) continue;
+    entries.push_back(entry);
+    total += entry.bytes;
+  }
+  const uintmax_t limit = static_cast<uintmax_t>(Config().cache_mb) << 20;
+  if (total <= limit) return;
+  std::ranges::sort(entries, {}, &Entry::used);
+  for (auto entry = entries.begin(); entry != entries.end() && total > limit / 2; ++entry) {
+    fs::remove(entry->path, error);
+    total -= entry->bytes;
+  }
+  fs::remove(PathOf(kIdKey), error);
+}
+
+}  // namespace
+
+std::string CacheKey(std::string_view kind, std::initializer_list<std::string_view> parts) {
+  std::string joined;
+  for (const std::string_view part : parts) joined += fmt::format("{}:{}", part.size(), part);
+  const XXH128_hash_t hash = XXH3_128bits(joined.data(), joined.size());
+  return fmt::format("{}-{:016x}{:016x}", kind, hash.high64, hash.low64);
+}
+
+std::optional<std::string> CacheLoad(const std::string& key) {
+  auto content = Folder().empty() ? std::nullopt : ReadFile(PathOf(key));
+  const size_t length = Checksum("").size();
+  if (!content || content->size() < length || !content->starts_with(Checksum(std::string_view(*content).substr(length)))) return std::nullopt;
+  utimensat(AT_FDCWD, PathOf(key).c_str(), nullptr, 0);
+  return std::move(content->erase(0, length));
+}
+
+bool CacheStore(const std::string& key, std::string_view content) {
+  if (Folder().empty()) return false;
+  // Once when a process first stores, and again after each eighth of the limit.
+  static std::atomic<int64_t> until_trim = 0;
+  if (until_trim.fetch_sub(static_cast<int64_t>(content.size()) + 1) <= 0) {
+    until_trim = int64_t{Config().cache_mb} << 17;
+    Trim();
+  }
+  return ReplaceFile(PathOf(key), Checksum(content).append(content));
+}
+
+std::string CacheId() {
+  static const auto& id = *new std::string([] {
+    if (!CacheLoad(kIdKey)) CacheStore(kIdKey, std::to_string(std::random_device()()));
+    // Without a cache no binary can be traced to its source, so each run must build anew.
+    return Checksum(CacheLoad(kIdKey).value_or(std::to_string(std::random_device()())) + AnalyzerIdentity()).substr(0, 8);
+  }());
+  return id;
+}
+
+}  // namespace clsan

@@ -1,0 +1,203 @@
+#include "layer/kernel/fault_text.h"
+
+#include <cstring>
+
+#include "common/text.h"
+#include "layer/report/cl_names.h"
+
+namespace clsan {
+namespace {
+
+// The object that an access went wrong in.
+struct Target {
+  std::string name;
+  std::string what;  // "buffer #1", "a local array"
+  std::string element_type;
+  uint64_t element_size = 1, size = 0, before = 0;
+  const Memory* memory = nullptr;
+  bool known = false, is_null = false;
+
+  std::string Whole() const {
+    const std::string count = element_size > 1 && size % element_size == 0 ? fmt::format(" ({} x {})", size / element_size, element_type) : "";
+    return fmt::format("{} is {} of {}{}", name, what, Count(size, "byte"), count);
+  }
+  std::string At(int64_t offset) const {
+    const auto step = static_cast<int64_t>(std::max<uint64_t>(element_size, 1));
+    const auto from_pointer = static_cast<int64_t>(offset - before);
+    const int64_t rest = (from_pointer % step + step) % step;
+    const std::string element = fmt::format("{}[{}]", name, from_pointer / step - (from_pointer % step < 0));
+    return rest ? fmt::format("{} + {}", element, Count(rest, "byte")) : element;
+  }
+};
+
+const char* SpaceName(Space space) {
+  constexpr const char* kNames[] = {"private", "global", "constant", "local", "generic"};
+  return kNames[static_cast<size_t>(space)];
+}
+
+Target TargetOf(const Fault& fault) {
+  const Launch& launch = fault.launch;
+  const uint32_t object = fault.record ? fault.record->object & ~kObjectIsNearest : kLostObject;
+  if (const size_t index = object - kFirstDeclaredObject; object >= kFirstDeclaredObject && index < launch.analysis->objects.size()) {
+    const DeclaredObject& declared = launch.analysis->objects[index];
+    return {declared.name, fmt::format("a {} {}", SpaceName(declared.space), declared.size > declared.element_size ? "array" : "variable"),
+            declared.element_type, declared.element_size, declared.size, 0, nullptr, true};
+  }
+  if (object >= launch.arguments.size()) {
+    return {.name = fault.site.through.empty() ? "a pointer" : fault.site.through, .is_null = object == kNullObject && !(fault.record->object & kObjectIsNearest && fault.record->offset)};
+  }
+  const Parameter& parameter = launch.info->parameters[object];
+  const ArgumentFacts& facts = launch.verdict->facts.arguments[object];
+  const Memory* memory = launch.MemoryAt(object);
+  std::string what = parameter.kind == ParameterKind::kLocal ? "local memory" : "an SVM allocation";
+  if (memory) what = (memory->used_size < memory->size ? "the used part of " : "") + memory->Name();
+  return {parameter.name, what, parameter.type, parameter.size, facts.extent.size & ~kExtentReadOnly, facts.extent.before, memory, true, facts.is_null};
+}
+
+std::string Coordinates(const Triple& values, size_t count) { return fmt::format("({})", fmt::join(values.begin(), values.begin() + count, ", ")); }
+
+std::string WorkItemText(const Launch& launch, uint64_t item, uint64_t group_size) {
+  const Range& range = launch.range;
+  Triple global{};
+  Triple group{};
+  for (size_t i = 0; i < 3; ++i) {
+    const size_t size = std::max<size_t>(range.global[i], 1);
+    const size_t local = range.has_local ? range.local[i] : group_size >> (20 * i) & 0xfffff;
+    global[i] = item % size + range.offset[i];
+    group[i] = item % size / std::max<size_t>(local, 1);
+    item /= size;
+  }
+  return fmt::format("global {}, group {}", Coordinates(global, range.dimensions), Coordinates(group, range.dimensions));
+}
+
+std::string NumberText(Number number, std::string_view bytes) {
+  const auto as = [&]<class T>(T value) {
+    std::memcpy(&value, bytes.data(), std::min(sizeof value, bytes.size()));
+    return value;
+  };
+  if (number == Number::kFloat && bytes.size() >= sizeof(float)) return bytes.size() == sizeof(float) ? fmt::format("{}", as(0.0F)) : fmt::format("{}", as(0.0));
+  const size_t unused_bits = 64 - 8 * std::clamp<size_t>(bytes.size(), 1, 8);
+  if (number == Number::kSigned) return std::to_string(static_cast<int64_t>(as(uint64_t{}) << unused_bits) >> unused_bits);
+  return fmt::format(fmt::runtime(number == Number::kFloat ? "{:#x}" : "{}"), as(uint64_t{}));
+}
+
+std::string ScalarArguments(const Launch& launch) {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Parameter& parameter = launch.info->parameters[i];
+    const std::string_view bytes = launch.arguments[i].bytes;
+    if (parameter.kind != ParameterKind::kValue || parameter.number == Number::kNone || bytes.size() != parameter.size) continue;
+    const size_t lane_size = parameter.size / (parameter.lanes == 3 ? 4 : parameter.lanes);
+    std::vector<std::string> lanes;
+    for (size_t lane = 0; lane < parameter.lanes && lane_size; ++lane) lanes.push_back(NumberText(parameter.number, bytes.substr(lane * lane_size, lane_size)));
+    texts.push_back(fmt::format(fmt::runtime(lanes.size() > 1 ? "{} = ({})" : "{} = {}"), parameter.name, fmt::join(lanes, ", ")));
+  }
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+std::string Verb(const Site& site) {
+  if (site.atomic) return "atomically accesses";
+  return site.writes ? (site.reads ? "updates" : "writes") : "reads";
+}
+
+std::string OutsideHint(const Fault& fault, const Target& target) {
+  const Range& range = fault.launch.range;
+  const size_t items = Product(range.global[0], Product(range.global[1], range.global[2]));
+  const size_t elements = target.size / std::max<uint64_t>(target.element_size, 1);
+  if (!target.memory || fault.record->offset < 0) return "";
+  if (target.size == items && target.element_size > 1) return "its size in bytes equals the number of work-items: was it created with a count of elements?";
+  if (target.element_size > 1 && target.size % target.element_size) return fmt::format("its size is no multiple of the {} bytes of a {}", target.element_size, target.element_type);
+  const bool at_surplus_item = fault.items < items && fault.record->item + fault.items >= items - range.local[0] && range.has_local && fault.items < range.local[0];
+  if (range.dimensions == 1 && at_surplus_item && elements % range.local[0]) return "if the global size was rounded up, let the surplus work-items return first";
+  return "";
+}
+
+void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& finding) {
+  const Site& site = fault.site;
+  const FaultRecord* record = fault.record;
+  const std::string access = fmt::format("{} {}{}", Verb(site), Count(record ? record->bytes : site.size, "byte"), site.builtin.empty() ? "" : " with " + site.builtin);
+  const std::string place = record && target.known ? fmt::format("{} at {}", access, target.At(record->offset)) : fmt::format("{} through {}", access, target.name);
+  const bool nearest = record && (record->object & kObjectIsNearest);
+  // Lanes that a swizzle selects are no longer "unused".
+  const bool uses_missing_lane = record && site.used_end - site.used_begin < site.size && (record->offset + site.used_begin > target.size || record->offset + site.used_end > target.size);
+  finding.result = site.writes ? "the store was dropped, except for any lanes in range" : "the load gave zero, except for any lanes in range";
+  if (record) finding.values = {{"offset", record->offset}, {"bytes", record->bytes}, {"size", target.size}};
+
+  if (fault.kind == kFaultMisaligned) {
+    finding.rule = &kKernelMisaligned;
+    finding.message += fmt::format("{}, byte {} of {}, which is not aligned to the {} bytes that the access needs", place, record ? record->offset : 0, target.what, site.alignment);
+    finding.hint = "a cast does not align a pointer; vloadn and vstoren need only the element's alignment";
+    finding.result = site.atomic || site.size == 0 ? "the access was dropped" : "the access got its right bytes";
+  } else if (fault.kind == kFaultReadOnly) {
+    finding.rule = &kKernelReadOnly;
+    finding.message += fmt::format("{}, but {} is {}, which is CL_MEM_READ_ONLY", place, target.name, target.what);
+    finding.hint = "the flag says what kernels may do; use CL_MEM_READ_WRITE";
+    finding.result = "the store went through";
+  } else if (target.is_null) {
+    finding.rule = &kKernelNull;
+    finding.message += fmt::format("{}, but {} is NULL", place, target.name);
+  } else if (!target.known || nearest) {
+    finding.rule = &kKernelBounds;
+    finding.message += fmt::format("{} through {}, outside all of the kernel's {} objects", access, site.through.empty() ? "a pointer" : site.through, SpaceName(site.space));
+    if (target.known) finding.message += fmt::format("; the nearest place is {}, and {}", target.At(record->offset), target.Whole());
+  } else if (fault.kind == kFaultPartial && !uses_missing_lane) {
+    finding.rule = &kKernelPartialLoad;
+    finding.message += fmt::format("{}, of which some lanes lie outside: {}", place, target.Whole());
+    finding.hint = "load only the lanes that exist, or pad the buffer";
+  } else {
+    finding.rule = &kKernelBounds;
+    finding.message += fmt::format("{}, but {}", place, target.Whole());
+    finding.hint = OutsideHint(fault, target);
+  }
+}
+
+void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
+  const Image* image = target.memory ? target.memory->image.get() : nullptr;
+  const std::string call = fmt::format("calls {} on {}", fault.site.builtin, target.name);
+  if (fault.kind != kFaultOutside) {
+    finding.rule = &kKernelImageFormat;
+    finding.message += fmt::format("{}, but {} is {}", call, image ? target.what : "it", image ? FormatName(image->format) : "of another channel type");
+    const PixelClass pixels = image ? ClassOf(image->format) : kPixelAny;
+    if (image) finding.Hint("this format takes {}_image{}", fault.site.writes ? "write" : "read", pixels == kPixelFloat ? "f" : pixels == kPixelSigned ? "i" : "ui");
+    finding.result = "the call went through, with an undefined result";
+    return;
+  }
+  finding.rule = &kKernelImageRange;
+  finding.result = fault.site.writes ? "the store was dropped" : "the load gave zero";
+  if (!fault.site.writes) finding.hint = "a sampler with CLK_ADDRESS_CLAMP_TO_EDGE makes such reads valid";
+  if (!image) {
+    finding.message += call + " outside the image";
+    return;
+  }
+  const int32_t at[] = {static_cast<int32_t>(fault.record->offset), static_cast<int32_t>(fault.record->offset >> 32), static_cast<int32_t>(fault.record->bytes)};
+  const auto axes = std::ranges::count_if(image->type->axes, [](const ImageType::Axis& axis) { return axis.size != nullptr; });
+  finding.message += fmt::format("{} at ({}), but {} is {} of {}", call, fmt::join(at, at + axes, ", "), target.name, target.what, image->Dimensions());
+}
+
+}  // namespace
+
+Finding DescribeFault(const Fault& fault) {
+  const Launch& launch = fault.launch;
+  Finding finding{.message = fmt::format("kernel {} ", launch.kernel_name), .kernel = launch.kernel_name, .source = fault.site.place, .stack_label = "launched"};
+  Target target;
+  if (fault.site.kind == SiteKind::kDivision) {
+    finding.rule = &kKernelDivision;
+    finding.message += "divides an integer by zero";
+    finding.result = "it divided by 1 instead";
+  } else {
+    target = TargetOf(fault);
+    (fault.site.kind == SiteKind::kImage ? DescribeImageFault : DescribeMemoryFault)(fault, target, finding);
+  }
+  finding.subject = target.name;
+  finding.values["work_items"] = fault.items;
+  const std::string first = fault.record ? WorkItemText(launch, fault.record->item, fault.record->group_size) : "one that the log had no room to name";
+  const std::string others = fmt::format(", and {}{} more", fault.items >= kMaxCountedItems ? "at least " : "", fault.items - 1);
+  finding.Add({"work-item", first + (fault.items > 1 ? others : "")});
+  if (const std::string scalars = ScalarArguments(launch); !scalars.empty()) finding.Add({"arguments", scalars});
+  if (const Memory* memory = target.memory) {
+    finding.Add({fmt::format("{} #{}", memory->noun(), memory->serial), fmt::format("({}) created", memory->Traits()), memory->created.stack});
+  }
+  return finding;
+}
+
+}  // namespace clsan

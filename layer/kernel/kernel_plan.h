@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "layer/kernel/proof/proof.h"
+#include "layer/report/reporter.h"
+
+namespace clsan {
+
+class Build;
+class TwinProgram;
+
+// One kernel of a build: the verdicts on its launches so far, and the twin that they have called for.
+class KernelPlan {
+ public:
+  KernelPlan(Build& build, const KernelInfo& info);
+
+  const KernelInfo& info() const { return info_; }
+  bool is_chosen() const { return is_chosen_; }
+  bool may_allow_non_uniform() const { return may_allow_non_uniform_; }
+  // Whether even a launch that is proved safe must run as a twin.
+  bool always_needs_twin() const;
+
+  std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
+  // A twin that checks at least what `verdict` leaves unproved. Null if none can be built, and then
+  // `obstacle` says why.
+  std::shared_ptr<TwinProgram> TwinFor(const Verdict& verdict, Unchecked& obstacle);
+
+ private:
+  std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
+
+  Build& build_;
+  const KernelInfo& info_;
+  const std::shared_ptr<const Analysis> analysis_;
+  const bool is_chosen_;
+  bool may_allow_non_uniform_ = false;
+  std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.
+
+  std::mutex verdicts_mutex_;
+  std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
+
+  std::mutex twin_mutex_;
+  std::shared_ptr<TwinProgram> twin_;
+  std::optional<Unchecked> twin_obstacle_;
+  int twins_built_ = 0;
+};
+
+}  // namespace clsan

@@ -1,0 +1,152 @@
+#include "layer/kernel/launch.h"
+
+#include "layer/kernel/build.h"
+#include "layer/kernel/kernel_plan.h"
+#include "layer/kernel/parameters.h"
+
+namespace clsan {
+namespace {
+
+using Form = Argument::Form;
+
+// Nothing for an object whose bounds we do not know.
+std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const Context& context) {
+  const Argument& argument = launch.arguments[index];
+  ArgumentFacts facts;
+  if (argument.form == Form::kBytes) {
+    facts.bytes = argument.bytes;
+  } else if (argument.form == Form::kLocal) {
+    facts.extent.size = argument.size;
+  } else if (argument.is_pointer() && argument.pointer()) {
+    const auto allocation = context.AllocationAt(argument.pointer());
+    if (!allocation || allocation->freed.api) return std::nullopt;
+    facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()), allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
+  } else if (argument.form != Form::kObject && !argument.is_pointer()) {
+    return std::nullopt;
+  } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
+    facts.extent.before = ClassOf(memory->image->format);
+    facts.image_size = memory->image->size;
+  } else if (memory) {
+    facts.extent.size = memory->used_size | (memory->flags & CL_MEM_READ_ONLY ? kExtentReadOnly : 0);
+  } else if (argument.object && argument.object->kind == Kind::kSampler) {
+    facts.extent.before = static_cast<const Sampler&>(*argument.object).bits;
+  } else {
+    facts.is_null = !argument.object;
+  }
+  return facts;
+}
+
+void Judge(Launch& launch, const Kernel& kernel, Build& build) {
+  KernelPlan* plan = build.PlanFor(kernel.name);
+  if (!plan || plan->info().parameters.size() != launch.arguments.size()) {
+    launch.unchecked = build.Analyze() ? Unchecked{"the analyzer sees another kernel than the driver", "please report this as a bug in clsan"} : build.obstacle();
+    return;
+  }
+  launch.plan = plan;
+  launch.analysis = build.Analyze();
+  launch.info = &plan->info();
+  launch.parameters = {launch.analysis, &launch.info->parameters};
+  launch.may_allow_non_uniform = plan->may_allow_non_uniform();
+  LaunchFacts facts{launch.range, launch.device->info().max_group};
+  facts.arguments.reserve(launch.arguments.size());
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    auto argument = FactsOf(launch, i, *kernel.context);
+    if (!argument) {
+      launch.unchecked = {"an argument is memory whose size clsan has not seen, such as a system SVM pointer", "pass buffers or clSVMAlloc memory"};
+      return;
+    }
+    facts.arguments.push_back(std::move(*argument));
+  }
+  launch.verdict = plan->Judge(std::move(facts));
+  if (Config().checks == Checks::kApi) {
+    launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
+  } else if (!plan->is_chosen()) {
+    launch.unchecked = {"the option kernels leaves it out", "name it there"};
+  } else if (!launch.info->obstacle.empty()) {
+    launch.unchecked = {launch.info->obstacle, "none yet; clsan cannot rewrite such kernels"};
+  }
+}
+
+void FindTouches(Launch& launch) {
+  for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
+    Memory* memory = launch.MemoryAt(i);
+    if (!memory || memory->type == CL_MEM_OBJECT_PIPE) continue;
+    ArgumentUse use = launch.verdict ? launch.verdict->uses[i] : ArgumentUse::Any();
+    if (launch.parameters) use.writes &= (*launch.parameters)[i].writable;
+    if (!use.reads && !use.writes) continue;
+    const size_t end = memory->image ? memory->size : std::min<uint64_t>(use.end, memory->size);
+    const size_t begin = memory->image ? 0 : std::min<uint64_t>(use.begin, end);
+    launch.touches.push_back(memory->Use(Box::Line(begin, end - begin), use.reads, use.writes));
+    launch.touches.back().parameter = i;
+  }
+}
+
+}  // namespace
+
+std::string Launch::ArgumentName(size_t index) const {
+  return parameters && !(*parameters)[index].name.empty() ? fmt::format("`{}`", (*parameters)[index].name) : fmt::format("argument {}", index);
+}
+
+Memory* Launch::MemoryAt(size_t index) const {
+  Object* object = arguments[index].object.get();
+  return object && object->kind == Kind::kMemory ? static_cast<Memory*>(object) : nullptr;
+}
+
+std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range) {
+  const uint64_t allocation_changes = kernel.context->allocation_changes.load(std::memory_order_relaxed);
+  const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed);
+  ParameterOf(kernel, 0);
+  std::unique_lock lock(kernel.mutex);
+  if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device && last->range == range && last->bounds_stamp == stamp) {
+    return last;
+  }
+  const auto launch = std::make_shared<Launch>();
+  launch->arguments = kernel.arguments;
+  launch->exec_info = kernel.exec_info;
+  kernel.arguments_changed = false;
+  const auto previous = std::move(kernel.last_launch);
+  lock.unlock();
+
+  launch->kernel_name = kernel.name;
+  launch->device = &device;
+  launch->range = range;
+  launch->parameters = kernel.parameters;
+  launch->bounds_stamp = stamp;
+  const DeviceInfo& info = device.info();
+  launch->has_foreign_pointers = allocation_changes || (info.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM && !launch->exec_info.empty()) || MayBeUnseen(Kind::kMemory);
+  if (const auto build = kernel.program->BuildFor(&device)) {
+    Judge(*launch, kernel, *build);
+  } else {
+    launch->unchecked = {"the program was not built for the device", "build it for every device that runs it"};
+  }
+  FindTouches(*launch);
+  lock.lock();
+  return kernel.last_launch = launch;
+}
+
+std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
+  if (!touch.parameter) return {touch};
+  std::vector<Touch> touches;
+  if (!launch || !launch->verdict) return touches;
+  Memory& memory = *launch->MemoryAt(*touch.parameter);
+  for (const CertainAccess& access : launch->verdict->Certain(*launch->analysis, *launch->info)) {
+    if (access.parameter != *touch.parameter) continue;
+    const Box box = memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
+    touches.push_back(memory.Use(box, access.reads, access.writes));
+    touches.back().atomic = access.atomic;
+  }
+  return touches;
+}
+
+bool ReadsBeforeAnyWrite(const Launch& launch, const Touch& touch) {
+  if (!launch.verdict) return false;
+  return std::ranges::any_of(launch.verdict->Certain(*launch.analysis, *launch.info), [&](const CertainAccess& access) {
+    const auto shares_storage = [&](uint32_t parameter) {
+      const Memory* other = launch.MemoryAt(parameter);
+      return other && other->storage == touch.memory->storage;
+    };
+    return access.parameter == touch.parameter && access.reads && access.written_before && std::ranges::none_of(*access.written_before, shares_storage);
+  });
+}
+
+}  // namespace clsan

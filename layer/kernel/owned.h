@@ -1,0 +1,27 @@
+// References that the layer itself holds in the driver.
+#pragma once
+
+#include <memory>
+
+#include "layer/state/driver.h"
+
+namespace clsan {
+
+struct ReleaseInDriver {
+  void operator()(cl_program handle) const { Next().clReleaseProgram(handle); }
+  void operator()(cl_kernel handle) const { Next().clReleaseKernel(handle); }
+  void operator()(cl_mem handle) const { Next().clReleaseMemObject(handle); }
+  void operator()(cl_event handle) const { Next().clReleaseEvent(handle); }
+  void operator()(cl_command_queue handle) const { Next().clReleaseCommandQueue(handle); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, ReleaseInDriver>;
+
+inline Owned<cl_program> CreateProgram(cl_context context, const std::string& source) {
+  const char* text = source.c_str();
+  const size_t length = source.size();
+  return Owned<cl_program>(Next().clCreateProgramWithSource(context, 1, &text, &length, nullptr));
+}
+
+}  // namespace clsan

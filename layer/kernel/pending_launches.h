@@ -1,0 +1,32 @@
+// Twin launches whose logs have not been read yet.
+#pragma once
+
+#include "layer/kernel/launch.h"
+#include "layer/kernel/log_pool.h"
+
+namespace clsan {
+
+struct PendingLaunch {
+  std::shared_ptr<const Launch> launch;
+  std::shared_ptr<const std::vector<uint32_t>> sites;
+  std::shared_ptr<const Command> command;
+  std::shared_ptr<Event> program_event;  // Set if `done` is also the program's.
+  Owned<cl_event> done;
+  Owned<cl_event> log_read;  // Set where the log must be read back.
+  std::shared_ptr<LogPool> pool;
+  LogPool::Slot slot;
+  std::shared_ptr<Capture> capture;
+};
+
+void AddPendingLaunch(PendingLaunch pending);
+// Reports on each launch that the program knows to be complete.
+void HarvestLaunches(bool may_block);
+// Waits a little for the others.
+void AwaitPendingLaunches();
+// At exit, when the driver can no longer be called.
+void ReportAbandonedLaunches();
+
+// Makes launches run as twins where they need to.
+void AddTwinLaunches();
+
+}  // namespace clsan

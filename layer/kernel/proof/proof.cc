@@ -1,0 +1,55 @@
+#include "layer/kernel/proof/proof.h"
+
+#include <algorithm>
+
+#include "layer/kernel/proof/interpreter.h"
+
+namespace clsan {
+
+Range Range::Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local) {
+  Range range{dimensions, local != nullptr};
+  for (uint32_t i = 0; i < dimensions; ++i) {
+    range.offset[i] = offset ? offset[i] : 0;
+    range.global[i] = global ? global[i] : 0;
+    range.local[i] = local ? local[i] : 1;
+  }
+  return range;
+}
+
+std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts) {
+  auto verdict = std::make_shared<Verdict>();
+  verdict->facts = std::move(facts);
+  const Range& range = verdict->facts.range;
+  verdict->uses.resize(kernel.parameters.size());
+  // No work-item runs, or the driver rejects the launch.
+  if (std::ranges::count(range.global, 0) || std::ranges::count(range.local, 0)) return verdict;
+
+  Interpreter interpreter(analysis, kernel, verdict->facts, std::nullopt);
+  const bool finished = kernel.summary && interpreter.Run();
+  verdict->unproved = finished ? interpreter.Unproved() : kernel.sites;
+  if (finished && kernel.blind_spot.empty()) {
+    verdict->uses = interpreter.uses();
+  } else {
+    std::ranges::fill(verdict->uses, ArgumentUse::Any());
+  }
+  return verdict;
+}
+
+const std::vector<CertainAccess>& Verdict::Certain(const Analysis& analysis, const KernelInfo& kernel) const {
+  std::call_once(sampled_, [&] {
+    constexpr size_t kSamples = 16;
+    const Triple& global = facts.range.global;
+    const size_t items = Product(global[0], Product(global[1], global[2]));
+    if (!kernel.summary || std::ranges::count(facts.range.local, 0)) return;
+    const size_t samples = std::min(items, kSamples);
+    for (size_t sample = 0; sample < samples; ++sample) {
+      const size_t item = sample == 0 ? 0 : static_cast<size_t>(Int{items - 1} * sample / (samples - 1));
+      Interpreter interpreter(analysis, kernel, facts, Triple{item % global[0], item / global[0] % global[1], item / global[0] / global[1]});
+      interpreter.Run();
+      certain_.insert(certain_.end(), interpreter.certain().begin(), interpreter.certain().end());
+    }
+  });
+  return certain_;
+}
+
+}  // namespace clsan

@@ -1,0 +1,69 @@
+// The launch-time proof: which of a kernel's sites cannot fault, given its range, scalars and sizes.
+// It may fail to prove; it is never wrong.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "common/twin_abi.h"
+#include "layer/state/box.h"
+
+namespace clsan {
+
+struct Range {
+  static Range Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local);
+  bool operator==(const Range&) const = default;
+
+  uint32_t dimensions = 1;
+  bool has_local = false;
+  Triple offset{}, global{1, 1, 1}, local{1, 1, 1};
+};
+
+struct ArgumentFacts {
+  std::string bytes;  // Of a value.
+  TwinExtent extent{};
+  Triple image_size{};
+  bool is_null = false;
+};
+
+struct LaunchFacts {
+  Range range;
+  size_t max_group = 1;
+  std::vector<ArgumentFacts> arguments;
+};
+
+// What a launch may do to an argument's object, and within which bytes.
+struct ArgumentUse {
+  static ArgumentUse Any() { return {true, true, 0, UINT64_MAX}; }
+  bool reads = false, writes = false;
+  uint64_t begin = UINT64_MAX, end = 0;
+};
+
+// An access that one work-item is sure to make.
+struct CertainAccess {
+  uint32_t parameter = 0;
+  Triple at{};  // A byte offset, or an image's coordinates.
+  size_t bytes = 0;
+  bool reads = false, writes = false, atomic = false;
+  // The parameters that the launch may have written before. Nothing if that could be any.
+  std::optional<std::vector<uint32_t>> written_before;
+};
+
+struct Verdict {
+  // Found on first use, by following a few work-items.
+  const std::vector<CertainAccess>& Certain(const Analysis& analysis, const KernelInfo& kernel) const;
+
+  LaunchFacts facts;
+  std::vector<uint32_t> unproved;  // Sites, ascending.
+  std::vector<ArgumentUse> uses;
+
+ private:
+  mutable std::once_flag sampled_;
+  mutable std::vector<CertainAccess> certain_;
+};
+
+std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts);
+
+}  // namespace clsan

@@ -1,0 +1,146 @@
+#include "layer/kernel/twin_program.h"
+
+#include <filesystem>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "layer/intercept/hook.h"
+#include "layer/kernel/analyzer_client.h"
+#include "layer/kernel/build.h"
+#include "layer/kernel/cache.h"
+#include "layer/os/files.h"
+#include "layer/report/cl_names.h"
+
+namespace clsan {
+namespace {
+
+TwinSource SourceOf(Build& build, TwinRequest request) {
+  const std::string key = CacheKey("twin", {build.recipe().key, Encode(request)});
+  if (const auto stored = CacheLoad(key)) return Decode<TwinSource>(*stored);
+  request.units = build.Analyze()->units;
+  TwinSource source = RunTwinWriter(request);
+  if (source.failure.empty()) CacheStore(key, Encode(source));
+  return source;
+}
+
+void Dump(const std::string& kernel, const TwinSource& source) {
+  const std::string& folder = Config().dump_twins;
+  if (folder.empty()) return;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  for (const std::string& text : source.units) {
+    const std::string path = fmt::format("{}/{:.100}-{:08x}.cl", folder, kernel, static_cast<uint32_t>(Hash(text)));
+    if (!ReplaceFile(path, text)) WriteToStderr(fmt::format("clsan: cannot write {}: {}\n", Printable(path), std::strerror(errno)));
+  }
+}
+
+std::string FirstError(cl_program program, cl_device_id device, cl_int status) {
+  const std::string log = program ? QueryText(Next().clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG) : "";
+  for (const std::string_view line : Split(log, '\n')) {
+    if (line.find("rror") != std::string_view::npos) return std::string(line.substr(0, 300));
+  }
+  return ConstantName(status);
+}
+
+// Sets `failure` where it returns null.
+Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::string& failure) {
+  cl_device_id device = build.device().cl();
+  const Build::Recipe& recipe = build.recipe();
+  const bool links = source.units.size() > 1;
+  std::vector<Owned<cl_program>> parts;
+  std::vector<cl_program> handles;
+  for (size_t i = 0; i < source.units.size(); ++i) {
+    cl_program part = parts.emplace_back(CreateProgram(build.context(), source.units[i])).get();
+    const std::string options = recipe.options.at(i) + "-w";
+    const cl_int status = links ? Next().clCompileProgram(part, 1, &device, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr)
+                                : Next().clBuildProgram(part, 1, &device, options.c_str(), nullptr, nullptr);
+    if (status != CL_SUCCESS) {
+      failure = FirstError(part, device, status);
+      return nullptr;
+    }
+    handles.push_back(part);
+  }
+  if (!links) return std::move(parts.at(0));
+  cl_int status = CL_SUCCESS;
+  Owned<cl_program> linked(Next().clLinkProgram(build.context(), 1, &device, recipe.link_options.c_str(), handles.size(), handles.data(), nullptr, nullptr, &status));
+  if (status == CL_SUCCESS) return linked;
+  failure = FirstError(linked.get(), device, status);
+  return nullptr;
+}
+
+template <class T>
+cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
+  return Next().clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
+}
+
+}  // namespace
+
+std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
+                                               const std::vector<uint32_t>& sites, Unchecked& obstacle) {
+  TwinRequest request{.sites = sites};
+  for (const KernelInfo* kernel : kernels) request.kernels.push_back(kernel->name);
+  TwinSource source = SourceOf(build, request);
+  auto twin = std::make_shared<TwinProgram>();
+  twin->sites_ = std::make_shared<std::vector<uint32_t>>(sites);
+  if (source.failure.empty()) {
+    Dump(kernels[0]->name, source);
+    twin->program_ = Compile(build, source, source.failure);
+  }
+  if (twin->program_) return twin;
+  obstacle = {"its checked form could not be built: " + source.failure, "dump_twins=FOLDER shows that form; please report this as a bug in clsan"};
+  return nullptr;
+}
+
+std::unique_ptr<TwinKernel> TwinProgram::Borrow(const std::string& kernel) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find_if(idle_, [&](const auto& idle) { return idle->name() == kernel; });
+    if (found != idle_.end()) {
+      auto borrowed = std::move(*found);
+      idle_.erase(found);
+      return borrowed;
+    }
+  }
+  Owned<cl_kernel> made(Next().clCreateKernel(program_.get(), kernel.c_str(), nullptr));
+  return made ? std::make_unique<TwinKernel>(std::move(made), kernel) : nullptr;
+}
+
+void TwinProgram::Return(std::unique_ptr<TwinKernel> kernel) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(kernel));
+}
+
+cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
+  cl_int status = CL_SUCCESS;
+  size_t hidden = launch.arguments.size() + 2;
+  for (size_t i = 0; i < launch.arguments.size() && status == CL_SUCCESS; ++i) {
+    const Argument& argument = launch.arguments[i];
+    const Argument* before = launch_ ? &launch_->arguments[i] : nullptr;
+    if (argument.form == Argument::Form::kSvm) {
+      status = Next().clSetKernelArgSVMPointer(handle(), i, argument.pointer());
+    } else if (argument.form == Argument::Form::kUsm) {
+      const auto own = launch.device->platform->extensions.clSetKernelArgMemPointerINTEL;
+      status = (own ? own : any_platform_extensions.clSetKernelArgMemPointerINTEL)(handle(), i, argument.pointer());
+    } else if (!before || *before != argument) {
+      status = Next().clSetKernelArg(handle(), i, argument.size, argument.bytes.empty() ? nullptr : argument.bytes.data());
+    }
+    if (status != CL_SUCCESS || !HasExtent(launch.info->parameters[i].kind)) continue;
+    const TwinExtent& extent = launch.verdict->facts.arguments[i].extent;
+    if (!launch_ || launch_->verdict->facts.arguments[i].extent != extent) status = SetValue(handle(), hidden, extent);
+    ++hidden;
+  }
+  for (const auto& [name, value] : launch.exec_info) {
+    if (status == CL_SUCCESS) status = Next().clSetKernelExecInfo(handle(), name, value.size(), value.data());
+  }
+  return status;
+}
+
+cl_int TwinKernel::SetArguments(const std::shared_ptr<const Launch>& launch, cl_mem log, TwinLaunch header) {
+  cl_int status = launch == launch_ ? CL_SUCCESS : SetOwnArguments(*launch);
+  launch_ = status == CL_SUCCESS ? launch : nullptr;
+  // A log's handle may be a released one's, reused, so it is always set.
+  if (status == CL_SUCCESS) status = SetValue(handle(), launch->arguments.size(), log);
+  return status == CL_SUCCESS ? SetValue(handle(), launch->arguments.size() + 1, header) : status;
+}
+
+}  // namespace clsan

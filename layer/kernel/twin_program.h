@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+
+#include "common/twin_abi.h"
+#include "layer/kernel/launch.h"
+#include "layer/kernel/owned.h"
+
+namespace clsan {
+
+class Build;
+
+// A kernel object of a twin, and the arguments that it was last given.
+class TwinKernel {
+ public:
+  TwinKernel(Owned<cl_kernel> kernel, std::string name) : kernel_(std::move(kernel)), name_(std::move(name)) {}
+
+  cl_kernel handle() const { return kernel_.get(); }
+  const std::string& name() const { return name_; }
+  cl_int SetArguments(const std::shared_ptr<const Launch>& launch, cl_mem log, TwinLaunch header);
+
+ private:
+  cl_int SetOwnArguments(const Launch& launch);
+
+  Owned<cl_kernel> kernel_;
+  std::string name_;
+  std::shared_ptr<const Launch> launch_;
+};
+
+// A checked twin, as the driver built it.
+class TwinProgram {
+ public:
+  // Null if it cannot be made, and then `obstacle` says why.
+  static std::shared_ptr<TwinProgram> Make(Build& build, const std::vector<const KernelInfo*>& kernels,
+                                           const std::vector<uint32_t>& sites, Unchecked& obstacle);
+
+  const std::vector<uint32_t>& sites() const { return *sites_; }
+  const std::shared_ptr<const std::vector<uint32_t>>& shared_sites() const { return sites_; }
+
+  // Threads that launch at once each get a kernel object of their own, so that no lock is held
+  // while the driver is called.
+  std::unique_ptr<TwinKernel> Borrow(const std::string& kernel);
+  void Return(std::unique_ptr<TwinKernel> kernel);
+
+ private:
+  Owned<cl_program> program_;
+  std::shared_ptr<const std::vector<uint32_t>> sites_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<TwinKernel>> idle_;
+};
+
+}  // namespace clsan

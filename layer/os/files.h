@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace clsan {
+
+// These leave the cause of a failure in errno, and keep no descriptor: the program may close any.
+std::optional<std::string> ReadFile(const std::string& path);
+// In one piece, even when other processes append too.
+bool AppendToFile(const std::string& path, std::string_view bytes);
+// Readers see the old content or the new, never a part.
+bool ReplaceFile(const std::string& path, std::string_view bytes);
+bool WriteAll(int descriptor, std::string_view bytes);
+void WriteToStderr(std::string_view text);
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { Close(); }
+  int get() const { return number_; }
+  bool is_open() const { return number_ >= 0; }
+  void Close();
+
+ private:
+  int number_;
+};
+
+}  // namespace clsan

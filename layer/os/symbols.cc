@@ -1,0 +1,151 @@
+#include "layer/os/symbols.h"
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <unistd.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include <filesystem>
+#include <memory>
+#include <unordered_map>
+
+#include "layer/os/process.h"
+
+namespace clsan {
+namespace {
+
+template <class T>
+using Malloced = std::unique_ptr<T, decltype([](void* block) { std::free(block); })>;
+
+// Found at load time: the path may be relative to a directory that the program then leaves.
+const std::string& own_folder = *new std::string([] {
+  std::error_code error;
+  return std::filesystem::canonical(ModuleOf(reinterpret_cast<void*>(&ModuleOf)), error).parent_path().string();
+}());
+
+// Without its parameters, which only lengthen a report.
+std::string Demangled(const char* symbol) {
+  if (!symbol) return "";
+  const Malloced<char> readable(std::string_view(symbol).starts_with("_Z")
+                                    ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                                    : nullptr);
+  std::string name = readable ? readable.get() : symbol;
+  name.erase(std::min(name.find('@'), name.size()));
+  size_t position = name.rfind(')');
+  if (position == std::string::npos) return name;
+  for (int depth = 1; depth > 0 && position > 0;) {
+    const char c = name[--position];
+    depth += (c == ')') - (c == '(');
+  }
+  return name.substr(0, position);
+}
+
+// Clang writes no .debug_aranges, which is all that libdw's own look-up reads.
+Dwarf_Die* UnitAt(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
+  Dwarf_Die* unit = nullptr;
+  while ((unit = dwfl_module_nextcu(module, unit, &bias))) {
+    if (dwarf_haspc(unit, address - bias) > 0) break;
+  }
+  return unit;
+}
+
+Dwarf_Word Attribute(Dwarf_Die* die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+  return value;
+}
+
+// Appends a frame for each inlined call, and leaves `frame` at the line of the outermost one.
+void AddSourceLines(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame, std::vector<Frame>& frames) {
+  Dwarf_Line* line = dwarf_getsrc_die(unit, address);
+  const char* path = line ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+  Dwarf_Files* files = nullptr;
+  if (!path || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
+  frame.file = path;
+  dwarf_lineno(line, &frame.line);
+
+  Dwarf_Die* scopes = nullptr;
+  if (dwarf_getscopes(unit, address, &scopes) <= 0) return;
+  const Malloced<Dwarf_Die> innermost(scopes);
+  const int count = dwarf_getscopes_die(innermost.get(), &scopes);
+  if (count <= 0) return;
+  const Malloced<Dwarf_Die> enclosing(scopes);
+  for (Dwarf_Die& scope : std::span(scopes, count)) {
+    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    const char* name = dwarf_diename(&scope);
+    frames.push_back(frame);
+    frames.back().function = name ? name : "";
+    path = dwarf_filesrc(files, Attribute(&scope, DW_AT_call_file), nullptr, nullptr);
+    frame.file = path ? path : "";
+    frame.line = static_cast<int>(Attribute(&scope, DW_AT_call_line));
+  }
+}
+
+std::vector<Frame> LookUp(Dwfl* session, Dwarf_Addr address) {
+  dwfl_report_begin(session);
+  dwfl_linux_proc_report(session, getpid());
+  dwfl_report_end(session, nullptr, nullptr);
+  Dwfl_Module* module = dwfl_addrmodule(session, address);
+  if (!module) return {{.offset = address}};
+  Dwarf_Addr start = 0;
+  Frame frame;
+  frame.library = dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+  frame.offset = address - start;
+  frame.function = Demangled(dwfl_module_addrname(module, address));
+  std::vector<Frame> frames;
+  Dwarf_Addr bias = 0;
+  if (Dwarf_Die* unit = UnitAt(module, address, bias)) AddSourceLines(unit, address - bias, frame, frames);
+  frames.push_back(frame);
+  return frames;
+}
+
+// libdw's standard search would also ask debuginfod servers, from inside the user's call.
+int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
+                       char** path) {
+  return Environment("DEBUGINFOD_URLS").empty()
+             ? dwfl_build_id_find_debuginfo(module, nullptr, nullptr, 0, nullptr, nullptr, 0, path)
+             : -1;
+}
+
+}  // namespace
+
+size_t Backtrace(std::span<void*> addresses) {
+  return std::max(unw_backtrace(addresses.data(), static_cast<int>(addresses.size())), 0);
+}
+
+std::string ModuleOf(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+}
+
+std::string OwnFolder() { return own_folder; }
+
+bool IsLoaderOrLayer(const std::string& module) {
+  if (module.find("libOpenCL") != std::string::npos) return true;
+  void* library = dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) return false;
+  const bool is_layer = dlsym(library, "clInitLayer") != nullptr;
+  dlclose(library);
+  return is_layer;
+}
+
+std::vector<Frame> Symbolize(void* return_address) {
+  struct Symbolizer {
+    ForkSafeMutex mutex;
+    Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = FindLocalDebugInfo};
+    Dwfl* session = dwfl_begin(&callbacks);
+    std::unordered_map<void*, std::vector<Frame>> known;
+  };
+  static auto& symbolizer = *new Symbolizer;
+  const std::lock_guard lock(symbolizer.mutex);
+  auto& frames = symbolizer.known[return_address];
+  if (frames.empty()) frames = LookUp(symbolizer.session, reinterpret_cast<Dwarf_Addr>(return_address) - 1);
+  return frames;
+}
+
+}  // namespace clsan

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace clsan {
+
+struct Frame {
+  std::string function;
+  std::string file;
+  int line = 0;
+  std::string library;
+  uintptr_t offset = 0;  // In the library.
+};
+
+// Fills `addresses` with return addresses, and returns how many.
+size_t Backtrace(std::span<void*> addresses);
+
+// The path of the executable or library that holds an address.
+std::string ModuleOf(const void* address);
+// The folder of the file that this code was loaded from, with links resolved.
+std::string OwnFolder();
+bool IsLoaderOrLayer(const std::string& module);
+
+// At least one frame; several where calls were inlined, innermost first.
+std::vector<Frame> Symbolize(void* return_address);
+
+}  // namespace clsan

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "layer/report/options.h"
+
+namespace clsan {
+
+// The launcher names a file in this variable, and every process under it appends its records there.
+inline constexpr const char* kJournalVariable = "CLSAN_JOURNAL";
+
+// Something that was not checked.
+struct Gap {
+  uint64_t count = 0;
+  std::string unit;  // What is counted: "launch", "call".
+  std::string remedy;
+  std::set<std::string> kernels;
+};
+
+struct Summary {
+  // Distinct findings; `repeats` counts the further times that errors and warnings happened.
+  uint64_t errors = 0, warnings = 0, notes = 0, repeats = 0, suppressed = 0;
+  uint64_t launches = 0, launches_proved = 0, launches_unchecked = 0;
+  std::map<std::string, Gap> gaps;  // By reason.
+
+  bool Fails(const Options& options) const { return errors > 0 || (options.fail_on_warnings && warnings > 0); }
+  void Add(const Summary& other);
+  std::string ToText() const;
+  std::string ToJson() const;
+  static Summary FromJson(std::string_view line);
+};
+
+}  // namespace clsan

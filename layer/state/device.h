@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "layer/state/extensions.h"
+#include "layer/state/object.h"
+#include "layer/state/registry.h"
+
+namespace clsan {
+
+// Versions are major * 10 + minor.
+struct Platform : ObjectOf<Kind::kPlatform, cl_platform_id> {
+  int version = 0;
+  ExtensionTable extensions{};
+};
+
+struct DeviceInfo {
+  std::string name;
+  std::string identity;  // Differs wherever the compiler might.
+  std::string extensions;
+  int version = 0;
+  cl_device_type type = 0;
+  cl_uint address_bits = 0;
+  cl_ulong max_allocation = 0, global_memory = 0, local_memory = 0, constant_memory = 0;
+  size_t base_alignment = 1;  // In bytes.
+  size_t max_group = 0;
+  std::vector<size_t> max_items;
+  bool non_uniform_groups = false;
+  cl_device_svm_capabilities svm = 0;
+  bool system_usm = false;
+  bool images = false;
+  std::array<size_t, 2> max_2d{};
+  std::array<size_t, 3> max_3d{};
+  size_t max_layers = 0, max_buffer_pixels = 0;
+  cl_uint pitch_alignment = 0, image_base_alignment = 0;  // In pixels.
+
+  bool Has(std::string_view extension) const;
+};
+
+struct Device : ObjectOf<Kind::kDevice, cl_device_id> {
+  const DeviceInfo& info() const;
+  // A sub-device also counts as each device that it was cut from.
+  bool IsPartOf(const Device& other) const { return this == &other || (parent && parent->IsPartOf(other)); }
+
+  Device* parent = nullptr;
+
+ private:
+  mutable std::once_flag queried_;
+  mutable DeviceInfo info_;
+};
+
+// For handles that the driver itself returned.
+Platform& AdoptPlatform(const LookupScope& scope, cl_platform_id handle);
+Device& AdoptDevice(const LookupScope& scope, cl_device_id handle);
+void AdoptAllDevices(const LookupScope& scope);
+
+}  // namespace clsan

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <CL/cl_ext.h>
+
+namespace clsan {
+
+// The extension functions that the layer understands. Programs fetch them by name, per platform.
+struct ExtensionTable {
+#define CLSAN_SLOT(name) decltype(&::name) name
+  CLSAN_SLOT(clCreateCommandQueueWithPropertiesKHR);
+  CLSAN_SLOT(clCreateProgramWithILKHR);
+  CLSAN_SLOT(clCreateBufferWithPropertiesINTEL);
+  CLSAN_SLOT(clHostMemAllocINTEL);
+  CLSAN_SLOT(clDeviceMemAllocINTEL);
+  CLSAN_SLOT(clSharedMemAllocINTEL);
+  CLSAN_SLOT(clMemFreeINTEL);
+  CLSAN_SLOT(clMemBlockingFreeINTEL);
+  CLSAN_SLOT(clSetKernelArgMemPointerINTEL);
+  CLSAN_SLOT(clEnqueueMemFillINTEL);
+  CLSAN_SLOT(clEnqueueMemcpyINTEL);
+  CLSAN_SLOT(clEnqueueMemsetINTEL);
+#undef CLSAN_SLOT
+  cl_mem (*clCreateBufferNV)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
+  cl_int (*clEnqueueCommandBufferKHR)(cl_uint, cl_command_queue*, void*, cl_uint, const cl_event*, cl_event*);
+};
+
+}  // namespace clsan

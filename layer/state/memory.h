@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "layer/state/box.h"
+#include "layer/state/context.h"
+#include "layer/state/image_format.h"
+#include "layer/state/timeline.h"
+
+namespace clsan {
+
+struct Image {
+  const ImageType* type = nullptr;
+  cl_image_format format{};
+  Triple size{};  // By the axes of an origin.
+  size_t pixel_size = 0;
+  size_t row_pitch = 0;  // In its backing buffer; otherwise as if packed.
+  bool has_mipmaps = false;
+
+  Box BoxOf(const Triple& origin, const Triple& region) const;
+  // "16 x 12 pixels, 37 layers"
+  std::string Dimensions() const;
+};
+
+// How a command uses a memory object.
+struct Touch {
+  Memory* memory = nullptr;
+  Box box;  // In the object's storage.
+  bool reads = false, writes = false;
+  // Set for a kernel's argument, of which these are only the bytes that it may touch.
+  std::optional<uint32_t> parameter;
+  bool atomic = false;
+};
+
+struct PendingAccess {
+  std::shared_ptr<const Command> command;
+  Touch touch;             // Its `memory` may be gone.
+  bool forgotten = false;  // Stands for older accesses, up to this one, that had to be dropped.
+};
+
+struct Mapping {
+  const void* pointer = nullptr;
+  const Memory* memory = nullptr;
+  Box box;       // In the storage.
+  Box host_box;  // From `pointer`.
+  cl_map_flags flags = 0;
+  std::shared_ptr<const Command> command;
+  std::optional<uint64_t> content;  // A hash of what a read-only mapping showed.
+
+  bool writable() const { return flags != CL_MAP_READ; }
+};
+
+struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
+  const char* noun() const override;
+  std::string Traits() const override;
+  bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
+  bool is_sub_buffer() const { return is_buffer() && parent; }
+  Touch Use(const Box& box, bool reads, bool writes) { return {this, box.MovedBy(storage_offset), reads, writes}; }
+
+  cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
+  cl_mem_flags flags = 0;  // With those that it inherits.
+  size_t size = 0;
+  std::atomic<size_t> used_size = 0;  // Less than `size` where the program has declared padding.
+  void* host_pointer = nullptr;
+  std::unique_ptr<const Image> image;
+  Memory* parent = nullptr;
+  // The object that owns the bytes, and where this one starts in it.
+  Memory* storage = this;
+  size_t storage_offset = 0;
+
+  // These are kept in the storage alone.
+  std::atomic<bool> written = false;
+  std::atomic<bool> has_mappings = false;
+  std::vector<Mapping> mappings;
+  std::vector<PendingAccess> accesses;
+  std::weak_ptr<Memory> shares_host_memory_with;
+  std::atomic<bool> shares_host_memory = false;
+
+ protected:
+  void OnDeath() override;
+};
+
+// Counts calls of clsan_set_used_size, which outdate what was proved about a launch.
+inline std::atomic<uint64_t> used_size_changes;
+
+}  // namespace clsan

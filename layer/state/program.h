@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/analysis.h"
+#include "layer/state/context.h"
+
+namespace clsan {
+
+class Build;
+struct Launch;
+
+struct Program : ObjectOf<Kind::kProgram, cl_program> {
+  enum class Made : uint8_t { kFromSource, kFromBinary, kFromIl, kBuiltIn, kByLinking };
+  using Builds = std::vector<std::pair<const Device*, std::shared_ptr<Build>>>;
+
+  bool Includes(const Device& device) const {
+    return std::ranges::any_of(devices, [&](const auto& own) { return device.IsPartOf(*own); });
+  }
+  // For `device`, or for any device if that is null.
+  std::shared_ptr<Build> BuildFor(const Device* device) const {
+    const std::lock_guard lock(mutex);
+    for (const auto& [own, build] : builds) {
+      if (!device || device->IsPartOf(*own)) return build;
+    }
+    return nullptr;
+  }
+
+  Made made = Made::kFromSource;
+  std::shared_ptr<const std::string> source;
+  std::vector<std::shared_ptr<Device>> devices;
+  Builds builds;
+  std::atomic<bool> failure_reported = false;
+  std::atomic<int> kernels = 0;
+
+ protected:
+  void OnDeath() override {
+    Builds dropped;
+    const std::lock_guard lock(mutex);
+    dropped.swap(builds);
+    source.reset();
+  }
+};
+
+struct Argument {
+  enum class Form : uint8_t {
+    kUnset,
+    kRejected,  // The call that set it failed, and that was reported.
+    kBytes,
+    kLocal,
+    kObject,  // A memory object, a sampler or a queue; null for a NULL buffer.
+    kSvm,
+    kUsm,
+    kUnknown,  // A handle that we have not seen created.
+  };
+
+  Form form = Form::kUnset;
+  size_t size = 0;
+  std::string bytes;  // As given to the driver; for a pointer, the pointer.
+  std::shared_ptr<Object> object;
+
+  bool operator==(const Argument&) const = default;
+  bool is_pointer() const { return form == Form::kSvm || form == Form::kUsm; }
+  void* pointer() const {
+    void* value = nullptr;
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+};
+
+struct Kernel : ObjectOf<Kind::kKernel, cl_kernel> {
+  std::string Traits() const override { return name; }
+
+  Program* program = nullptr;
+  std::string name;
+  std::vector<Argument> arguments;
+  std::map<cl_kernel_exec_info, std::string> exec_info;
+  // What is known of its parameters, found at first use. Null if nothing is.
+  std::atomic<bool> parameters_found = false;
+  std::shared_ptr<const std::vector<Parameter>> parameters;
+  // The last launch, for as long as no argument has changed since.
+  std::shared_ptr<const Launch> last_launch;
+  bool arguments_changed = true;
+
+ protected:
+  void OnDeath() override {
+    --program->kernels;
+    std::shared_ptr<const Launch> dropped;
+    const std::lock_guard lock(mutex);
+    dropped.swap(last_launch);
+    for (Argument& argument : arguments) argument.object.reset();
+  }
+};
+
+}  // namespace clsan

@@ -1,0 +1,44 @@
+// Queues, and the events and samplers that need no file of their own.
+#pragma once
+
+#include "layer/state/context.h"
+#include "layer/state/timeline.h"
+
+namespace clsan {
+
+class LogPool;
+
+struct Queue : ObjectOf<Kind::kQueue, cl_command_queue> {
+  bool in_order() const { return !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
+  bool on_device() const { return properties & CL_QUEUE_ON_DEVICE; }
+
+  std::shared_ptr<Device> device;
+  std::atomic<cl_command_queue_properties> properties = 0;
+  Timeline timeline;
+  std::shared_ptr<LogPool> logs;
+
+ protected:
+  void OnDeath() override {
+    const std::shared_ptr<LogPool> released_outside_the_lock = [this] {
+      const std::lock_guard lock(mutex);
+      return std::move(logs);
+    }();
+    device->Unhold();
+  }
+};
+
+struct Event : ObjectOf<Kind::kEvent, cl_event> {
+  const char* noun() const override { return is_user ? "user event" : "event"; }
+
+  Queue* queue = nullptr;
+  std::shared_ptr<const Command> command;  // Null unless we saw it enqueued.
+  bool is_user = false;
+  std::atomic<bool> status_set = false;
+  std::atomic<int> layer_references = 0;  // Those that the layer has in the driver.
+};
+
+struct Sampler : ObjectOf<Kind::kSampler, cl_sampler> {
+  uint8_t bits = 0;  // SamplerBits
+};
+
+}  // namespace clsan

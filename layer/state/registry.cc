@@ -1,0 +1,136 @@
+#include "layer/state/registry.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <unordered_map>
+
+#include "layer/os/process.h"
+
+namespace clsan {
+
+// Recent look-ups of one thread. A hit costs no lock and no atomic write.
+struct LookupScope::Cache {
+  std::array<std::shared_ptr<Object>, 64> slots;
+  std::vector<std::shared_ptr<Object>> evicted;  // Possibly still in use by this call.
+  int depth = 0;
+};
+
+namespace {
+
+struct alignas(64) Shard {
+  struct Grave {
+    const void* handle;
+    uint64_t serial;
+  };
+  ForkSafeMutex mutex;
+  std::unordered_map<const void*, std::shared_ptr<Object>> objects;
+  std::array<Grave, 256> graves{};
+  size_t next_grave = 0;
+};
+
+// ThreadSanitizer follows at most 64 locks held at once, as they all are across a fork.
+constexpr size_t kShardBits = 5;
+
+size_t Scatter(const void* handle, size_t bits) {
+  return reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+auto& Shards() {
+  static auto& shards = *new std::array<Shard, 1 << kShardBits>;
+  return shards;
+}
+
+Shard& ShardOf(const void* handle) { return Shards()[Scatter(handle, kShardBits)]; }
+
+// A plain pointer: C++ would destroy a thread_local object before the main thread's last calls.
+thread_local LookupScope::Cache* thread_cache = nullptr;
+
+LookupScope::Cache* MakeThreadCache() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void*) { delete std::exchange(thread_cache, nullptr); });
+    return made;
+  }();
+  thread_cache = new LookupScope::Cache;
+  pthread_setspecific(key, thread_cache);
+  return thread_cache;
+}
+
+std::array<std::atomic<uint64_t>, kKindCount> serials;
+std::array<std::atomic<bool>, kKindCount> unseen_objects;
+std::atomic<bool> unseen_commands, unseen_arguments;
+
+}  // namespace
+
+void Register(std::shared_ptr<Object> object, void* handle, Origin created) {
+  object->handle = handle;
+  object->created = created;
+  object->serial = serials[static_cast<size_t>(object->kind)].fetch_add(1, std::memory_order_relaxed) + 1;
+  Shard& shard = ShardOf(handle);
+  const std::lock_guard lock(shard.mutex);
+  std::shared_ptr<Object>& entry = shard.objects[handle];
+  if (entry && entry->permanent && entry->kind == object->kind) return;
+  if (entry) entry->MarkDead();
+  entry.swap(object);
+}
+
+void Bury(Object& object) {
+  std::shared_ptr<Object> forgotten;  // Destroyed after the lock is given up.
+  Shard& shard = ShardOf(object.handle);
+  const std::lock_guard lock(shard.mutex);
+  // An address that keeps being reused needs only one grave.
+  Shard::Grave& latest = shard.graves[(shard.next_grave - 1) % shard.graves.size()];
+  if (latest.handle == object.handle) {
+    latest.serial = object.serial;
+    return;
+  }
+  Shard::Grave& grave = shard.graves[shard.next_grave++ % shard.graves.size()];
+  const auto oldest = shard.objects.find(grave.handle);
+  if (oldest != shard.objects.end() && oldest->second->serial == grave.serial && oldest->second->dead()) {
+    forgotten = std::move(oldest->second);
+    shard.objects.erase(oldest);
+  }
+  grave = {object.handle, object.serial};
+}
+
+std::vector<std::shared_ptr<Object>> UnreleasedObjects() {
+  std::vector<std::shared_ptr<Object>> objects;
+  for (Shard& shard : Shards()) {
+    const std::lock_guard lock(shard.mutex);
+    for (const auto& [handle, object] : shard.objects) {
+      if (!object->permanent && !object->dead() && !object->released()) objects.push_back(object);
+    }
+  }
+  return objects;
+}
+
+LookupScope::LookupScope() : cache_(thread_cache) {
+  if (!cache_) cache_ = MakeThreadCache();
+  ++cache_->depth;
+}
+
+LookupScope::~LookupScope() {
+  if (--cache_->depth == 0) cache_->evicted.clear();
+}
+
+Object* LookupScope::FindAny(const void* handle) const {
+  std::shared_ptr<Object>& slot = cache_->slots[Scatter(handle, 6)];
+  if (slot && slot->handle == handle && !slot->dead()) return slot.get();
+  Shard& shard = ShardOf(handle);
+  const std::lock_guard lock(shard.mutex);
+  const auto found = shard.objects.find(handle);
+  if (found == shard.objects.end()) return nullptr;
+  if (slot) cache_->evicted.push_back(std::move(slot));
+  slot = found->second;
+  return slot.get();
+}
+
+void ExpectUnseenObjects(Kind kind) { unseen_objects[static_cast<size_t>(kind)] = true; }
+bool MayBeUnseen(Kind kind) { return unseen_objects[static_cast<size_t>(kind)]; }
+void ExpectUnseenCommands() { unseen_commands = true; }
+bool HasUnseenCommands() { return unseen_commands; }
+void ExpectUnseenArguments() { unseen_arguments = true; }
+bool HasUnseenArguments() { return unseen_arguments; }
+
+}  // namespace clsan

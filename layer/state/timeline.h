@@ -1,0 +1,63 @@
+// What is known about the order of commands: a vector clock whose entries are lanes.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "layer/state/object.h"
+
+namespace clsan {
+
+struct Event;
+struct Launch;
+
+// Commands that run one after another. An in-order queue is one lane; an out-of-order queue has many.
+struct Lane {
+  std::atomic<uint64_t> completed = 0;  // As far as the program can know.
+};
+
+struct Position {
+  std::shared_ptr<Lane> lane;
+  uint64_t sequence = 0;
+  bool complete() const { return lane->completed.load(std::memory_order_acquire) >= sequence; }
+};
+
+// What a command waits for beyond its own lane.
+struct Past {
+  std::vector<Position> positions;
+  std::vector<std::shared_ptr<const Event>> user_events;
+};
+
+struct Command {
+  Position position;
+  std::shared_ptr<const Past> past;  // Null if there is none.
+  Origin origin;
+  uint64_t queue_serial = 0;
+  std::shared_ptr<const Launch> launch;
+
+  bool Follows(const Position& earlier) const;
+  // A user event that still holds the command back.
+  const Event* UnsetUserEvent() const;
+  // The program has seen it complete, and with it all that came before.
+  void MarkComplete() const;
+};
+
+enum class Fence : uint8_t { kNone, kMarker, kBarrier };
+
+// The commands of one queue. Its owner provides the lock.
+class Timeline {
+ public:
+  // Gives a command its position and its past. Returns false if, for want of lanes, it had to be
+  // treated as ordered after a command that it is not ordered after.
+  bool Append(Command& command, std::span<const Event* const> wait_list, Fence fence, bool in_order);
+  // A stand-in for the end of everything enqueued so far.
+  Command End() const;
+
+ private:
+  std::vector<Command> tails_;  // The last command of each lane.
+  Command barrier_;
+};
+
+}  // namespace clsan

@@ -1,0 +1,71 @@
+#include "tools/launcher/environment.h"
+
+#include <gnu/lib-names.h>
+#include <link.h>
+
+#include <filesystem>
+
+#include "layer/os/process.h"
+#include "layer/report/summary.h"
+#include "tools/installation.h"
+#include "tools/preload/loader_protocol.h"
+
+namespace clsan {
+namespace {
+
+void Set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
+void Prepend(const char* name, const std::string& value) { Set(name, Environment(name).empty() ? value : value + ":" + Environment(name)); }
+
+// The distribution's own loader lies beside its C library; packages of clsan carry one too.
+std::string LoaderWithLayers() {
+  std::filesystem::path system_folder;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* folder) {
+        const std::filesystem::path path = library->dlpi_name;
+        if (path.filename() == LIBC_SO) *static_cast<std::filesystem::path*>(folder) = path.parent_path();
+        return 0;
+      },
+      &system_folder);
+  for (const std::string& path : {(system_folder / "libOpenCL.so.1").string(), HelperPath("loader/libOpenCL.so.1")}) {
+    if (InspectLoader(path.c_str()) == LoaderKind::kWithLayers) return path;
+  }
+  return "";
+}
+
+// The dynamic linker splits its lists at spaces and colons, and a link has neither in its path.
+std::string ListablePath(const std::string& path, const std::string& scratch) {
+  if (path.find_first_of(" :") == std::string::npos) return path;
+  const std::filesystem::path link = scratch / std::filesystem::path(path).filename();
+  std::filesystem::create_symlink(path, link);
+  return link;
+}
+
+}  // namespace
+
+std::string JournalPath(const std::string& scratch) { return scratch + "/journal"; }
+
+void PrepareEnvironment(const Options& options, const std::string& given, const std::string& scratch) {
+  // The status is the launcher's to decide, and children may change their directory.
+  std::string passed_on = given + ":exitcode=0";
+  for (const OptionInfo& option : AllOptions()) {
+    if (option.path && !(options.*option.path).empty()) passed_on += ":" + FormatOption(option.key, options.*option.path);
+  }
+  Set("CLSAN_OPTIONS", passed_on);
+  Set("OPENCL_LAYERS", LayersWithOurs());
+  Set(kJournalVariable, JournalPath(scratch));
+  // OpenCV would take the new driver version as a reason to delete its cache for the real one.
+  if (options.rebuild_binaries) Set("OPENCV_OPENCL_CACHE_CLEANUP", "0");
+
+  Set(kLoaderVariable, LoaderWithLayers());
+  Set(kDormantVendors, scratch + "/vendors-XXXXXX");
+  Set(kDormantSorting, "none");
+  if (Environment("LD_AUDIT").find("libclsan-audit") == std::string::npos) Prepend("LD_AUDIT", ListablePath(HelperPath("libclsan-audit.so"), scratch));
+  if (options.checks != Checks::kAll || Environment("LD_PRELOAD").find("libclsan-heap") != std::string::npos) return;
+  const std::string tracker = ListablePath(HelperPath("libclsan-heap.so"), scratch);
+  // A preloaded AddressSanitizer insists on coming first, and a linked one has to be told not to.
+  Environment("LD_PRELOAD").find("asan") == std::string::npos ? Prepend("LD_PRELOAD", tracker) : Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker);
+  Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+}  // namespace clsan

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "layer/report/options.h"
+
+namespace clsan {
+
+// Sets the variables that make a program, and its children, run under the layer. `given` is the text
+// that `options` were parsed from, and `scratch` a private folder.
+void PrepareEnvironment(const Options& options, const std::string& given, const std::string& scratch);
+
+std::string JournalPath(const std::string& scratch);
+
+}  // namespace clsan

@@ -1,0 +1,75 @@
+#include "tools/launcher/journal.h"
+
+#include <set>
+
+#include "common/text.h"
+#include "layer/os/files.h"
+#include "layer/report/suppressions.h"
+
+namespace clsan {
+
+Journal Journal::Read(const std::string& path) {
+  Journal journal;
+  std::set<int> unfinished;
+  uint64_t damaged = 0;
+  const std::string content = ReadFile(path).value_or("");
+  for (const std::string_view line : Split(content, '\n')) {
+    if (line.empty()) continue;
+    try {
+      const auto record = nlohmann::json::parse(line);
+      if (record.contains("started")) {
+        journal.layer_loaded = true;
+        unfinished.insert(record["started"].get<int>());
+      } else if (record.contains("ended")) {
+        unfinished.erase(record["ended"].get<int>());
+      } else if (record.contains("loader")) {
+        journal.saw_loader = true;
+        journal.saw_loader_without_layers |= record["loader"] == 0;
+      } else if (record.contains("summary")) {
+        journal.summary.Add(Summary::FromJson(line));
+      } else if (record.at("rule").is_string()) {
+        journal.findings.push_back(record);
+      }
+    } catch (const nlohmann::json::exception&) {
+      ++damaged;
+    }
+  }
+  // A process that crashed has left findings but no summary.
+  const auto count = [&](std::string_view severity) {
+    return std::ranges::count_if(journal.findings, [&](const nlohmann::json& finding) { return finding.value("severity", "") == severity; });
+  };
+  Summary& summary = journal.summary;
+  summary.errors = std::max<uint64_t>(summary.errors, count("error"));
+  summary.warnings = std::max<uint64_t>(summary.warnings, count("warning"));
+  if (!unfinished.empty()) {
+    summary.gaps["it crashed, called _exit or is still running, so its launches are not counted and its last ones may be unchecked"] = {
+        unfinished.size(), "process", "call clFinish before it ends"};
+  }
+  if (damaged) summary.gaps["it was cut short on its way to the launcher"] = {damaged, "record", "free some space in the temporary folder"};
+  if (journal.layer_loaded && journal.saw_loader_without_layers) {
+    summary.gaps["its OpenCL loader ignores layers, and there was no other"] = {1, "process", "install ocl-icd 2.3 or later"};
+  }
+  return journal;
+}
+
+std::string Journal::Suppressions() const {
+  std::set<std::string> lines;
+  for (const nlohmann::json& finding : findings) {
+    if (finding.value("severity", "") == "note") continue;
+    FindingNames names;
+    names[kByRule] = {finding["rule"]};
+    names[kByKernel] = {finding.value("kernel", "")};
+    // A fault inside a kernel is the same wherever that is launched from.
+    if (const auto& stack = finding["stack"]; !stack.empty() && (!finding.contains("source") || names[kByKernel][0].empty())) {
+      names[kByFile] = {stack[0]["file"]};
+      names[kByFunction] = {stack[0]["function"]};
+      if (names[kByFile][0].empty()) names[kByLibrary] = {stack[0]["library"]};
+    }
+    lines.insert(clsan::Suppressions::LineFor(names));
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  return text;
+}
+
+}  // namespace clsan
