@@ -34,7 +34,9 @@ target_compile_definitions(clsan_options INTERFACE
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS XXH_INLINE_ALL CLSAN_VERSION="${PROJECT_VERSION}")
 target_compile_options(clsan_options INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -Wno-ignored-attributes -ffunction-sections -fdata-sections)
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-ignored-attributes -ffunction-sections -fdata-sections
+  # GCC 12 sees overruns in std::string that are none.
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-restrict>")
 target_link_options(clsan_options INTERFACE LINKER:--gc-sections,--as-needed)
 target_link_libraries(clsan_options INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -54,3 +56,7 @@ if(CLSAN_SANITIZE)
 endif()
 add_subdirectory(layer)
 add_subdirectory(tools)
+if(CLSAN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

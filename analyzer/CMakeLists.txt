@@ -4,9 +4,9 @@ add_executable(clsan-analyzer
   ast.cc builtins.cc compiler.cc main.cc parameters.cc preprocess.cc printf.cc program.cc sites.cc unit.cc unit_writer.cc
   summary/calls.cc summary/conditions.cc summary/emit.cc summary/expressions.cc summary/slice.cc summary/statements.cc
   twin/accesses.cc twin/builtins.cc twin/functions.cc twin/loops.cc twin/pointers.cc twin/rewriter.cc twin/twin.cc
-  twin/type_text.cc)
+  twin/type_text.cc twin/barriers.cc twin/divergence.cc twin/taint.cc protocols.cc)
 set_target_properties(clsan-analyzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
-set_source_files_properties(twin/twin.cc PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl)
+set_source_files_properties(twin/twin.cc PROPERTIES OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl;${CMAKE_CURRENT_SOURCE_DIR}/twin/deep_runtime.cl")
 target_include_directories(clsan-analyzer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(clsan-analyzer PRIVATE
   CLSAN_CLANG_HEADERS="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -6,6 +6,7 @@
 #include "analyzer/compiler.h"
 #include "analyzer/passes.h"
 #include "analyzer/preprocess.h"
+#include "analyzer/twin/divergence.h"
 #include "analyzer/twin/twin.h"
 
 namespace clsan {
@@ -18,10 +19,15 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
   }
   for (const Function* function : Program::Reachable({&kernel})) {
     info.sites.insert(info.sites.end(), function->sites.begin(), function->sites.end());
+    info.barriers.insert(info.barriers.end(), function->barriers.begin(), function->barriers.end());
     if (info.obstacle.empty()) info.obstacle = function->obstacle;
     if (info.blind_spot.empty()) info.blind_spot = function->blind_spot;
   }
   std::ranges::sort(info.sites);
+  std::ranges::sort(info.barriers);
+  info.race_obstacle = RaceObstacle(program, Program::Reachable({&kernel}));
+  if (!info.barriers.empty()) info.divergence_obstacle = DivergenceAnalysis(program, Program::Reachable({&kernel})).obstacle();
+  for (const VarDecl* variable : kernel.local_variables) info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);
   if (info.obstacle.empty()) info.summary = Summarize(program, kernel);
   return info;
 }

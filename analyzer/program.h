@@ -33,7 +33,8 @@ struct Function {
   const FunctionDecl* declaration = nullptr;
   const SourceUnit* unit = nullptr;
   llvm::SetVector<const Function*> callees;
-  std::vector<uint32_t> sites;
+  std::vector<uint32_t> sites, barriers;
+  std::vector<const VarDecl*> local_variables;
   std::string obstacle, blind_spot;
   bool synchronizes = false;  // By itself, not through its callees.
 
@@ -43,8 +44,8 @@ struct Function {
 
 class Program {
  public:
-  // Which of an expression's sites is meant: these two, or the index of a built-in's argument.
-  static constexpr int kAccess = -1, kDivisor = -2;
+  // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
+  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3;
 
   explicit Program(std::vector<SourceUnit> parsed);
 

@@ -20,7 +20,11 @@ class SiteFinder {
     if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
       for (const clang::Decl* declaration : declarations->decls()) {
         const auto* variable = dyn_cast<VarDecl>(declaration);
-        if (variable && !variable->hasLocalStorage() && SpaceOf(variable->getType()) != Space::kLocal) program_.NoteGlobal(*variable);
+        if (variable && SpaceOf(variable->getType()) == Space::kLocal) {
+          function_.local_variables.push_back(variable);
+        } else if (variable && !variable->hasLocalStorage()) {
+          program_.NoteGlobal(*variable);
+        }
       }
     }
     if (isa<clang::BlockExpr>(stmt)) function_.obstacle = "it uses blocks or device-side enqueue";
@@ -29,10 +33,11 @@ class SiteFinder {
   }
 
  private:
-  void Add(const Stmt* stmt, int which, const Stmt* shown, Site site) {
+  void Add(const Stmt* stmt, int which, const Stmt* shown, Site site, uint32_t selected_lane = 0) {
     if (!program_.site_numbers_.try_emplace({stmt, which}, program_.sites.size()).second) return;
     site.place = function_.unit->PlaceOf(shown);
-    function_.sites.push_back(program_.sites.size());
+    site.granule = llvm::MinAlign(llvm::MinAlign(site.alignment, kLocalPadding), site.used_begin | site.used_end | selected_lane);
+    (site.kind == SiteKind::kBarrier ? function_.barriers : function_.sites).push_back(program_.sites.size());
     program_.sites.push_back(std::move(site));
   }
 
@@ -98,7 +103,7 @@ class SiteFinder {
       site.used_begin = uint64_t{site.lane_size} * std::ranges::min(lvalue.lanes);
       site.used_end = uint64_t{site.lane_size} * (std::ranges::max(lvalue.lanes) + 1);
     }
-    Add(stmt, Program::kAccess, expr->IgnoreParens(), site);
+    Add(stmt, Program::kAccess, expr->IgnoreParens(), site, lvalue.selects ? site.lane_size : 0);
   }
 
   void VisitDivision(const clang::BinaryOperator& operation) {
@@ -152,6 +157,7 @@ class SiteFinder {
       case Builtin::kBarrier:
       case Builtin::kCollective:
         function_.synchronizes = true;
+        if (builtin.holds_whole_group()) Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
         break;
       case Builtin::kUnknown:
         function_.blind_spot = "it passes a pointer to " + builtin.name + ", whose accesses are not known";

@@ -49,7 +49,7 @@ struct DeclaredObject {
   uint64_t element_size = 1;
 };
 
-enum class SiteKind : uint8_t { kMemory, kImage, kDivision };
+enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier };
 
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
@@ -68,7 +68,10 @@ struct Site {
   uint32_t lane_size = 0;                 // Of a vector's lanes; 0 for anything else.
   uint64_t used_begin = 0, used_end = 0;  // The bytes that a swizzle selects.
   uint8_t pixel_class = 0;
+  uint32_t granule = 1;  // The largest power of two, up to 8, that divides all its offsets and sizes.
 };
+
+inline constexpr uint64_t kLocalPadding = 8;
 
 struct KernelInfo {
   std::string name;
@@ -78,6 +81,11 @@ struct KernelInfo {
   std::optional<SummaryProgram> summary;
   std::string obstacle;    // Why no twin can be made of it.
   std::string blind_spot;  // What a twin of it would not check.
+
+  // For checks=all.
+  std::vector<uint32_t> barriers;  // Sites.
+  uint64_t local_bytes = 0;        // Of its local variables, each padded to kLocalPadding.
+  std::string race_obstacle, divergence_obstacle;
 };
 
 enum class PrintfFault : uint8_t { kTooFew, kTooMany, kType, kFormat, kString };
@@ -122,6 +130,7 @@ struct TwinRequest {
   std::vector<std::string> units;
   std::vector<std::string> kernels;
   std::vector<uint32_t> sites;  // Those to check, ascending.
+  bool deep = false;            // Also races, barrier divergence and uninitialized reads.
 };
 
 struct TwinSource {

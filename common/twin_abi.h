@@ -1,10 +1,12 @@
 // How the layer and a checked twin talk: hidden arguments one way, the fault log the other.
 //
 // A twin's kernel takes its own parameters, then `global uint* log`, then a TwinLaunch, then a
-// TwinExtent for each parameter that HasExtent.
+// TwinExtent for each parameter that HasExtent. A deep twin goes on with `global ulong* cells`, a
+// GroupCells, and for each pointer parameter `global uchar* defined` and a ShadowPlace.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "common/analysis.h"
@@ -16,6 +18,8 @@ struct TwinLaunch {
   uint32_t flags;
 };
 inline constexpr uint32_t kLaunchHasForeignPointers = 1;  // SVM may supply objects that we cannot list.
+inline constexpr uint32_t kLaunchFindsRaces = 2;
+inline constexpr uint32_t kLaunchFindsUndefined = 4;
 
 struct TwinExtent {
   // Bytes of the object before the pointer; an image's PixelClass; a sampler's SamplerBits.
@@ -35,11 +39,15 @@ inline constexpr uint32_t kLostObject = 0x0fffffff;
 inline constexpr uint32_t kObjectIsNearest = 0x10000000;  // The pointer's origin was lost.
 
 enum FaultKind : uint8_t {
-  kFaultOutside,  // Also an image coordinate out of range, and a zero divisor.
+  kFaultOutside,  // Also an image coordinate out of range, a zero divisor, and a barrier that only some reach.
   kFaultPartial,
   kFaultMisaligned,  // Also an image of the wrong format.
   kFaultReadOnly,
-  kFaultKinds,
+  // Only deep twins have the rest. For the first three, the record's `bytes` is the other access's tag.
+  kFaultRace,
+  kFaultSameValue,
+  kFaultFence,
+  kFaultUndefined,
 };
 
 // A log is a LogHeader, then FaultRecords, then a counter of work-items for each site and kind.
@@ -47,10 +55,10 @@ struct LogHeader {
   uint32_t records;
   uint32_t flags;
 };
-enum LogFlags : uint8_t { kLogLoopCut = 1, kLogLetThrough = 2 };
+enum LogFlags : uint8_t { kLogLoopCut = 1, kLogLetThrough = 2, kLogShadowOverflow = 4 };
 
 struct FaultRecord {
-  uint32_t counter;  // The site's position among those checked * kFaultKinds + kind.
+  uint32_t counter;  // The site's position among those checked * LogLayout::kinds + kind.
   uint32_t object;
   int64_t offset;  // Or an image's x and y.
   uint64_t bytes;  // Or an image's z.
@@ -62,13 +70,47 @@ struct FaultRecord {
 inline constexpr uint32_t kMaxCountedItems = 1 << 16;
 
 struct LogLayout {
-  explicit constexpr LogLayout(size_t checked_sites)
-      : counters(checked_sites * kFaultKinds), records(std::min<size_t>(counters, 256)) {}
+  constexpr LogLayout(size_t checked_sites, bool deep)
+      : kinds(deep ? kFaultUndefined + 1 : kFaultRace), counters(checked_sites * kinds), records(std::min<size_t>(counters, 256)) {}
   constexpr size_t counters_offset() const { return sizeof(LogHeader) + records * sizeof(FaultRecord); }
   constexpr size_t bytes() const { return counters_offset() + counters * sizeof(uint32_t); }
 
+  size_t kinds;
   size_t counters;
   size_t records;
 };
+
+// For each granule of watched memory, a cell holds the tags of its last writer, two readers and an
+// atomic access.
+inline constexpr uint64_t kCellWords = 4;
+
+// A tag, from its lowest bits: the site's position + 1, the work-item, the barriers passed, whether it
+// only loaded atomically, the sub-group barriers passed since, and a hash of the value stored.
+inline constexpr uint32_t kTagItemBits = 28;
+constexpr uint32_t TagSiteBits(size_t checked_sites) { return std::bit_width(checked_sites); }
+inline constexpr uint32_t kMaxTagSiteBits = 13;
+
+// Where the cells of local memory are: each group has `granules` of them.
+struct GroupCells {
+  uint64_t first, granules, groups;
+  uint64_t group_items;  // 0 where the driver chooses the groups.
+};
+
+struct ShadowPlace {
+  static constexpr uint64_t kNone = uint64_t{1} << 63;
+  // The object's first cell * 4 + log2 of its granule. For local memory, it counts from the group's.
+  uint64_t cells = kNone;
+  uint64_t defined_offset = 0;
+};
+
+// One granule serves all of a twin's local memory.
+inline uint32_t LocalGranule(const std::vector<Site>& sites, const std::vector<uint32_t>& checked) {
+  uint32_t granule = kLocalPadding;
+  for (const uint32_t index : checked) {
+    const Site& site = sites[index];
+    if (site.kind == SiteKind::kMemory && (site.space == Space::kLocal || site.space == Space::kGeneric)) granule = std::min(granule, site.granule);
+  }
+  return granule;
+}
 
 }  // namespace clsan

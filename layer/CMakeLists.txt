@@ -15,7 +15,7 @@ add_library(clsan_core STATIC
   checks/svm.cc checks/waits.cc
   intercept/call.cc intercept/command_records.cc intercept/dispatch.cc intercept/memory_records.cc
   intercept/object_records.cc intercept/program_records.cc intercept/public_api.cc intercept/signature.cc
-  kernel/analyzer_client.cc kernel/build.cc kernel/build_options.cc kernel/cache.cc kernel/fault_log.cc
+  kernel/analyzer_client.cc kernel/build.cc kernel/build_options.cc kernel/cache.cc kernel/definedness.cc kernel/shadow.cc kernel/fault_log.cc
   kernel/fault_text.cc kernel/kernel_plan.cc kernel/launch.cc kernel/log_pool.cc kernel/macro_probe.cc
   kernel/parameters.cc kernel/pending_launches.cc kernel/twin_launch.cc kernel/twin_program.cc
   kernel/proof/arithmetic.cc kernel/proof/checks.cc kernel/proof/form.cc kernel/proof/inputs.cc

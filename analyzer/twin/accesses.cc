@@ -18,7 +18,7 @@ Rewriter::Check Rewriter::Begin(uint32_t site, const std::string& pointer_type, 
   check.address = AddressOf(check.pointer, check.site.space);
   check.declare = fmt::format("{} {}; __clsan_bounds {};", pointer_type, check.pointer, check.bounds);
   check.evaluate = fmt::format("{} = ({})({}); {} = {};", check.pointer, pointer_type, pointer, check.bounds, bounds);
-  if (plan_.MayBeLost(check.site.space) && !bounds.starts_with("__clsan_object(")) {
+  if (plan_.MayBeLost(check.site.space) && !bounds.starts_with("__clsan_object(") && !bounds.starts_with("__clsan_in_group(")) {
     check.evaluate += fmt::format(" if ({0}.object == CLSAN_LOST_OBJECT) {0} = __clsan_find{1}(__clsan, {2}, {3});", check.bounds,
                                   static_cast<int>(check.site.space), check.address, std::max<uint64_t>(check.site.size, 1));
   }
@@ -31,6 +31,27 @@ std::string Rewriter::Salvage(const Check& check, const std::string& copy, bool 
   const uint32_t shape = site.lane_size << 16 | std::min(site.alignment, 1U << 13) << 2 | uint32_t{stores} << 1 | uint32_t{site.writes};
   return fmt::format("__clsan_salvage{}(__clsan, {}, {}, {}, ({} uchar*){}, (__private uchar*)&{}, {}, {:#x});", static_cast<int>(site.space),
                      check.counter, check.bounds, check.address, Keyword(site.space), check.pointer, copy, site.size, shape);
+}
+
+// In a deep twin, what notes an access in the shadow memory: an expression and a comma. `stored` names
+// the value of a store.
+std::string Rewriter::Watch(const Check& check, const std::string& stored, const Lvalue* lvalue) {
+  const Site& site = check.site;
+  if (!plan_.request.deep || site.space == Space::kPrivate || site.space == Space::kConstant) return "";
+  std::string how = site.atomic ? "CLSAN_ATOMIC" : "0";
+  if (site.reads) how += " | CLSAN_READS";
+  if (site.writes) how += " | CLSAN_WRITES";
+  // Padding and unused lanes may be copied, so a whole struct or vector need only be defined in part.
+  if (lvalue ? !lvalue->type->isScalarType() && lvalue->lanes.empty() : site.lane_size && site.size > site.lane_size) how += " | CLSAN_WHOLE";
+  if (lvalue && lvalue->selects && lvalue->lanes.empty()) how += " | CLSAN_SOME_LANE";
+  const auto watch = [&](uint64_t begin, uint64_t end) {
+    const std::string hash = stored.empty() ? "0" : fmt::format("__clsan_hash((__private const uchar*)&{} + {}, {})", stored, begin, end - begin);
+    return fmt::format("__clsan_watch(__clsan, {}, {}, {} + {}, {}, {}, {}), ", check.counter, check.bounds, check.address, begin, end - begin, how, hash);
+  };
+  if (!lvalue || lvalue->lanes.empty()) return watch(site.used_begin, site.used_end);
+  std::string text;
+  for (const uint64_t lane : std::set(lvalue->lanes.begin(), lvalue->lanes.end())) text += watch(lane * site.lane_size, (lane + 1) * site.lane_size);
+  return text;
 }
 
 // What follows a vector to select the lanes that `lvalue` does.
@@ -68,12 +89,12 @@ std::string Rewriter::RewriteAccess(const Expr& access, uint32_t site) {
   const std::string selector = Selector(expr, lvalue.whole);
   const std::string value = check.Name("value");
   const std::string copy = check.Name("copy");
-  const std::string load = fmt::format("{} ? *{} : ({{ {} {}; {} {}; }})", check.Fits(), check.pointer, type, copy, Salvage(check, copy, false), copy);
+  const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {}; {} {}; }})", check.Fits(), check.site.writes ? "" : Watch(check, "", &lvalue), check.pointer, type, copy, Salvage(check, copy, false), copy);
   if (!check.site.writes) return fmt::format("({{ {}{} {}; }}){}", alias, check.Setup(), load, selector);
 
   // Other work-items may own the other lanes, so only those selected are stored.
   const std::string stored = lvalue.lanes.empty() ? "" : selector;
-  const std::string store = fmt::format("if ({}) (*{}){} = {}{}; else {{ {} {} = {}; {} }}", check.Fits(), check.pointer, stored, value, stored,
+  const std::string store = fmt::format("if ({}) {}(*{}){} = {}{}; else {{ {} {} = {}; {} }}", check.Fits(), Watch(check, value, &lvalue), check.pointer, stored, value, stored,
                                         type, copy, value, Salvage(check, copy, true));
   const auto* binary = dyn_cast<clang::BinaryOperator>(&access);
   if (!check.site.reads && !lvalue.selects) {

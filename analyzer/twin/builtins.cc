@@ -1,4 +1,4 @@
-// Built-in functions that access memory, and barriers.
+// Built-in functions that access memory.
 #include <fmt/format.h>
 
 #include "analyzer/twin/rewriter.h"
@@ -36,12 +36,12 @@ std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& b
   const std::string declare_copy = fmt::format("ulong {}[{}] __attribute__((aligned(32)));", copy, check.site.size / 8 + 1);
   const std::string in_copy = fmt::format("(__private {}*){}", spell_(call.getArg(index)->getType()->getPointeeType()), copy);
   if (builtin.kind == Builtin::kVectorLoad) {
-    return fmt::format("({{ {} {} {} ? {} : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(), CallText(builtin, {"0", check.pointer}),
+    return fmt::format("({{ {} {} {} ? ({}{}) : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(), Watch(check, ""), CallText(builtin, {"0", check.pointer}),
                        declare_copy, Salvage(check, copy, false), CallText(builtin, {"0", in_copy}));
   }
   const std::string value = check.Name("value");
-  return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}; else {{ {} {}; {} }} }})", spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset,
-                     check.Setup(), check.Fits(), CallText(builtin, {value, "0", check.pointer}), declare_copy,
+  return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}{}; else {{ {} {}; {} }} }})", spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset,
+                     check.Setup(), check.Fits(), Watch(check, value), CallText(builtin, {value, "0", check.pointer}), declare_copy,
                      CallText(builtin, {value, "0", in_copy}), Salvage(check, copy, true));
 }
 
@@ -54,7 +54,7 @@ std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin
     if (CheckedSite(&call, static_cast<int>(i))) {
       const Check check = BeginArgument(call, i);
       setup += check.Setup();
-      condition += fmt::format(" && ({} || __clsan_excuse(__clsan, {}, {}, {}, {}))", check.Fits(), check.counter, check.bounds, check.address, check.site.size);
+      condition += fmt::format(" && ({} ? ({}true) : __clsan_excuse(__clsan, {}, {}, {}, {}))", check.Fits(), Watch(check, ""), check.counter, check.bounds, check.address, check.site.size);
       arguments.push_back(check.pointer);
     } else if (argument->getType()->isEnumeralType() || argument->isEvaluatable(context())) {
       arguments.push_back(Text(argument));
@@ -73,9 +73,9 @@ std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& 
   std::vector<std::string> arguments;
   for (unsigned i = 0; i < index; ++i) arguments.push_back(Text(call.getArg(i)));
   arguments.push_back("&" + value);
-  return fmt::format("({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) *{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
+  return fmt::format("({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) {10}*{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
                      spell_(call.getArg(index)->getType()->getPointeeType()), value, spell_(call.getType()), check.Name("result"),
-                     CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer, check.Name("copy"), Salvage(check, check.Name("copy"), true));
+                     CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer, check.Name("copy"), Salvage(check, check.Name("copy"), true), Watch(check, value));
 }
 
 // Every work-item shortens the copy alike, so it stays uniform.
@@ -83,15 +83,20 @@ std::string Rewriter::RewriteAsyncCopy(const CallExpr& call, const Builtin& buil
   const bool strided = call.getNumArgs() == 5;
   std::string setup;
   std::string limits;
+  std::string marks;
   std::vector<std::string> arguments;
   for (unsigned i = 0; i < 2; ++i) {
     const Check check = BeginArgument(call, i);
     setup += check.Setup();
     arguments.push_back(check.pointer);
     if (!CheckedSite(&call, static_cast<int>(i))) continue;
+    const std::string stride = strided && check.site.space != Space::kLocal ? "__clsan_stride" : "1";
+    if (plan_.request.deep && check.site.writes) {
+      marks = fmt::format(" __clsan_define({}, {}, __clsan_count, {}, {});", check.bounds, check.address, check.site.alignment, stride);
+    }
     limits += fmt::format(" {{ size_t __clsan_fit = __clsan_room(__clsan, {}, {}, {}, __clsan_asked, {}, {}, {}); if (__clsan_fit < __clsan_count) __clsan_count = __clsan_fit; }}",
                           check.counter, check.bounds, check.address, check.site.alignment,
-                          strided && check.site.space != Space::kLocal ? "__clsan_stride" : "1", check.site.writes);
+                          stride, check.site.writes);
   }
   setup += fmt::format(" size_t __clsan_asked = ({}), __clsan_count = __clsan_asked;", Text(call.getArg(2)));
   arguments.emplace_back("__clsan_count");
@@ -100,7 +105,7 @@ std::string Rewriter::RewriteAsyncCopy(const CallExpr& call, const Builtin& buil
     arguments.emplace_back("__clsan_stride");
   }
   arguments.push_back(Text(call.getArg(call.getNumArgs() - 1)));
-  return fmt::format("({{ {}{} {}; }})", setup, limits, CallText(builtin, arguments));
+  return fmt::format("({{ {}{}{} {}; }})", setup, limits, marks, CallText(builtin, arguments));
 }
 
 std::string Rewriter::RewriteImageAccess(const CallExpr& call, const Builtin& builtin, uint32_t site) {
@@ -131,15 +136,9 @@ std::string Rewriter::RewriteImageAccess(const CallExpr& call, const Builtin& bu
                      fmt::join(texels, ", "), CallText(builtin, arguments), spell_(call.getType()));
 }
 
-std::string Rewriter::RewriteBarrier(const CallExpr& call, const Builtin& builtin) {
-  std::vector<std::string> arguments = Arguments(call);
-  arguments[0] = fmt::format("({}) | CLK_LOCAL_MEM_FENCE", arguments[0]);
-  return fmt::format("({{ __clsan_before_barrier(__clsan); {}; __clsan_after_barrier(__clsan); }})", CallText(builtin, arguments));
-}
-
 std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
   const Builtin builtin = ClassifyBuiltin(call);
-  if (builtin.kind == Builtin::kBarrier && plan_.loops.has_group_guards()) return RewriteBarrier(call, builtin);
+  if (builtin.kind == Builtin::kBarrier || builtin.kind == Builtin::kCollective) return RewriteBarrier(call, builtin);
   std::optional<uint32_t> site;
   for (int i = 0; i < 3 && !site; ++i) site = CheckedSite(&call, i);
   if (!site) return std::nullopt;

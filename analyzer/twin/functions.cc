@@ -28,14 +28,20 @@ std::string Rewriter::Parameters(const FunctionDecl& declaration, bool as_entry)
     if (!TakesBounds(parameter->getType())) continue;
     text += fmt::format(", {} __clsan_given{}", as_entry ? "ulong2" : "__clsan_bounds", parameter->getFunctionScopeIndex());
   }
+  if (!as_entry || !plan_.request.deep) return text;
+  text += ", __global ulong* __clsan_cells, ulong4 __clsan_group_cells";
+  for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
+    if (parameter->getType()->isPointerType()) text += fmt::format(", __global uchar* __clsan_defined{0}, ulong2 __clsan_place{0}", parameter->getFunctionScopeIndex());
+  }
   return text;
 }
 
 std::string Rewriter::EntryPrologue() const {
   std::string text =
       "__clsan_state __clsan_own = {0}; CLSAN_STATE = &__clsan_own; __clsan_start(__clsan, __clsan_log_buffer, __clsan_launch);\n";
-  if (plan_.loops.has_group_guards()) {
-    text += "__local uint __clsan_stop_at; __clsan->stop_at = &__clsan_stop_at; __clsan_stop_at = 0; barrier(CLK_LOCAL_MEM_FENCE);\n";
+  if (plan_.request.deep) text += "__clsan_start_deep(__clsan, __clsan_cells, __clsan_group_cells);\n";
+  if (plan_.loops.has_group_guards() || plan_.divergence) {
+    text += "__local uint __clsan_shared[CLSAN_SHARED_WORDS]; __clsan_share(__clsan, __clsan_shared); barrier(CLK_LOCAL_MEM_FENCE);\n";
   }
   return text;
 }
@@ -44,7 +50,7 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
   function_ = &function;
   const FunctionDecl& declaration = *function.declaration;
   Edits edits;
-  CollectInside(declaration.getBody(), edits);
+  Collect(declaration.getBody(), edits);
 
   std::string setup;
   for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
@@ -59,6 +65,8 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
       if (!parameter->getIdentifier()) continue;
       const Space space = SpaceOf(type->getPointeeType());
       bounds = fmt::format("__clsan_argument({}, {}, {})", AddressOf(parameter->getNameAsString(), space), bounds, index);
+      if (plan_.request.deep && space == Space::kLocal) bounds = fmt::format("__clsan_in_group(__clsan, {}, __clsan_place{}.x >> 2)", bounds, index);
+      if (plan_.request.deep && space == Space::kGlobal) bounds = fmt::format("__clsan_shadowed({0}, __clsan_cells, __clsan_defined{1}, __clsan_place{1})", bounds, index);
       setup += Enlist(index, space, bounds);
     }
     setup += fmt::format("{} = {};\n", BoundsVariable(static_cast<const VarDecl*>(parameter)), bounds);
@@ -71,8 +79,13 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
 
   std::string prologue = "\n" + (as_entry ? EntryPrologue() : "");
   for (const std::string& name : declared_bounds_[&function]) prologue += fmt::format("__clsan_bounds {} = CLSAN_LOST;\n", name);
+  if (plan_.divergence && plan_.divergence->IsRegion(declaration.getBody())) {
+    prologue += "uint __clsan_jump = 0;\n";
+    if (!declaration.getReturnType()->isVoidType()) prologue += spell_(declaration.getReturnType()) + " __clsan_result;\n";
+  }
+  // A kernel's local variables must stay in its outermost block.
   const Span body = source_.SpanOf(declaration.getBody());
-  return "{" + prologue + setup + Apply({body.begin + 1, body.end}, std::move(edits));
+  return "{" + prologue + setup + Apply({body.begin + 1, body.end - 1}, std::move(edits)) + "}";
 }
 
 void Rewriter::RewriteDeclaration(const FunctionDecl& declaration, Edits& edits) {

@@ -19,21 +19,6 @@ class LoopAnalysis {
   bool has_group_guards() const { return has_group_guards_; }
 
  private:
-  // Whether a statement, or any function that it calls, holds something.
-  template <class Predicate>
-  bool Reaches(const Stmt* stmt, const Predicate& holds, llvm::DenseMap<const Function*, bool>& known) const;
-  bool ReadsData(const Stmt* stmt) const;
-  void Spread(const ASTContext& context, const Stmt* stmt, bool under_data, const Stmt* loop);
-  void Taint(const void* what);
-  LoopGuard Judge(const ASTContext& context, const Stmt* loop);
-
-  const Program& program_;
-  const std::vector<uint32_t>& checked_sites_;
-  const Function* current_ = nullptr;
-  std::vector<const Stmt*> open_loops_;
-  llvm::DenseSet<const void*> tainted_;  // Variables, functions' results and loops.
-  bool changed_ = false;
-  llvm::DenseMap<const Function*, bool> synchronizing_, checking_;
   llvm::DenseMap<const Stmt*, LoopGuard> guards_;
   bool has_group_guards_ = false;
 };

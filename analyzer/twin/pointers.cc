@@ -29,7 +29,13 @@ std::string Rewriter::BoundsOfVariable(const VarDecl& variable) {
   const uint64_t size = object ? program_.objects[object - kFirstDeclaredObject].size : 0;
   // As for an array that another unit defines.
   if (size == 0) return "CLSAN_ANYWHERE";
-  return fmt::format("__clsan_object({}, {}, {})", AddressOf("&" + variable.getNameAsString(), SpaceOf(variable.getType())), size, object);
+  std::string bounds = fmt::format("__clsan_object({}, {}, {})", AddressOf("&" + variable.getNameAsString(), SpaceOf(variable.getType())), size, object);
+  uint64_t offset = 0;
+  for (const VarDecl* local : function_->local_variables) {
+    if (local == &variable && plan_.request.deep) return fmt::format("__clsan_in_group(__clsan, {}, {} >> CLSAN_LOCAL_SHIFT)", bounds, offset);
+    offset += llvm::alignTo(SizeOf(context(), local->getType()), kLocalPadding);
+  }
+  return bounds;
 }
 
 std::string Rewriter::BoundsOfLvalue(const Expr* expr) {

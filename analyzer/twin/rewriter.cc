@@ -44,6 +44,10 @@ std::string Rewriter::Text(const Stmt* stmt) {
 }
 
 void Rewriter::Collect(const Stmt* stmt, Edits& edits) {
+  if (!plan_.divergence || !CollectDivergent(stmt, edits)) CollectPlain(stmt, edits);
+}
+
+void Rewriter::CollectPlain(const Stmt* stmt, Edits& edits) {
   if (auto replacement = Replacement(stmt)) {
     edits.push_back({source_.SpanOf(stmt), std::move(*replacement)});
   } else {

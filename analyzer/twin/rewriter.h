@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analyzer/twin/divergence.h"
 #include "analyzer/twin/loops.h"
 #include "analyzer/twin/type_text.h"
 
@@ -24,6 +25,8 @@ struct TwinPlan {
   llvm::SetVector<const Function*> reachable;
   llvm::DenseSet<const Function*> called;
   LoopAnalysis loops;
+  std::optional<DivergenceAnalysis> divergence;  // In a deep twin whose groups may split.
+  bool uses_sub_groups = false;
 
   std::set<Space> lost_spaces;  // Those in which some pointer loses its origin.
   std::set<Space> salvaged_spaces;
@@ -61,6 +64,7 @@ class Rewriter {
   std::string Apply(Span span, Edits edits) const;
   std::string Text(const Stmt* stmt);
   void Collect(const Stmt* stmt, Edits& edits);
+  void CollectPlain(const Stmt* stmt, Edits& edits);
   void CollectInside(const Stmt* stmt, Edits& edits);
   std::optional<std::string> Replacement(const Stmt* stmt);
   void GuardLoop(const Stmt* loop, Edits& edits);
@@ -89,6 +93,7 @@ class Rewriter {
   // accesses.cc
   Check Begin(uint32_t site, const std::string& pointer_type, const std::string& pointer, const std::string& bounds);
   std::string Salvage(const Check& check, const std::string& copy, bool stores);
+  std::string Watch(const Check& check, const std::string& stored, const Lvalue* lvalue = nullptr);
   std::string Selector(const Expr* lvalue, const Expr* whole);
   std::string RewriteAccess(const Expr& access, uint32_t site);
   std::string Operand(const clang::BinaryOperator& operation);
@@ -101,9 +106,15 @@ class Rewriter {
   std::string RewriteResultPointer(const CallExpr& call, const Builtin& builtin);
   std::string RewriteAsyncCopy(const CallExpr& call, const Builtin& builtin);
   std::string RewriteImageAccess(const CallExpr& call, const Builtin& builtin, uint32_t site);
-  std::string RewriteBarrier(const CallExpr& call, const Builtin& builtin);
   std::vector<std::string> Arguments(const CallExpr& call);
   std::optional<uint32_t> CheckedSite(const Stmt* stmt, int which) const;
+
+  // barriers.cc
+  std::optional<std::string> RewriteBarrier(const CallExpr& call, const Builtin& builtin);
+  bool CollectDivergent(const Stmt* stmt, Edits& edits);
+  std::string Escape(const Stmt* target, DivergenceAnalysis::Jump jump);
+  std::string Reconvergence(const Stmt* stmt, size_t number);
+  Span StatementSpan(const Stmt* stmt) const;
 
   const ASTContext& context() const { return source_.context(); }
 
@@ -116,6 +127,9 @@ class Rewriter {
   llvm::DenseMap<const void*, std::string> bounds_variables_;
   llvm::DenseMap<const Function*, std::set<std::string>> declared_bounds_;
   llvm::DenseSet<const Stmt*> keeping_bounds_;
+  // The statements around the current one at whose ends a group comes together again, with their numbers.
+  std::vector<std::pair<const Stmt*, size_t>> regions_;
+  size_t region_count_ = 0;
 };
 
 }  // namespace clsan

@@ -22,6 +22,11 @@ typedef volatile __global uint* __clsan_log;
 typedef struct {
   size_t base, size, writable;
   uint object;
+#if CLSAN_DEEP
+  volatile __global ulong* cells;
+  volatile __global uchar* defined;
+  uint shift, in_group;
+#endif
 } __clsan_bounds;
 
 typedef struct {
@@ -30,7 +35,13 @@ typedef struct {
   ulong reported;  // A bit for each counter, modulo 64, that this work-item has added to.
   uint launch_flags, faults, spins;
   uint barriers, stopped;
-  volatile __local uint* stop_at;
+  volatile __local uint* shared;  // The barrier at which the group's loops end; then two sets of votes.
+#if CLSAN_DEEP
+  __global ulong* group_cells;
+  uint group_start, group_items, tag_item;
+  uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.
+  uint split, votes;                 // The line at which the group parted ways, if it has.
+#endif
   __clsan_bounds returned;
   __clsan_bounds objects[CLSAN_OBJECTS];
 } __clsan_state;
@@ -211,11 +222,17 @@ CLSAN_HOT bool __clsan_cut(CLSAN_STATE, bool over) {
 #define CLSAN_CUT_COUNT __clsan_cut(__clsan, __clsan->faults > CLSAN_MAX_FAULTS)
 #define CLSAN_CUT_GROUP __clsan_cut(__clsan, __clsan->stopped)
 
+#define CLSAN_SHARED_WORDS 9
+CLSAN_HOT void __clsan_share(CLSAN_STATE, __local uint* shared) {
+  __clsan->shared = shared;
+  for (int i = 0; i < CLSAN_SHARED_WORDS; ++i) shared[i] = 0;
+}
+
 // A loop that holds barriers must end for the whole group at once. A work-item names the barrier at
 // which that is to happen, so that it does not matter who reads the name early.
 CLSAN_HOT void __clsan_before_barrier(CLSAN_STATE) {
   ++__clsan->barriers;
-  if (!__clsan->stopped && __clsan_spent(__clsan)) *__clsan->stop_at = __clsan->barriers;
+  if (!__clsan->stopped && __clsan_spent(__clsan)) *__clsan->shared = __clsan->barriers;
 }
 
-CLSAN_HOT void __clsan_after_barrier(CLSAN_STATE) { __clsan->stopped |= *__clsan->stop_at - 1 < __clsan->barriers; }
+CLSAN_HOT void __clsan_after_barrier(CLSAN_STATE) { __clsan->stopped |= *__clsan->shared - 1 < __clsan->barriers; }

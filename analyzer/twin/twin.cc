@@ -7,6 +7,7 @@
 #include "common/twin_abi.h"
 
 CLSAN_EMBED(Runtime, CLSAN_SOURCE_DIR "/analyzer/twin/runtime.cl")
+CLSAN_EMBED(DeepRuntime, CLSAN_SOURCE_DIR "/analyzer/twin/deep_runtime.cl")
 
 namespace clsan {
 namespace {
@@ -20,7 +21,7 @@ std::vector<const Function*> Entries(const Program& program, const TwinRequest& 
 }
 
 std::string Constants(const TwinPlan& plan) {
-  const LogLayout layout(plan.request.sites.size());
+  const LogLayout layout(plan.request.sites.size(), plan.request.deep);
   const std::pair<const char*, uint64_t> constants[] = {
       {"OBJECTS", std::max<size_t>(plan.slots.size(), 1)},
       {"COUNTERS", layout.counters},
@@ -40,6 +41,21 @@ std::string Constants(const TwinPlan& plan) {
       {"LET_THROUGH", kLogLetThrough},
       {"UNBOUNDED", kSamplerUnbounded},
       {"NORMALIZED", kSamplerNormalized},
+      {"DEEP", plan.request.deep},
+      {"SUB_GROUPS", plan.uses_sub_groups},
+      {"FINDS_RACES", kLaunchFindsRaces},
+      {"FINDS_UNDEFINED", kLaunchFindsUndefined},
+      {"RACE", kFaultRace},
+      {"SAME_VALUE", kFaultSameValue},
+      {"FENCE", kFaultFence},
+      {"UNDEFINED", kFaultUndefined},
+      {"SHADOW_OVERFLOW", kLogShadowOverflow},
+      {"NO_CELLS", ShadowPlace::kNone},
+      {"KINDS", layout.kinds},
+      {"CELL_WORDS", kCellWords},
+      {"SITE_BITS", std::min(TagSiteBits(plan.request.sites.size()), kMaxTagSiteBits)},
+      {"ITEM_BITS", kTagItemBits},
+      {"LOCAL_SHIFT", std::countr_zero(LocalGranule(plan.program.sites, plan.request.sites))},
   };
   std::string text;
   for (const auto& [name, value] : constants) text += fmt::format("#define CLSAN_{} {}u\n", name, value);
@@ -64,6 +80,7 @@ std::string Finder(const TwinPlan& plan, Space space) {
 
 std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
   std::string text = Constants(plan) + std::string(Runtime());
+  if (plan.request.deep) text += DeepRuntime();
   for (const Space space : {Space::kPrivate, Space::kGlobal, Space::kConstant, Space::kLocal, Space::kGeneric}) {
     if (space == Space::kGeneric && !dialect.generic) continue;
     if (plan.MayBeLost(space)) text += Finder(plan, space);
@@ -79,12 +96,21 @@ std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
 TwinPlan::TwinPlan(const Program& linked, const TwinRequest& wanted)
     : program(linked), request(wanted), entries(Entries(linked, wanted)), reachable(Program::Reachable(entries)), loops(linked, reachable, wanted.sites) {
   for (const Function* function : reachable) called.insert(function->callees.begin(), function->callees.end());
+  if (!request.deep) return;
+  divergence.emplace(program, reachable);
+  if (!divergence->has_regions()) divergence.reset();
+  uses_sub_groups = llvm::any_of(reachable, [&](const Function* function) {
+    return AnyInside(function->declaration->getBody(), [&](const Stmt* stmt) {
+      const auto* call = dyn_cast<CallExpr>(stmt);
+      return call && !program.Callee(call) && ClassifyBuiltin(*call).holds_sub_group();
+    });
+  });
 }
 
 std::optional<uint32_t> TwinPlan::CounterOf(std::optional<uint32_t> site) const {
   const auto found = site ? std::ranges::lower_bound(request.sites, *site) : request.sites.end();
   if (found == request.sites.end() || *found != site) return std::nullopt;
-  return (found - request.sites.begin()) * kFaultKinds;
+  return (found - request.sites.begin()) * LogLayout(0, request.deep).kinds;
 }
 
 bool TwinPlan::MayBeLost(Space space) const {

@@ -125,7 +125,9 @@ void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
     call.Report(kProgramState, "kernel {} has different parameters on the devices of {}", name, program);
   } else if (call.status == CL_INVALID_KERNEL_NAME) {
     const std::string names = QueryText(Next().clGetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES);
-    call.Report(kKernelName, "{} has no kernel \"{}\"; it has {:.400}", program, name,
+    // pyopencl looks up each unknown attribute of a program as a kernel.
+    const bool probes = std::ranges::count(FramesOf(call.origin().stack), "__getattr__", &Frame::function) > 0;
+    call.Report(probes ? kFailedProbe : kKernelName, "{} has no kernel \"{}\"; it has {:.400}", program, name,
                 names.empty() ? "none" : fmt::format("{}", fmt::join(Split(names, ';'), ", ")));
   }
 }

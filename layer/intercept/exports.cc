@@ -10,6 +10,7 @@
 #include "layer/intercept/dispatch.h"
 #include "layer/intercept/public_api.h"
 #include "layer/intercept/records.h"
+#include "layer/kernel/definedness.h"
 #include "layer/kernel/pending_launches.h"
 #include "layer/report/reporter.h"
 #include "layer/selftest/selftest.h"
@@ -45,6 +46,7 @@ void Start() {
   AddHostMemoryChecks();
   AddContentChecks();
   AddWaitChecks();
+  AddDefinednessRecords();
   AddTwinLaunches();
   AddSelfTest();
   started = true;

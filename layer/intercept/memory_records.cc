@@ -14,7 +14,7 @@ void SetStorage(Memory& memory, cl_mem_flags flags, size_t size, void* host_poin
   memory.used_size = memory.size = size;
   if (flags & CL_MEM_USE_HOST_PTR) memory.host_pointer = host_pointer;
   // Any flag or property that we do not know may bring data with it.
-  memory.written = imported || (flags & ~kPlainFlags);
+  memory.written = memory.all_defined = imported || (flags & ~kPlainFlags);
 }
 
 void SetParent(Memory& memory, Memory& parent, size_t offset) {

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <atomic>
+#include <algorithm>
 #include <bit>
-#include <filesystem>
 
 #include "layer/os/process.h"
 #include "layer/os/symbols.h"
@@ -71,11 +70,11 @@ const std::string& AnalyzerIdentity() {
 Analysis DecodeAnalysis(std::string_view bytes) {
   Analysis analysis = Decode<Analysis>(bytes);
   for (const KernelInfo& kernel : analysis.kernels) {
-    Require(std::ranges::is_sorted(kernel.sites) && (kernel.sites.empty() || kernel.sites.back() < analysis.sites.size()));
+    for (const auto* sites : {&kernel.sites, &kernel.barriers}) Require(std::ranges::is_sorted(*sites) && (sites->empty() || sites->back() < analysis.sites.size()));
     Require(std::ranges::all_of(kernel.parameters, [](const Parameter& parameter) { return parameter.lanes > 0 && parameter.kind <= ParameterKind::kQueue; }));
     if (kernel.summary) Validate(*kernel.summary, kernel);
   }
-  for (const Site& site : analysis.sites) Require(site.alignment > 0 && site.space <= Space::kGeneric);
+  for (const Site& site : analysis.sites) Require(site.alignment > 0 && std::has_single_bit(site.granule) && site.space <= Space::kGeneric);
   for (const DeclaredObject& object : analysis.objects) Require(object.space <= Space::kGeneric);
   return analysis;
 }

@@ -2,12 +2,12 @@
 
 #include <span>
 
-#include "layer/kernel/launch.h"
+#include "layer/kernel/twin_program.h"
 
 namespace clsan {
 
-// The findings in the log of a twin that checked `sites`. The log may hold anything: the kernel
+// The findings in the log of a twin. The log may hold anything: the kernel
 // could have written over it through an access that was not checked.
-std::vector<Finding> ReadFaultLog(std::span<const std::byte> log, const Launch& launch, const std::vector<uint32_t>& sites);
+std::vector<Finding> ReadFaultLog(std::span<const std::byte> log, const Launch& launch, const TwinChecks& checks);
 
 }  // namespace clsan

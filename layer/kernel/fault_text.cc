@@ -18,7 +18,7 @@ struct Target {
   bool known = false, is_null = false;
 
   std::string Whole() const {
-    const std::string count = element_size > 1 && size % element_size == 0 ? fmt::format(" ({} x {})", size / element_size, element_type) : "";
+    const std::string count = element_size > 1 && size % element_size == 0 && !element_type.empty() ? fmt::format(" ({})", element_type.ends_with("s") || !std::isalpha(element_type.back()) ? fmt::format("{} x {}", size / element_size, element_type) : Count(size / element_size, element_type)) : "";
     return fmt::format("{} is {} of {}{}", name, what, Count(size, "byte"), count);
   }
   std::string At(int64_t offset) const {
@@ -56,15 +56,34 @@ Target TargetOf(const Fault& fault) {
 
 std::string Coordinates(const Triple& values, size_t count) { return fmt::format("({})", fmt::join(values.begin(), values.begin() + count, ", ")); }
 
+size_t GroupExtent(const Range& range, uint64_t group_size, size_t axis) {
+  return std::max<size_t>(range.has_local ? range.local[axis] : group_size >> (20 * axis) & 0xfffff, 1);
+}
+
+// From a number that counts group by group to the linear global id.
+uint64_t Ungrouped(const Range& range, uint64_t group_size, uint64_t number) {
+  const size_t items = GroupExtent(range, group_size, 0) * GroupExtent(range, group_size, 1) * GroupExtent(range, group_size, 2);
+  uint64_t group = number / items;
+  uint64_t local = number % items;
+  uint64_t item = 0;
+  for (size_t axis = 0, stride = 1; axis < 3; stride *= range.global[axis++]) {
+    const size_t extent = GroupExtent(range, group_size, axis);
+    const size_t groups = std::max<size_t>((range.global[axis] + extent - 1) / extent, 1);
+    item += (group % groups * extent + local % extent) * stride;
+    group /= groups;
+    local /= extent;
+  }
+  return item;
+}
+
 std::string WorkItemText(const Launch& launch, uint64_t item, uint64_t group_size) {
   const Range& range = launch.range;
   Triple global{};
   Triple group{};
   for (size_t i = 0; i < 3; ++i) {
     const size_t size = std::max<size_t>(range.global[i], 1);
-    const size_t local = range.has_local ? range.local[i] : group_size >> (20 * i) & 0xfffff;
     global[i] = item % size + range.offset[i];
-    group[i] = item % size / std::max<size_t>(local, 1);
+    group[i] = item % size / GroupExtent(range, group_size, i);
     item /= size;
   }
   return fmt::format("global {}, group {}", Coordinates(global, range.dimensions), Coordinates(group, range.dimensions));
@@ -120,7 +139,7 @@ void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& find
   const bool nearest = record && (record->object & kObjectIsNearest);
   // Lanes that a swizzle selects are no longer "unused".
   const bool uses_missing_lane = record && site.used_end - site.used_begin < site.size && (record->offset + site.used_begin > target.size || record->offset + site.used_end > target.size);
-  finding.result = site.writes ? "the store was dropped, except for any lanes in range" : "the load gave zero, except for any lanes in range";
+  finding.result = fmt::format("the {}{}", site.writes ? "store was dropped" : "load gave zero", site.lane_size || !site.size ? ", except for any part in range" : "");
   if (record) finding.values = {{"offset", record->offset}, {"bytes", record->bytes}, {"size", target.size}};
 
   if (fault.kind == kFaultMisaligned) {
@@ -149,6 +168,46 @@ void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& find
     finding.message += fmt::format("{}, but {}", place, target.Whole());
     finding.hint = OutsideHint(fault, target);
   }
+}
+
+void DescribeRace(const Fault& fault, const Target& target, Finding& finding) {
+  const Site* other = fault.other_site;
+  const std::string place = fault.record && target.known ? target.At(fault.record->offset) : target.name;
+  const std::string rival = other ? fmt::format("another work-item {} at line {}", Verb(*other), other->place.line) : "another work-item accesses";
+  finding.message += fmt::format("{} {} at line {}, which {}", Verb(fault.site), place, fault.site.place.line, rival);
+  const bool is_local = fault.site.space == Space::kLocal || (fault.site.space == Space::kGeneric && target.what.find("local") != std::string::npos);
+  if (fault.kind == kFaultFence) {
+    finding.rule = &kFenceMissing;
+    finding.message += fmt::format(", and the barrier between them lacks CLK_{}_MEM_FENCE", is_local ? "LOCAL" : "GLOBAL");
+  } else if (fault.kind == kFaultSameValue) {
+    finding.rule = &kSameValueRace;
+    finding.message += " too, with the same value and no barrier between them";
+    finding.hint = "let one work-item do the store";
+  } else {
+    finding.rule = &kDataRace;
+    finding.message += ", with nothing to order the two";
+    finding.hint = is_local ? "put a barrier between them; work-items do not run in lockstep" : "use atomics, or a barrier if both are in one group; groups cannot wait for each other";
+  }
+  if (!other) return;
+  const Launch& launch = fault.launch;
+  const uint64_t group_size = fault.record->group_size;
+  finding.Add({"other", fmt::format("{}line {}: {}", other->place.file.empty() ? "" : other->place.file + " ", other->place.line, Trim(other->place.text))});
+  finding.Add({"", "by " + WorkItemText(launch, Ungrouped(launch.range, group_size, fault.other_item), group_size)});
+}
+
+void DescribeUndefinedRead(const Fault& fault, const Target& target, Finding& finding) {
+  finding.rule = &kKernelUninitialized;
+  finding.message += fmt::format("{} {}, which nothing has written", Verb(fault.site), fault.record && target.known ? target.At(fault.record->offset) : target.name);
+  if (target.known) finding.message += "; " + target.Whole();
+  finding.hint = target.memory ? "a new buffer does not hold zeros, and even 0 times its content may be NaN" : "local memory starts undefined in every work-group";
+}
+
+void DescribeDivergence(const Fault& fault, Finding& finding) {
+  finding.rule = &kBarrierDivergence;
+  finding.message += fmt::format("reaches the {} at line {} with only a part of a work-group", fault.site.builtin, fault.site.place.line);
+  if (fault.record) finding.message += fmt::format(", which went different ways at line {}", fault.record->offset);
+  finding.hint = "let every work-item reach the barrier, and guard only the work around it";
+  finding.result = "the group skipped the barrier, so its results may be wrong";
 }
 
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
@@ -184,15 +243,18 @@ Finding DescribeFault(const Fault& fault) {
     finding.rule = &kKernelDivision;
     finding.message += "divides an integer by zero";
     finding.result = "it divided by 1 instead";
+  } else if (fault.site.kind == SiteKind::kBarrier) {
+    DescribeDivergence(fault, finding);
   } else {
     target = TargetOf(fault);
-    (fault.site.kind == SiteKind::kImage ? DescribeImageFault : DescribeMemoryFault)(fault, target, finding);
+    auto* describe = fault.kind == kFaultUndefined ? DescribeUndefinedRead : fault.kind >= kFaultRace ? DescribeRace : DescribeMemoryFault;
+    (fault.site.kind == SiteKind::kImage ? DescribeImageFault : describe)(fault, target, finding);
   }
   finding.subject = target.name;
   finding.values["work_items"] = fault.items;
   const std::string first = fault.record ? WorkItemText(launch, fault.record->item, fault.record->group_size) : "one that the log had no room to name";
   const std::string others = fmt::format(", and {}{} more", fault.items >= kMaxCountedItems ? "at least " : "", fault.items - 1);
-  finding.Add({"work-item", first + (fault.items > 1 ? others : "")});
+  finding.details.insert(finding.details.begin(), {"work-item", first + (fault.items > 1 ? others : "")});
   if (const std::string scalars = ScalarArguments(launch); !scalars.empty()) finding.Add({"arguments", scalars});
   if (const Memory* memory = target.memory) {
     finding.Add({fmt::format("{} #{}", memory->noun(), memory->serial), fmt::format("({}) created", memory->Traits()), memory->created.stack});

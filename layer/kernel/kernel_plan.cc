@@ -21,6 +21,8 @@ bool IsChosen(const std::string& kernel) {
   return chosen;
 }
 
+bool CanRunDeepTwins(const Build& build) { return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics"); }
+
 template <class T>
 void AppendBytes(std::string& key, const T& value) {
   static_assert(std::has_unique_object_representations_v<T>);
@@ -41,7 +43,10 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
   }
 }
 
-bool KernelPlan::always_needs_twin() const { return analysis_->has_mutable_globals || (Config().proofs != Proofs::kOn && !info_.sites.empty()); }
+bool KernelPlan::always_needs_twin() const { 
+  if (Config().checks == Checks::kAll && !info_.barriers.empty()) return true;
+  return analysis_->has_mutable_globals || ((Config().proofs != Proofs::kOn || Config().checks == Checks::kAll) && !info_.sites.empty());
+}
 
 std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   constexpr size_t kMaxVerdicts = 1024;
@@ -76,7 +81,8 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
     std::vector<uint32_t> sites(analysis_->sites.size());
     std::iota(sites.begin(), sites.end(), 0);
     if (std::ranges::all_of(kernels, [](const KernelInfo* kernel) { return kernel->obstacle.empty() && IsChosen(kernel->name); })) {
-      build_.whole_twin = TwinProgram::Make(build_, kernels, sites, build_.whole_twin_obstacle);
+      if (Config().checks == Checks::kAll && CanRunDeepTwins(build_)) build_.whole_twin = TwinProgram::Make(build_, kernels, {sites, true}, build_.whole_twin_obstacle);
+      if (!build_.whole_twin) build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, build_.whole_twin_obstacle);
     } else {
       build_.whole_twin_obstacle = {"it shares program-scope variables with a kernel that is not checked", "check all of the program's kernels"};
     }
@@ -85,17 +91,32 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
   return build_.whole_twin;
 }
 
+std::shared_ptr<TwinProgram> KernelPlan::DeepTwin(Unchecked& obstacle) {
+  std::call_once(deep_twin_made_, [this] {
+    deep_obstacle_ = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
+    if (analysis_->has_mutable_globals) {
+      if (auto whole = WholeTwin(deep_obstacle_); whole && whole->checks()->deep) deep_twin_ = std::move(whole);
+    } else if (CanRunDeepTwins(build_)) {
+      TwinChecks checks{.deep = true};
+      std::ranges::merge(info_.sites, info_.barriers, std::back_inserter(checks.sites));
+      deep_twin_ = TwinProgram::Make(build_, {&info_}, std::move(checks), deep_obstacle_);
+    }
+  });
+  if (!deep_twin_) obstacle = deep_obstacle_;
+  return deep_twin_;
+}
+
 std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Verdict& verdict, Unchecked& obstacle) {
   // Each twin costs a build, so a kernel whose launches keep needing more gets all checks at last.
   constexpr int kMaxPartialTwins = 2;
   if (analysis_->has_mutable_globals) return WholeTwin(obstacle);
   const std::lock_guard lock(twin_mutex_);
-  if (twin_ && std::ranges::includes(twin_->sites(), verdict.unproved)) return twin_;
+  if (twin_ && std::ranges::includes(twin_->checks()->sites, verdict.unproved)) return twin_;
   if (!twin_obstacle_) {
     std::vector<uint32_t> sites;
-    std::ranges::set_union(twin_ ? twin_->sites() : std::vector<uint32_t>(), verdict.unproved, std::back_inserter(sites));
+    std::ranges::set_union(twin_ ? twin_->checks()->sites : std::vector<uint32_t>(), verdict.unproved, std::back_inserter(sites));
     if (twins_built_++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn) sites = info_.sites;
-    if (auto twin = TwinProgram::Make(build_, {&info_}, sites, obstacle)) return twin_ = std::move(twin);
+    if (auto twin = TwinProgram::Make(build_, {&info_}, {sites}, obstacle)) return twin_ = std::move(twin);
     twin_obstacle_ = obstacle;
   }
   obstacle = *twin_obstacle_;

@@ -26,6 +26,8 @@ class KernelPlan {
   // A twin that checks at least what `verdict` leaves unproved. Null if none can be built, and then
   // `obstacle` says why.
   std::shared_ptr<TwinProgram> TwinFor(const Verdict& verdict, Unchecked& obstacle);
+  // The same, with every check of checks=all.
+  std::shared_ptr<TwinProgram> DeepTwin(Unchecked& obstacle);
 
  private:
   std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
@@ -44,6 +46,9 @@ class KernelPlan {
   std::shared_ptr<TwinProgram> twin_;
   std::optional<Unchecked> twin_obstacle_;
   int twins_built_ = 0;
+  std::once_flag deep_twin_made_;
+  std::shared_ptr<TwinProgram> deep_twin_;
+  Unchecked deep_obstacle_;
 };
 
 }  // namespace clsan

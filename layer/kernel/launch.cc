@@ -71,7 +71,7 @@ void FindTouches(Launch& launch) {
   for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
     Memory* memory = launch.MemoryAt(i);
     if (!memory || memory->type == CL_MEM_OBJECT_PIPE) continue;
-    ArgumentUse use = launch.verdict ? launch.verdict->uses[i] : ArgumentUse::Any();
+    ArgumentUse use = launch.verdict ? launch.verdict->uses[i] : ArgumentUse{true, true, 0, UINT64_MAX};
     if (launch.parameters) use.writes &= (*launch.parameters)[i].writable;
     if (!use.reads && !use.writes) continue;
     const size_t end = memory->image ? memory->size : std::min<uint64_t>(use.end, memory->size);

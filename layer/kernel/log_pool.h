@@ -6,6 +6,7 @@
 #include <span>
 
 #include "layer/kernel/owned.h"
+#include "layer/kernel/shadow.h"
 #include "layer/state/queue.h"
 
 namespace clsan {
@@ -29,6 +30,8 @@ class LogPool {
   // A slot whose `host` is all zero; nothing if no memory is to be had.
   std::optional<Slot> Take(size_t bytes);
   void Give(Slot slot, bool was_written);
+
+  CellBuffer cells;
 
  private:
   std::unique_ptr<Chunk> MakeChunk(size_t bytes) const;

@@ -40,7 +40,7 @@ bool ReportOn(const PendingLaunch& pending) {
   std::memcpy(&header, pending.slot.host.data(), sizeof header);
   if (!header.records && !header.flags) return false;
   const CaptureScope scope(pending.capture);
-  for (Finding& finding : ReadFaultLog(pending.slot.host, *pending.launch, *pending.sites)) {
+  for (Finding& finding : ReadFaultLog(pending.slot.host, *pending.launch, *pending.checks)) {
     finding.api = pending.command->origin.api;
     finding.stack = pending.command->origin.stack;
     Emit(finding);
@@ -48,6 +48,10 @@ bool ReportOn(const PendingLaunch& pending) {
   if ((header.flags & kLogLetThrough) && pending.launch->info->blind_spot.empty()) {
     CountUncheckedLaunch({"it followed a pointer from memory to SVM or to an unnamed object, and those accesses went unchecked",
                           "pass the memory as an argument too"}, pending.launch->kernel_name);
+  }
+  if (header.flags & kLogShadowOverflow) {
+    CountGap({"races and uninitialized local memory beyond what the shadow memory holds, or after 16383 barriers", "raise shadow_mb, or launch a smaller range"},
+             "launch", pending.launch->kernel_name);
   }
   return true;
 }

@@ -1,14 +1,14 @@
 // Twin launches whose logs have not been read yet.
 #pragma once
 
-#include "layer/kernel/launch.h"
 #include "layer/kernel/log_pool.h"
+#include "layer/kernel/twin_program.h"
 
 namespace clsan {
 
 struct PendingLaunch {
   std::shared_ptr<const Launch> launch;
-  std::shared_ptr<const std::vector<uint32_t>> sites;
+  std::shared_ptr<const TwinChecks> checks;
   std::shared_ptr<const Command> command;
   std::shared_ptr<Event> program_event;  // Set if `done` is also the program's.
   Owned<cl_event> done;

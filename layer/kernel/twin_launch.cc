@@ -12,6 +12,7 @@ namespace clsan {
 struct LaunchOutcome {
   std::optional<PendingLaunch> pending;
   std::optional<Unchecked> unchecked;
+  std::vector<Unchecked> skipped;  // Checks of checks=all.
 };
 
 namespace {
@@ -28,34 +29,41 @@ std::shared_ptr<LogPool> LogsOf(Queue& queue) {
   return queue.logs;
 }
 
-// `enqueue` launches the kernel object that it is given.
-template <class Enqueue>
-cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const Enqueue& enqueue, PendingLaunch& pending) {
+// Launches the kernel object that it is given.
+using Enqueue = std::function<cl_int(cl_kernel, const Events&)>;
+
+cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const Enqueue& enqueue, PendingLaunch& pending, Shadow* shadow) {
   const Launch& launch = *pending.launch;
   cl_command_queue queue = call.queue->cl();
-  LogPool::Slot& slot = pending.slot;
+  const LogPool::Slot& slot = pending.slot;
+  CellBuffer& cells = pending.pool->cells;
+  std::unique_lock cells_lock(cells.mutex, std::defer_lock);
+  if (shadow) cells_lock.lock();
+  const Owned<cl_event> cells_cleared = shadow ? cells.Clear(*call.queue, *shadow) : nullptr;
+  cl_event clearing = nullptr;
+  cl_int status = slot.dirty ? Next().clEnqueueWriteBuffer(queue, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(), 0, nullptr, &clearing) : CL_SUCCESS;
+  const Owned<cl_event> log_cleared(clearing);
   std::vector<cl_event> wait_list;
-  Owned<cl_event> cleared;
-  if (slot.dirty) {
-    cl_event event = nullptr;
-    const cl_int status = Next().clEnqueueWriteBuffer(queue, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(), 0, nullptr, &event);
-    if (status != CL_SUCCESS) return status;
-    cleared.reset(event);
-    wait_list.assign(events.wait_list, events.wait_list + events.count);
-    wait_list.push_back(event);
+  for (cl_event event : {cells_cleared.get(), log_cleared.get()}) {
+    if (event) wait_list.push_back(event);
   }
+  if (!wait_list.empty()) wait_list.insert(wait_list.end(), events.wait_list, events.wait_list + events.count);
+
   auto kernel = twin.Borrow(launch.kernel_name);
   if (!kernel) return CL_OUT_OF_RESOURCES;
+  const uint32_t flags = (launch.has_foreign_pointers ? kLaunchHasForeignPointers : 0) | (shadow ? shadow->flags : 0);
   cl_event done = nullptr;
-  cl_int status = kernel->SetArguments(pending.launch, slot.buffer,
-                                       {static_cast<uint32_t>(slot.offset / sizeof(uint32_t)), launch.has_foreign_pointers ? kLaunchHasForeignPointers : 0});
+  if (status == CL_SUCCESS) status = kernel->SetArguments(pending.launch, slot.buffer, {static_cast<uint32_t>(slot.offset / sizeof(uint32_t)), flags});
+  if (status == CL_SUCCESS && shadow) status = kernel->SetShadow(launch, *shadow);
   if (status == CL_SUCCESS) {
-    status = enqueue(kernel->handle(), cleared ? Events{static_cast<cl_uint>(wait_list.size()), wait_list.data(), &done} : Events{events.count, events.wait_list, &done});
+    status = enqueue(kernel->handle(), wait_list.empty() ? Events{events.count, events.wait_list, &done}
+                                                         : Events{static_cast<cl_uint>(wait_list.size()), wait_list.data(), &done});
   }
   twin.Return(std::move(kernel));
   if (status != CL_SUCCESS) return status;
 
   pending.done.reset(done);
+  if (cells_cleared && !call.queue->in_order()) cells.SetLastUser(done);
   if (events.out) Next().clRetainEvent(*events.out = done);
   if (slot.needs_read) {
     cl_event read = nullptr;
@@ -66,40 +74,49 @@ cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const En
   return CL_SUCCESS;
 }
 
-// Returns false if the original has to run instead.
-template <class Enqueue>
-bool TryTwin(Call& call, const Events& events, const Enqueue& enqueue, LaunchOutcome& outcome) {
-  const std::shared_ptr<const Launch>& launch = call.effects().launch;
-  Unchecked obstacle;
-  const auto twin = launch->plan->TwinFor(*launch->verdict, obstacle);
-  if (!twin) {
-    outcome.unchecked = obstacle;
-    return false;
-  }
-  PendingLaunch pending{.launch = launch, .sites = twin->shared_sites(), .pool = LogsOf(*call.queue), .capture = CaptureScope::Current()};
-  const auto slot = pending.pool->Take(LogLayout(twin->sites().size()).bytes());
+// Returns whether the twin is on its way; if not, sets `obstacle`.
+bool TryTwin(Call& call, TwinProgram& twin, const Events& events, const Enqueue& enqueue, Unchecked& obstacle) {
+  LaunchOutcome& outcome = *call.effects().outcome;
+  PendingLaunch pending{.launch = call.effects().launch, .checks = twin.checks(), .pool = LogsOf(*call.queue), .capture = CaptureScope::Current()};
+  std::optional<Shadow> shadow;
+  if (twin.checks()->deep) shadow = PlanShadow(*pending.launch, twin.checks()->sites);
+  const auto slot = pending.pool->Take(twin.checks()->layout().bytes());
   if (slot) pending.slot = *slot;
-  const cl_int status = slot ? EnqueueTwin(call, *twin, events, enqueue, pending) : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  const cl_int status = slot ? EnqueueTwin(call, twin, events, enqueue, pending, shadow ? &*shadow : nullptr) : CL_MEM_OBJECT_ALLOCATION_FAILURE;
   if (status == CL_SUCCESS) {
     outcome.pending = std::move(pending);
+    if (shadow) outcome.skipped = std::move(shadow->skipped);
     return true;
   }
   if (slot) pending.pool->Give(*slot, slot->dirty);
-  outcome.unchecked = {fmt::format("its checked form does not fit the device ({})", ConstantName(status)),
-                       "launch it with smaller work-groups, less local memory or fewer arguments"};
+  obstacle = {fmt::format("its checked form does not fit the device ({})", ConstantName(status)),
+              "launch it with smaller work-groups, less local memory or fewer arguments"};
   return false;
 }
 
-template <class Enqueue>
-cl_int EnqueueLaunch(Call& call, cl_kernel original, const Events& events, const Enqueue& enqueue) {
+// Falls back from the deep twin to the plain one. Returns false if the original has to run.
+bool TryTwins(Call& call, const Launch& launch, const Events& events, const Enqueue& enqueue) {
+  LaunchOutcome& outcome = *call.effects().outcome;
+  Unchecked obstacle;
+  if (Config().checks == Checks::kAll) {
+    if (const auto deep = launch.plan->DeepTwin(obstacle); deep && TryTwin(call, *deep, events, enqueue, obstacle)) return true;
+    outcome.skipped = {{"races, barrier divergence and uninitialized reads, since " + obstacle.reason, obstacle.remedy}};
+    if (launch.verdict->unproved.empty() && !launch.analysis->has_mutable_globals) return false;
+  }
+  if (const auto twin = launch.plan->TwinFor(*launch.verdict, obstacle); twin && TryTwin(call, *twin, events, enqueue, obstacle)) return true;
+  outcome.unchecked = obstacle;
+  return false;
+}
+
+template <class Forward>
+cl_int EnqueueLaunch(Call& call, cl_kernel original, const Events& events, const Forward& enqueue) {
   const Launch* launch = call.stopped ? nullptr : call.effects().launch.get();
-  const bool needs_twin = launch && !launch->unchecked && (!launch->verdict->unproved.empty() || launch->plan->always_needs_twin());
-  if (!needs_twin) return enqueue(original, events);
-  LaunchOutcome& outcome = *(call.effects().outcome = std::make_shared<LaunchOutcome>());
+  if (!launch || launch->unchecked || (launch->verdict->unproved.empty() && !launch->plan->always_needs_twin())) return enqueue(original, events);
+  call.effects().outcome = std::make_shared<LaunchOutcome>();
   try {
-    if (TryTwin(call, events, enqueue, outcome)) return CL_SUCCESS;
+    if (TryTwins(call, *launch, events, std::cref(enqueue))) return CL_SUCCESS;
   } catch (const std::exception& error) {
-    outcome.unchecked = {fmt::format("clsan failed to make its checked form: {}", error.what()), "please report this as a bug in clsan"};
+    call.effects().outcome->unchecked = {fmt::format("clsan failed to make its checked form: {}", error.what()), "please report this as a bug in clsan"};
   }
   return enqueue(original, events);
 }
@@ -113,7 +130,14 @@ void RecordLaunch(Call& call) {
   const std::optional<Unchecked>& unchecked = launch.unchecked ? launch.unchecked : outcome && outcome->unchecked ? outcome->unchecked : blind;
   CountLaunch(!unchecked && Config().proofs != Proofs::kOff && launch.verdict->unproved.empty());
   if (unchecked) CountUncheckedLaunch(*unchecked, launch.kernel_name);
-  if (!outcome || !outcome->pending) return;
+  if (Config().checks == Checks::kAll && !(outcome && outcome->pending && outcome->pending->checks->deep)) {
+    for (const Touch& touch : launch.touches) {
+      if (touch.writes) CountAsDefined(*touch.memory);
+    }
+  }
+  if (!outcome) return;
+  for (const Unchecked& skipped : outcome->skipped) CountGap(skipped, "launch", launch.kernel_name);
+  if (!outcome->pending) return;
 
   PendingLaunch& pending = *outcome->pending;
   pending.command = effects.command;

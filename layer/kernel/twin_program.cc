@@ -76,12 +76,12 @@ cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
 }  // namespace
 
 std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
-                                               const std::vector<uint32_t>& sites, Unchecked& obstacle) {
-  TwinRequest request{.sites = sites};
+                                               TwinChecks checks, Unchecked& obstacle) {
+  TwinRequest request{.sites = checks.sites, .deep = checks.deep};
   for (const KernelInfo* kernel : kernels) request.kernels.push_back(kernel->name);
   TwinSource source = SourceOf(build, request);
   auto twin = std::make_shared<TwinProgram>();
-  twin->sites_ = std::make_shared<std::vector<uint32_t>>(sites);
+  twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
   if (source.failure.empty()) {
     Dump(kernels[0]->name, source);
     twin->program_ = Compile(build, source, source.failure);
@@ -141,6 +141,22 @@ cl_int TwinKernel::SetArguments(const std::shared_ptr<const Launch>& launch, cl_
   // A log's handle may be a released one's, reused, so it is always set.
   if (status == CL_SUCCESS) status = SetValue(handle(), launch->arguments.size(), log);
   return status == CL_SUCCESS ? SetValue(handle(), launch->arguments.size() + 1, header) : status;
+}
+
+cl_int TwinKernel::SetShadow(const Launch& launch, const Shadow& shadow) {
+  const std::vector<Parameter>& parameters = launch.info->parameters;
+  size_t next = parameters.size() + 2 + std::ranges::count_if(parameters, HasExtent, &Parameter::kind);
+  cl_int status = CL_SUCCESS;
+  const auto set = [&](const auto& value) { status = status == CL_SUCCESS ? SetValue(handle(), next++, value) : status; };
+  set(shadow.cells);
+  set(shadow.group_cells);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_buffer() && parameters[i].kind != ParameterKind::kLocal) continue;
+    const Shadow::Argument& argument = shadow.arguments[i];
+    set(argument.defined ? argument.defined->buffer.get() : nullptr);
+    set(argument.place);
+  }
+  return status;
 }
 
 }  // namespace clsan

@@ -4,11 +4,19 @@
 
 #include "common/twin_abi.h"
 #include "layer/kernel/launch.h"
-#include "layer/kernel/owned.h"
+#include "layer/kernel/shadow.h"
 
 namespace clsan {
 
 class Build;
+
+// What a twin checks, which is also the key to its log.
+struct TwinChecks {
+  std::vector<uint32_t> sites;
+  bool deep = false;
+
+  LogLayout layout() const { return {sites.size(), deep}; }
+};
 
 // A kernel object of a twin, and the arguments that it was last given.
 class TwinKernel {
@@ -18,6 +26,7 @@ class TwinKernel {
   cl_kernel handle() const { return kernel_.get(); }
   const std::string& name() const { return name_; }
   cl_int SetArguments(const std::shared_ptr<const Launch>& launch, cl_mem log, TwinLaunch header);
+  cl_int SetShadow(const Launch& launch, const Shadow& shadow);
 
  private:
   cl_int SetOwnArguments(const Launch& launch);
@@ -32,10 +41,9 @@ class TwinProgram {
  public:
   // Null if it cannot be made, and then `obstacle` says why.
   static std::shared_ptr<TwinProgram> Make(Build& build, const std::vector<const KernelInfo*>& kernels,
-                                           const std::vector<uint32_t>& sites, Unchecked& obstacle);
+                                           TwinChecks checks, Unchecked& obstacle);
 
-  const std::vector<uint32_t>& sites() const { return *sites_; }
-  const std::shared_ptr<const std::vector<uint32_t>>& shared_sites() const { return sites_; }
+  const std::shared_ptr<const TwinChecks>& checks() const { return checks_; }
 
   // Threads that launch at once each get a kernel object of their own, so that no lock is held
   // while the driver is called.
@@ -44,7 +52,7 @@ class TwinProgram {
 
  private:
   Owned<cl_program> program_;
-  std::shared_ptr<const std::vector<uint32_t>> sites_;
+  std::shared_ptr<const TwinChecks> checks_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<TwinKernel>> idle_;
 };

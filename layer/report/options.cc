@@ -77,6 +77,7 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_PATH(analyzer, "beside the layer", "The clsan-analyzer executable"),
     CLSAN_NUMBER(analyzer_seconds, "60", "Give up on a program whose analysis takes longer"),
     CLSAN_NUMBER(hang_seconds, "8", "Report a wait behind an unset user event after this long"),
+    CLSAN_NUMBER(shadow_mb, "2048", "Under checks=all, use at most this many megabytes of a device for one launch's races, and as many for uninitialized bytes"),
 };
 
 std::string ApplyOption(std::string key, const std::string& value, Options& options) {

@@ -31,6 +31,7 @@ struct Options {
   std::string analyzer;
   int analyzer_seconds = 60;
   int hang_seconds = 8;
+  int shadow_mb = 2048;
 };
 
 struct OptionInfo {

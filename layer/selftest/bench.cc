@@ -45,7 +45,7 @@ cl_program Bench::Build(const char* source) {
   cl_program program = cl.clCreateProgramWithSource(context, 1, &source, nullptr, &status);
   Must(status, "clCreateProgramWithSource");
   releases_.emplace_back([this, program] { cl.clReleaseProgram(program); });
-  Must(cl.clBuildProgram(program, 1, &device, "", nullptr, nullptr), "clBuildProgram");
+  Must(cl.clBuildProgram(program, 1, &device, "-w", nullptr, nullptr), "clBuildProgram");
   return program;
 }
 

@@ -45,8 +45,10 @@ void Memory::OnDeath() {
   }
   // Commands point back at their arguments, and this breaks the cycle.
   std::vector<PendingAccess> dropped;
+  std::shared_ptr<Definedness> shadow;
   const std::lock_guard lock(storage->mutex);
   dropped.swap(accesses);
+  shadow.swap(definedness);
   std::erase_if(storage->mappings, [this](const Mapping& mapping) { return mapping.memory == this; });
 }
 

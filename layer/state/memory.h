@@ -72,6 +72,8 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   // These are kept in the storage alone.
   std::atomic<bool> written = false;
   std::atomic<bool> has_mappings = false;
+  bool all_defined = false;
+  std::shared_ptr<struct Definedness> definedness;
   std::vector<Mapping> mappings;
   std::vector<PendingAccess> accesses;
   std::weak_ptr<Memory> shares_host_memory_with;

@@ -10,6 +10,9 @@
 
 #include "layer/os/heap_query.h"
 
+// Not looked up with dlsym, whose failure would call back into whatever is calling malloc.
+extern "C" __attribute__((weak, visibility("default"))) void __asan_init();  // NOLINT(bugprone-reserved-identifier)
+
 namespace clsan {
 namespace {
 
@@ -68,8 +71,7 @@ const Allocator& Real() {
   find(real.usable_size, "malloc_usable_size");
   find(real.free, "free");
   // AddressSanitizer does this job better, and needs to see each free at once.
-  real.tracks = !dlsym(RTLD_DEFAULT, "__asan_init");
-  dlerror();
+  real.tracks = !__asan_init;
   return real;
 }
 

@@ -20,6 +20,7 @@ std::vector<uint32_t> Interpreter::ObjectsOf(const Value& object, State& state) 
 
 void Interpreter::NoteUse(uint32_t parameter, const Site& site, Interval bytes) {
   ArgumentUse& use = results_.uses[parameter];
+  use.granule = std::min(use.granule, site.granule);
   use.reads |= site.reads;
   use.writes |= site.writes;
   use.begin = std::min(use.begin, static_cast<uint64_t>(std::clamp<Int>(bytes.low, 0, UINT64_MAX)));

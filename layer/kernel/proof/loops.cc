@@ -86,8 +86,6 @@ void Interpreter::Loop(size_t index, Path& path) {
   if (!path) return;
   State entry = std::move(*path);
   const double weight = entry.weight;
-  // Passes that stand for many are sure of nothing.
-  if (only_item_) entry.weight /= 2;
   const Results before = results_;
   path = entry;
   if (Unroll(begin, loop.end, path, 1) || !path) return;
@@ -95,6 +93,8 @@ void Interpreter::Loop(size_t index, Path& path) {
   if (loop.scales && Unroll(begin, loop.end, path, kMaxScalingPasses)) return;
 
   std::vector<Trend> trends = GuessTrends(loop, entry, after_one_pass);
+  // A pass that stands for many is sure of nothing.
+  entry.weight /= 2;
   bool narrowed = false;
   for (Int most_passes = UINT64_MAX;;) {
     results_ = before;

@@ -30,7 +30,11 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   if (finished && kernel.blind_spot.empty()) {
     verdict->uses = interpreter.uses();
   } else {
-    std::ranges::fill(verdict->uses, ArgumentUse::Any());
+    ArgumentUse any{true, true, 0, UINT64_MAX};
+    for (const uint32_t site : kernel.sites) {
+      if (analysis.sites[site].kind == SiteKind::kMemory) any.granule = std::min(any.granule, analysis.sites[site].granule);
+    }
+    std::ranges::fill(verdict->uses, any);
   }
   return verdict;
 }

@@ -36,9 +36,9 @@ struct LaunchFacts {
 
 // What a launch may do to an argument's object, and within which bytes.
 struct ArgumentUse {
-  static ArgumentUse Any() { return {true, true, 0, UINT64_MAX}; }
   bool reads = false, writes = false;
   uint64_t begin = UINT64_MAX, end = 0;
+  uint32_t granule = kLocalPadding;  // The least of its sites'.
 };
 
 // An access that one work-item is sure to make.

@@ -1,0 +1,45 @@
+// Where a work-group may part ways around a barrier.
+//
+// Such a statement is a region. The group votes on its condition, and on any jump out of it. While the
+// votes differ the group is split: it skips every barrier, so that it cannot hang, and it reports any
+// that it reaches. At the region's end it is whole again.
+#pragma once
+
+#include "analyzer/twin/taint.h"
+
+namespace clsan {
+
+class DivergenceAnalysis {
+ public:
+  enum Jump : uint8_t { kNone, kBreak, kContinue, kReturn };
+  static Jump JumpOf(const Stmt* stmt);
+
+  DivergenceAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions);
+
+  // Why divergence cannot be checked; then there are no regions.
+  const std::string& obstacle() const { return obstacle_; }
+  bool has_regions() const { return !regions_.empty(); }
+  bool IsRegion(const Stmt* stmt) const { return regions_.contains(stmt); }
+  bool IsVoted(const Stmt* condition) const { return voted_.contains(condition); }
+  // The region at whose end a jump arrives: its loop or switch, its loop's body or its function's body.
+  const Stmt* DestinationOf(const Stmt* jump) const { return destinations_.lookup(jump); }
+
+ private:
+  struct Scope {
+    const Stmt* for_break;
+    const Stmt* for_continue;
+    const Stmt* for_return;
+  };
+  bool Visit(const Stmt* stmt, Scope scope, bool under_divergence, bool near_barriers);
+  bool SkipsBarrier(const Stmt* jump, const Stmt* destination) const;
+
+  const Taint varying_;
+  const Reach barriers_;
+  const SourceUnit* unit_ = nullptr;
+  std::vector<const Stmt*> open_loops_;
+  llvm::DenseSet<const Stmt*> regions_, voted_;
+  llvm::DenseMap<const Stmt*, const Stmt*> destinations_;
+  std::string obstacle_;
+};
+
+}  // namespace clsan

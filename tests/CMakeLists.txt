@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+
+add_library(clsan-meddler MODULE support/meddler.cc)
+target_link_libraries(clsan-meddler PRIVATE clsan_options)
+
+add_executable(clsan-tests
+  support/fixture.cc support/main.cc support/scenario.cc
+  checks/arguments_test.cc checks/buffers_test.cc checks/handles_test.cc checks/images_test.cc checks/platform_test.cc
+  checks/silent_test.cc
+  kernel/accesses_test.cc kernel/deep_test.cc kernel/programs_test.cc
+  properties/calls_test.cc properties/oclgrind_test.cc properties/proof_test.cc properties/twin_test.cc)
+target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Unoptimized, so that stacks are whole and the build is quick.
+target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)
+target_precompile_headers(clsan-tests PRIVATE <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+target_link_libraries(clsan-tests PRIVATE clsan_report GTest::gmock OpenCL::OpenCL)
+add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
+
+# Options are read once in a process, so each set of them has its own run.
+function(clsan_add_suite name filter options)
+  add_test(NAME ${name} COMMAND clsan-tests --gtest_filter=${filter})
+  # PoCL would compile a kernel again for each group size.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "CLSAN_OPTIONS=notes=1:hang_seconds=1:${options};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
+endfunction()
+clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
+clsan_add_suite(all "All*" "checks=all")
+clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
+clsan_add_suite(processes "Process*:Oclgrind*" "")
