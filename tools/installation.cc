@@ -1,5 +1,8 @@
 #include "tools/installation.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <filesystem>
 
 #include "common/text.h"
@@ -15,14 +18,15 @@ std::filesystem::path LibraryFolder() { return std::filesystem::canonical("/proc
 std::string LayerPath() { return LibraryFolder() / "libclsan.so"; }
 std::string HelperPath(const std::string& name) { return LibraryFolder() / "clsan" / name; }
 
-// Ours goes first: ocl-icd leaves only the first layer in the environment that children inherit.
+// Unless the user has placed it, ours goes first: ocl-icd leaves only the first layer in the environment that children inherit.
 std::string LayersWithOurs() {
-  std::string layers = LayerPath();
   const std::string given = Environment("OPENCL_LAYERS");
+  std::vector<std::string> layers;
   for (const std::string_view layer : Split(given, ':')) {
-    if (!layer.empty() && !layer.ends_with("libclsan.so")) layers.append(":").append(layer);
+    if (!layer.empty()) layers.emplace_back(layer.ends_with("libclsan.so") ? LayerPath() : std::string(layer));
   }
-  return layers;
+  if (std::ranges::count(layers, LayerPath()) == 0) layers.insert(layers.begin(), LayerPath());
+  return fmt::format("{}", fmt::join(layers, ":"));
 }
 
 }  // namespace clsan

@@ -5,7 +5,11 @@ namespace {
 
 constexpr uint64_t kCellBytes = kCellWords * sizeof(uint64_t);
 
-void Skip(Shadow& shadow, std::string what, std::string remedy) { shadow.skipped.emplace_back(std::move(what), std::move(remedy)); }
+void Skip(Shadow& shadow, std::string_view what, std::string_view remedy) {
+  Unchecked& skipped = shadow.skipped.emplace_back();
+  skipped.reason = what;
+  skipped.remedy = remedy;
+}
 
 uint64_t Granules(uint64_t bytes, uint64_t granule) { return bytes / granule + (bytes % granule != 0); }
 

@@ -106,6 +106,7 @@ class Session {
 // Fails on any error or warning that the test has not taken.
 class LayerTest : public testing::Test, public Session {
  protected:
+  using Session::Run;
   void SetUp() override;
   void TearDown() override;
   // The findings so far, without waiting for any launch.
@@ -120,6 +121,11 @@ MATCHER_P2(Breaks, rule, words, "") { return arg.rule == rule.name && arg.Says(w
 class BoundaryTest : public LayerTest {
  public:
   static std::set<std::string_view>& CoveredRules();
+  template <class Test>
+  static bool Register(const Rule& rule, const char* suite, const char* name, const char* file, int line) {
+    CoveredRules().insert(rule.name);
+    return testing::RegisterTest(suite, name, nullptr, nullptr, file, line, []() -> BoundaryTest* { return new Test; });
+  }
 
  protected:
   void Verify(const Rule& rule, const std::string& words);
@@ -131,11 +137,8 @@ class BoundaryTest : public LayerTest {
   class suite##_##test : public BoundaryTest {                                               \
     void Attempt(bool bad) override;                                                         \
     void TestBody() override { Verify(rule, words); }                                        \
-    static inline const bool registered =                                                    \
-        (CoveredRules().insert(rule.name),                                                   \
-         testing::RegisterTest(#suite, #test, nullptr, nullptr, __FILE__, __LINE__,          \
-                               []() -> BoundaryTest* { return new suite##_##test; }));       \
-  };                                                                                         \
+  }; \
+  const bool k##suite##test##Registered = BoundaryTest::Register<suite##_##test>(rule, #suite, #test, __FILE__, __LINE__); \
   void suite##_##test::Attempt(bool bad)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -1,0 +1,6 @@
+foreach(sample pitch_in_pixels two_queues unguarded_tail)
+  add_executable(${sample} cpp/${sample}.cc)
+  set_target_properties(${sample} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(${sample} PRIVATE -g)
+  target_link_libraries(${sample} PRIVATE clsan_options OpenCL::OpenCL)
+endforeach()

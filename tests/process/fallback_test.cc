@@ -1,0 +1,138 @@
+// When clsan cannot do its work, the program's result stays and the summary says so.
+#include <fmt/format.h>
+
+#include "tests/support/scenario.h"
+
+namespace clsan {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr const char* kBelow = "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=";
+
+void Compute(Session& session, const std::string& before) {
+  cl_mem result = session.BufferOf({0, 5});
+  session.Run(before + "\nkernel void k(global int* a) { a[a[0]] = a[1] * 2; }", {1}, {}, result);
+  EXPECT_THAT(session.Read(result), ElementsAre(10, 5));
+}
+SCENARIO(Compute) { Compute(session, ""); }
+SCENARIO(HugeSource) { Compute(session, "/*" + std::string(17 << 20, ' ') + "*/"); }
+SCENARIO(DeepSource) { Compute(session, "int deep(int x, global int* p) { return " + std::string(250, '(') + "x" + std::string(250, ')') + "; }"); }
+SCENARIO(Flush) { clFlush(session.queue); }
+SCENARIO(MakeImage) { session.Image({CL_MEM_OBJECT_IMAGE2D, 4, 4}); }
+
+class ProcessFallback : public ProcessTest {
+ protected:
+  static void ExpectUnchecked(const Outcome& outcome, const std::string& reason) {
+    EXPECT_EQ(outcome.status, 0) << outcome.output;
+    EXPECT_THAT(outcome.rules(), IsEmpty());
+    EXPECT_EQ(outcome.Count("launches_unchecked"), 1);
+    EXPECT_THAT(outcome.output, testing::AllOf(HasSubstr("not checked: 1 launch of k"), HasSubstr(reason), HasSubstr("remedy")));
+  }
+  static void ExpectChecked(const Outcome& outcome) {
+    EXPECT_EQ(outcome.status, 0) << outcome.output;
+    EXPECT_THAT(outcome.output, HasSubstr("0 errors, 0 warnings; 1 launch checked, 0 unchecked"));
+  }
+  Outcome WithAnalyzer(const std::string& script) {
+    Write("analyzer", "#!/bin/sh\n" + script);
+    std::filesystem::permissions(folder / "analyzer", std::filesystem::perms::owner_all);
+    return Run("Compute", "analyzer=analyzer:analyzer_seconds=1:cache=cache");
+  }
+};
+
+TEST_F(ProcessFallback, AnalyzerMissingKilledHungOrBabbling) {
+  ExpectUnchecked(Run("Compute", "analyzer=nowhere"), "cannot start");
+  ExpectUnchecked(WithAnalyzer("kill -9 $$"), "crashed or was killed");
+  ExpectUnchecked(WithAnalyzer("exec sleep 60"), "no answer in 1 s");
+  ExpectUnchecked(WithAnalyzer("echo nonsense"), "crashed or was killed");
+}
+
+TEST_F(ProcessFallback, TwinDoesNotBuild) { ExpectUnchecked(Run("Compute", "", kBelow + std::string("no-twins")), "no twins here"); }
+
+TEST_F(ProcessFallback, LimitsOnSource) {
+  ExpectUnchecked(Run("HugeSource"), "larger than 16 MB");
+  ExpectChecked(Run("DeepSource"));
+}
+
+TEST_F(ProcessFallback, OptionsThatLeaveKernelsOut) {
+  ExpectUnchecked(Run("Compute", "checks=api"), "checks=api");
+  ExpectUnchecked(Run("Compute", "kernels=blur*"), "option kernels");
+  ExpectChecked(Run("Compute", "kernels=-blur*"));
+}
+
+TEST_F(ProcessFallback, CacheDamagedOrUnusable) {
+  ExpectChecked(Run("Compute", "cache=cache"));
+  Shell("for entry in cache/*; do printf 'x' | dd of=$entry bs=1 seek=20 conv=notrunc; done");
+  ExpectChecked(Run("Compute", "cache=cache"));
+  Shell("truncate -s 9 cache/*");
+  ExpectChecked(Run("Compute", "cache=cache"));
+  ExpectChecked(Run("Compute", "cache=/proc/no/such/place"));
+}
+
+TEST_F(ProcessFallback, CacheIsPrivateAndBounded) {
+  Shell("mkdir -m 700 cache; head -c 3000000 /dev/zero > cache/old.clsan; echo mine > cache/notes.txt");
+  ExpectChecked(Run("Compute", "cache=cache:cache_mb=2"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "cache/old.clsan"));
+  EXPECT_EQ(Content("cache/notes.txt"), "mine\n");
+  EXPECT_EQ(Shell("find cache -name '*.clsan' -perm /077").output, "");
+}
+
+TEST_F(ProcessFallback, FullDiskIsSaidOnce) {
+  const Outcome outcome = Run("Overrun", "json=/dev/full");
+  EXPECT_THAT(outcome.output, testing::AllOf(HasSubstr("cannot write /dev/full"), HasSubstr("error[kernel-out-of-bounds]")));
+}
+
+TEST_F(ProcessFallback, ProcessesShareACacheAndALog) {
+  const Outcome outcome = Shell("export OPENCL_LAYERS=$LAYER CLSAN_OPTIONS=json=log.json:cache=cache\nfor i in 1 2 3 4 5 6; do $SELF --scenario Overrun & done; wait");
+  EXPECT_EQ(outcome.findings.size(), 6);
+  EXPECT_EQ(outcome.summaries.size(), 6);
+}
+
+SCENARIO(FaultThenNone) {
+  cl_kernel kernel = session.Kernel("kernel void k(global int* a, global int* at) { a[*at] = 1; }");
+  for (const int index : {1, 0, 0, 2, 0}) {
+    session.Launch(session.Set(kernel, session.Buffer(4), session.BufferOf({index})), {1});
+    clFinish(session.queue);
+  }
+}
+
+TEST_F(ProcessFallback, LogIsReadBackFromADeviceWithItsOwnMemory) {
+  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory"));
+  EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
+  EXPECT_EQ(outcome.Count("repeats"), 1);
+}
+
+COVERS(kDriverError);
+TEST_F(ProcessFallback, UnexplainedErrorNamesItsArguments) {
+  EXPECT_THAT(Run("Flush").rules(), IsEmpty());
+  EXPECT_THAT(Run("Flush", "", kBelow + std::string("failing-flush")).output,
+              HasSubstr("error[driver-error] clFlush: CL_OUT_OF_RESOURCES from clFlush(command_queue = queue #1)"));
+}
+
+TEST_F(ProcessFallback, DeviceWithoutImages) {
+  EXPECT_THAT(Run("MakeImage", "", kBelow + std::string("no-images")).rules(), ElementsAre(kUnsupportedFeature.name));
+}
+
+TEST_F(ProcessFallback, TwinsCanBeInspected) {
+  ExpectChecked(Run("Compute", "dump_twins=twins"));
+  EXPECT_THAT(Shell("cat twins/k-*.cl").output, HasSubstr("kernel void k(global int* a, __global uint*"));
+}
+
+COVERS(kSelfTestFailed);
+TEST_F(ProcessFallback, SelfTestInsideAProgram) {
+  EXPECT_THAT(Run("Compute", "selftest=1").output, testing::AllOf(HasSubstr("the self-test passed"), HasSubstr("0 errors, 0 warnings; 1 launch checked")));
+  EXPECT_THAT(Run("Compute", "selftest=1", kBelow + std::string("wrong-reads")).rules(), ElementsAre(kSelfTestFailed.name));
+}
+
+TEST_F(ProcessFallback, SelfTestTellsFailuresApart) {
+  EXPECT_EQ(Shell("$BUILD/bin/clsan-selftest --device 0").status, 0);
+  EXPECT_EQ(Shell("$BUILD/bin/clsan-selftest --device no-such").status, 1);
+  EXPECT_EQ(Shell("mkdir none; env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS=none $BUILD/bin/clsan-selftest").status, 2);
+  EXPECT_EQ(Shell("CLSAN_OPTIONS=analyzer=nowhere $BUILD/bin/clsan-selftest").status, 4);
+  EXPECT_EQ(Shell("MEDDLE=wrong-reads OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER $BUILD/bin/clsan-selftest").status, 5);
+}
+
+}  // namespace
+}  // namespace clsan
