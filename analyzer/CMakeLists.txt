@@ -1,7 +1,7 @@
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 
 add_executable(clsan-analyzer
-  ast.cc builtins.cc compiler.cc main.cc parameters.cc preprocess.cc printf.cc program.cc sites.cc unit.cc unit_writer.cc
+  ast.cc builtins.cc compiler.cc main.cc parameters.cc preprocess.cc printf.cc program.cc repair.cc sites.cc unit.cc unit_writer.cc
   summary/calls.cc summary/conditions.cc summary/emit.cc summary/expressions.cc summary/slice.cc summary/statements.cc
   twin/accesses.cc twin/builtins.cc twin/functions.cc twin/loops.cc twin/pointers.cc twin/rewriter.cc twin/twin.cc
   twin/type_text.cc twin/barriers.cc twin/divergence.cc twin/taint.cc protocols.cc)

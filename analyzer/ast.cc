@@ -38,7 +38,8 @@ void FindWhole(const Expr* expr, Lvalue& lvalue) {
 }
 
 void LimitAlignment(const ASTContext& context, QualType type, Lvalue& lvalue) {
-  if (!type->isIncompleteType()) lvalue.alignment = std::min<uint32_t>(lvalue.alignment, context.getTypeAlignInChars(type).getQuantity());
+  if (!type->isIncompleteType())
+    lvalue.alignment = std::min<uint32_t>(lvalue.alignment, context.getTypeAlignInChars(type).getQuantity());
 }
 
 void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
@@ -58,12 +59,14 @@ void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
     if (const Expr* array = DecayedArray(subscript->getBase()); array && !isa<clang::StringLiteral>(array)) {
       const auto index = ConstantOf(context, subscript->getIdx());
       const uint64_t element = std::max<uint64_t>(SizeOf(context, expr->getType()), 1);
-      const bool inside = index && static_cast<uint64_t>(*index) < SizeOf(context, array->getType()) / element;
+      const bool inside =
+          index && static_cast<uint64_t>(*index) < SizeOf(context, array->getType()) / element;
       move_by(inside ? std::optional(*index * element) : std::nullopt);
       return FindRoot(context, array, lvalue);
     }
     lvalue.pointer = subscript->getBase();
-  } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(expr); unary && unary->getOpcode() == clang::UO_Deref) {
+  } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(expr);
+             unary && unary->getOpcode() == clang::UO_Deref) {
     lvalue.pointer = unary->getSubExpr();
   } else {
     lvalue.variable = VariableOf(expr);
@@ -91,7 +94,8 @@ Space SpaceOf(QualType type) {
 }
 
 uint64_t SizeOf(const ASTContext& context, QualType type) {
-  return type->isIncompleteType() || type->isFunctionType() ? 0 : context.getTypeSizeInChars(type).getQuantity();
+  return type->isIncompleteType() || type->isFunctionType() ? 0
+                                                            : context.getTypeSizeInChars(type).getQuantity();
 }
 
 std::string DisplayName(const ASTContext& context, QualType type) {
@@ -102,7 +106,8 @@ std::string DisplayName(const ASTContext& context, QualType type) {
 
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr) {
   Expr::EvalResult result;
-  if (!expr->getType()->isIntegralOrEnumerationType() || !expr->EvaluateAsInt(result, context)) return std::nullopt;
+  if (!expr->getType()->isIntegralOrEnumerationType() || !expr->EvaluateAsInt(result, context))
+    return std::nullopt;
   return static_cast<int64_t>(result.Val.getInt().extOrTrunc(64).getZExtValue());
 }
 
@@ -113,24 +118,29 @@ const VarDecl* VariableOf(const Expr* expr) {
 
 const Expr* DecayedArray(const Expr* expr) {
   const auto* decay = dyn_cast<clang::ImplicitCastExpr>(expr->IgnoreParens());
-  return decay && decay->getCastKind() == clang::CK_ArrayToPointerDecay ? decay->getSubExpr()->IgnoreParens() : nullptr;
+  return decay && decay->getCastKind() == clang::CK_ArrayToPointerDecay ? decay->getSubExpr()->IgnoreParens()
+                                                                        : nullptr;
 }
 
 const Expr* TargetOf(const Stmt* stmt) {
-  if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt); binary && binary->isAssignmentOp()) return binary->getLHS();
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt); binary && binary->isAssignmentOp())
+    return binary->getLHS();
   const auto* unary = dyn_cast<clang::UnaryOperator>(stmt);
   return unary && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
 }
 
 const Expr* AsWritten(const Expr* argument) {
   const auto* conversion = dyn_cast<clang::ImplicitCastExpr>(argument);
-  const bool fitting = conversion && llvm::is_contained({clang::CK_NoOp, clang::CK_BitCast, clang::CK_AddressSpaceConversion}, conversion->getCastKind());
+  const bool fitting =
+      conversion && llvm::is_contained({clang::CK_NoOp, clang::CK_BitCast, clang::CK_AddressSpaceConversion},
+                                       conversion->getCastKind());
   return fitting ? AsWritten(conversion->getSubExpr()) : argument;
 }
 
 const Expr* InitializerOf(const VarDecl& variable) {
   const auto* list = dyn_cast_or_null<clang::InitListExpr>(variable.getInit());
-  return list && list->getNumInits() == 1 && variable.getType()->isScalarType() ? list->getInit(0) : variable.getInit();
+  return list && list->getNumInits() == 1 && variable.getType()->isScalarType() ? list->getInit(0)
+                                                                                : variable.getInit();
 }
 
 const Stmt* LoopBody(const Stmt* stmt) {
@@ -148,7 +158,8 @@ const Expr* LoopCondition(const Stmt* stmt) {
 std::optional<uint8_t> ConstantSampler(const ASTContext& context, const Expr* sampler) {
   sampler = sampler->IgnoreParenCasts();
   if (const VarDecl* variable = VariableOf(sampler)) {
-    return variable->getAnyInitializer() ? ConstantSampler(context, variable->getAnyInitializer()) : std::nullopt;
+    return variable->getAnyInitializer() ? ConstantSampler(context, variable->getAnyInitializer())
+                                         : std::nullopt;
   }
   const auto value = ConstantOf(context, sampler);
   if (!value) return std::nullopt;
@@ -163,15 +174,18 @@ llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt) {
   if (isa<clang::UnaryExprOrTypeTraitExpr, clang::ConstantExpr, clang::OffsetOfExpr>(stmt)) return children;
   if (const auto* label = dyn_cast<clang::SwitchCase>(stmt)) return {label->getSubStmt()};
   if (const auto* choice = dyn_cast<clang::ChooseExpr>(stmt)) return {choice->getChosenSubExpr()};
-  if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt)) return {selection->getResultExpr()};
+  if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt))
+    return {selection->getResultExpr()};
   if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
     for (const clang::Decl* declaration : declarations->decls()) {
       const auto* variable = dyn_cast<VarDecl>(declaration);
-      if (variable && variable->hasInit() && variable->hasLocalStorage()) children.push_back(variable->getInit());
+      if (variable && variable->hasInit() && variable->hasLocalStorage())
+        children.push_back(variable->getInit());
     }
     return children;
   }
-  llvm::copy_if(stmt->children(), std::back_inserter(children), [](const Stmt* child) { return child != nullptr; });
+  llvm::copy_if(stmt->children(), std::back_inserter(children),
+                [](const Stmt* child) { return child != nullptr; });
   return children;
 }
 

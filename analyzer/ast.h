@@ -48,7 +48,8 @@ llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt);
 
 template <class Predicate>
 bool AnyInside(const Stmt* stmt, const Predicate& holds) {
-  return stmt && (holds(stmt) || llvm::any_of(RunningChildren(stmt), [&](const Stmt* child) { return AnyInside(child, holds); }));
+  return stmt && (holds(stmt) || llvm::any_of(RunningChildren(stmt),
+                                              [&](const Stmt* child) { return AnyInside(child, holds); }));
 }
 
 template <class Visit>

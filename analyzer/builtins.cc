@@ -25,18 +25,23 @@ Builtin::Kind KindOf(StringRef name, const CallExpr& call) {
   if (StartsWithAny(name, {"read_image", "write_image"})) return Builtin::kImageAccess;
   if (name == "wait_group_events") return Builtin::kCollective;
   if (llvm::none_of(call.arguments(), is_pointer)) {
-    return StartsWithAny(name, {"work_group_", "sub_group_", "intel_sub_group_"}) ? Builtin::kCollective : Builtin::kPlain;
+    return StartsWithAny(name, {"work_group_", "sub_group_", "intel_sub_group_"}) ? Builtin::kCollective
+                                                                                  : Builtin::kPlain;
   }
   if (name.starts_with("vload")) return Builtin::kVectorLoad;
   if (name.starts_with("vstore")) return Builtin::kVectorStore;
   if (StartsWithAny(name, {"atomic_", "atom_"})) return Builtin::kAtomic;
   if (name == "async_work_group_copy" || name == "async_work_group_strided_copy") return Builtin::kAsyncCopy;
-  if (llvm::is_contained({"sincos", "fract", "modf", "frexp", "remquo", "lgamma_r"}, name)) return Builtin::kResultPointer;
-  const bool harmless = llvm::is_contained({"printf", "prefetch", "__builtin_prefetch", "to_global", "to_local", "to_private", "get_fence"}, name);
+  if (llvm::is_contained({"sincos", "fract", "modf", "frexp", "remquo", "lgamma_r"}, name))
+    return Builtin::kResultPointer;
+  const bool harmless = llvm::is_contained(
+      {"printf", "prefetch", "__builtin_prefetch", "to_global", "to_local", "to_private", "get_fence"}, name);
   return harmless ? Builtin::kPlain : Builtin::kUnknown;
 }
 
-std::string ImageTypeName(QualType image) { return image.getCanonicalType().getUnqualifiedType().getAsString(); }
+std::string ImageTypeName(QualType image) {
+  return image.getCanonicalType().getUnqualifiedType().getAsString();
+}
 
 }  // namespace
 
@@ -62,10 +67,12 @@ ImageShape ShapeOf(QualType image) {
 ImageCall AnalyzeImageCall(const CallExpr& call) {
   const bool sampled = call.getArg(1)->getType()->isSamplerT();
   const bool writes = call.getType()->isVoidType();
-  ImageCall image{call.getArg(0), sampled ? call.getArg(1) : nullptr, call.getArg(sampled ? 2 : 1), ShapeOf(call.getArg(0)->getType()), 0};
+  ImageCall image{call.getArg(0), sampled ? call.getArg(1) : nullptr, call.getArg(sampled ? 2 : 1),
+                  ShapeOf(call.getArg(0)->getType()), 0};
   constexpr uint32_t kAxes[] = {1, 1, 2, 2, 3, 3};
   const bool is_array = image.shape == ImageShape::k1DArray || image.shape == ImageShape::k2DArray;
-  if (call.getNumArgs() == (sampled || writes ? 3 : 2)) image.axes = kAxes[static_cast<int>(image.shape)] - (sampled && is_array);
+  if (call.getNumArgs() == (sampled || writes ? 3 : 2))
+    image.axes = kAxes[static_cast<int>(image.shape)] - (sampled && is_array);
   return image;
 }
 

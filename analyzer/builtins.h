@@ -20,7 +20,9 @@ struct Builtin {
     kUnknown,  // Takes a pointer, to do who knows what.
   };
 
-  bool holds_whole_group() const { return kind == kBarrier || (kind == kCollective && name.starts_with("work_group_")); }
+  bool holds_whole_group() const {
+    return kind == kBarrier || (kind == kCollective && name.starts_with("work_group_"));
+  }
   bool holds_sub_group() const { return kind == kCollective && name.find("sub_group_") != std::string::npos; }
 
   Kind kind = kPlain;

@@ -25,7 +25,8 @@ struct Complaints : clang::DiagnosticConsumer {
   std::set<std::string> unknown_names;
 };
 
-std::shared_ptr<clang::CompilerInvocation> MakeInvocation(const Dialect& dialect, const std::vector<std::string>& more_arguments);
+std::shared_ptr<clang::CompilerInvocation> MakeInvocation(const Dialect& dialect,
+                                                          const std::vector<std::string>& more_arguments);
 
 struct ParsedUnit {
   std::unique_ptr<clang::ASTUnit> ast;  // Null after a failure.

@@ -26,8 +26,10 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
   std::ranges::sort(info.sites);
   std::ranges::sort(info.barriers);
   info.race_obstacle = RaceObstacle(program, Program::Reachable({&kernel}));
-  if (!info.barriers.empty()) info.divergence_obstacle = DivergenceAnalysis(program, Program::Reachable({&kernel})).obstacle();
-  for (const VarDecl* variable : kernel.local_variables) info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);
+  if (!info.barriers.empty())
+    info.divergence_obstacle = DivergenceAnalysis(program, Program::Reachable({&kernel})).obstacle();
+  for (const VarDecl* variable : kernel.local_variables)
+    info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);
   if (info.obstacle.empty()) info.summary = Summarize(program, kernel);
   return info;
 }
@@ -37,10 +39,13 @@ void Describe(const Program& program, Analysis& analysis) {
   for (const Function& function : program.functions) {
     if (!function.is_kernel()) continue;
     analysis.kernels.push_back(DescribeKernel(program, function));
-    for (const Function* reached : Program::Reachable({&function})) first_kernel.try_emplace(reached, function.name());
+    for (const Function* reached : Program::Reachable({&function}))
+      first_kernel.try_emplace(reached, function.name());
   }
   for (const Function& function : program.functions) {
-    CheckPrintfCalls(program, function, function.is_kernel() ? function.name() : first_kernel.lookup(&function), analysis.printf_findings);
+    CheckPrintfCalls(program, function,
+                     function.is_kernel() ? function.name() : first_kernel.lookup(&function),
+                     analysis.printf_findings);
   }
   for (const SourceUnit& source : program.units) analysis.units.push_back(source.unit.Pack());
   analysis.sites = program.sites;
@@ -89,7 +94,9 @@ std::string Serve(std::string_view input, void (*work)(const Request&, Reply&)) 
   return Encode(reply);
 }
 
-void MakeTwin(const TwinRequest& request, TwinSource& twin) { twin.units = WriteTwin(Link(request.units), request); }
+void MakeTwin(const TwinRequest& request, TwinSource& twin) {
+  twin.units = WriteTwin(Link(request.units), request);
+}
 
 }  // namespace
 }  // namespace clsan
@@ -111,7 +118,8 @@ int main(int argc, char** argv) {
   constexpr unsigned kStackBytes = 512U << 20;
   llvm::thread(std::optional(kStackBytes), [&] {
     const std::string_view request = (*input)->getBuffer();
-    llvm::outs() << (mode == "twin" ? clsan::Serve(request, clsan::MakeTwin) : clsan::Serve(request, clsan::Analyze));
+    llvm::outs() << (mode == "twin" ? clsan::Serve(request, clsan::MakeTwin)
+                                    : clsan::Serve(request, clsan::Analyze));
   }).join();
   return 0;
 }

@@ -15,12 +15,14 @@ void DescribeValue(const ASTContext& context, QualType type, Parameter& paramete
     type = vector->getElementType();
   }
   if (type->isFloatingType()) parameter.number = Number::kFloat;
-  if (type->isIntegralOrEnumerationType()) parameter.number = type->isSignedIntegerOrEnumerationType() ? Number::kSigned : Number::kUnsigned;
+  if (type->isIntegralOrEnumerationType())
+    parameter.number = type->isSignedIntegerOrEnumerationType() ? Number::kSigned : Number::kUnsigned;
   const clang::RecordDecl* record = parameter.size ? type->getAsRecordDecl() : nullptr;
   if (!record || parameter.kind != ParameterKind::kValue) return;
   std::vector<std::string> fields;
   for (const clang::FieldDecl* field : record->fields()) {
-    fields.push_back(fmt::format("{} {} at byte {}", DisplayName(context, field->getType()), field->getNameAsString(), context.getFieldOffset(field) / 8));
+    fields.push_back(fmt::format("{} {} at byte {}", DisplayName(context, field->getType()),
+                                 field->getNameAsString(), context.getFieldOffset(field) / 8));
   }
   parameter.layout = fmt::format("{}", fmt::join(fields, ", ")).substr(0, 400);
 }
@@ -30,7 +32,9 @@ Parameter Describe(const ASTContext& context, const clang::ParmVarDecl& declarat
   Parameter parameter{.name = declaration.getNameAsString(), .type = DisplayName(context, type)};
   if (type->isPointerType()) {
     const Space space = SpaceOf(type->getPointeeType());
-    parameter.kind = space == Space::kLocal ? ParameterKind::kLocal : space == Space::kConstant ? ParameterKind::kConstant : ParameterKind::kGlobal;
+    parameter.kind = space == Space::kLocal      ? ParameterKind::kLocal
+                     : space == Space::kConstant ? ParameterKind::kConstant
+                                                 : ParameterKind::kGlobal;
     parameter.writable = space != Space::kConstant;
     DescribeValue(context, type->getPointeeType(), parameter);
   } else if (type->isImageType()) {
@@ -57,7 +61,8 @@ Parameter Describe(const ASTContext& context, const clang::ParmVarDecl& declarat
 
 std::vector<Parameter> DescribeParameters(const Function& kernel) {
   std::vector<Parameter> parameters;
-  for (const clang::ParmVarDecl* declaration : kernel.declaration->parameters()) parameters.push_back(Describe(kernel.unit->context(), *declaration));
+  for (const clang::ParmVarDecl* declaration : kernel.declaration->parameters())
+    parameters.push_back(Describe(kernel.unit->context(), *declaration));
   return parameters;
 }
 

@@ -21,7 +21,8 @@ constexpr llvm::StringLiteral kEmbeddedFolder = "/<headers>";
 // Notes every file that was looked for, so that the layer can tell when an analysis is out of date.
 class WatchedFiles : public llvm::vfs::ProxyFileSystem {
  public:
-  explicit WatchedFiles(std::map<std::string, uint64_t>& seen) : ProxyFileSystem(llvm::vfs::getRealFileSystem()), seen_(seen) {}
+  explicit WatchedFiles(std::map<std::string, uint64_t>& seen)
+      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), seen_(seen) {}
 
   llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override {
     auto status = ProxyFileSystem::status(path);
@@ -42,9 +43,11 @@ class PassPragma : public clang::PragmaHandler {
  public:
   PassPragma(UnitWriter& writer, std::string space) : writer_(writer), space_(std::move(space)) {}
 
-  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer, clang::Token& token) override {
+  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer,
+                    clang::Token& token) override {
     // Extension names are macros too, and must stay as they are.
-    const bool expands = !space_.empty() || !llvm::is_contained({"OPENCL", "STDC"}, preprocessor.getSpelling(token));
+    const bool expands =
+        !space_.empty() || !llvm::is_contained({"OPENCL", "STDC"}, preprocessor.getSpelling(token));
     std::string line = "#pragma " + space_;
     while (token.isNot(clang::tok::eod)) {
       line += " " + preprocessor.getSpelling(token);
@@ -68,10 +71,17 @@ class MacroWatcher : public clang::PPCallbacks {
   MacroWatcher(clang::Preprocessor& preprocessor, UnitWriter& writer, TestedNames& names)
       : preprocessor_(preprocessor), writer_(writer), names_(names) {}
 
-  void Ifdef(clang::SourceLocation, const clang::Token& name, const clang::MacroDefinition& macro) override { Test(name, macro); }
-  void Ifndef(clang::SourceLocation, const clang::Token& name, const clang::MacroDefinition& macro) override { Test(name, macro); }
-  void Defined(const clang::Token& name, const clang::MacroDefinition& macro, clang::SourceRange) override { Test(name, macro); }
-  void MacroUndefined(const clang::Token& name, const clang::MacroDefinition&, const clang::MacroDirective*) override {
+  void Ifdef(clang::SourceLocation, const clang::Token& name, const clang::MacroDefinition& macro) override {
+    Test(name, macro);
+  }
+  void Ifndef(clang::SourceLocation, const clang::Token& name, const clang::MacroDefinition& macro) override {
+    Test(name, macro);
+  }
+  void Defined(const clang::Token& name, const clang::MacroDefinition& macro, clang::SourceRange) override {
+    Test(name, macro);
+  }
+  void MacroUndefined(const clang::Token& name, const clang::MacroDefinition&,
+                      const clang::MacroDirective*) override {
     if (!preprocessor_.getSourceManager().isWrittenInBuiltinFile(name.getLocation())) {
       // It may be one of the driver's, which the source wants for a function of its own.
       if (names_.own.insert(NameOf(name)).second) writer_.WriteDirective("#undef " + NameOf(name));
@@ -80,15 +90,20 @@ class MacroWatcher : public clang::PPCallbacks {
 
   // Asking about these as well saves later probes, when other options make them live.
   void SourceRangeSkipped(clang::SourceRange range, clang::SourceLocation) override {
-    const std::string text = clang::Lexer::getSourceText({range, false}, preprocessor_.getSourceManager(), preprocessor_.getLangOpts()).str();
-    clang::Lexer lexer(range.getBegin(), preprocessor_.getLangOpts(), text.data(), text.data(), text.data() + text.size());
+    const std::string text = clang::Lexer::getSourceText({range, false}, preprocessor_.getSourceManager(),
+                                                         preprocessor_.getLangOpts())
+                                 .str();
+    clang::Lexer lexer(range.getBegin(), preprocessor_.getLangOpts(), text.data(), text.data(),
+                       text.data() + text.size());
     bool after_hash = false;
     bool in_condition = false;
     for (clang::Token token; !lexer.LexFromRawLexer(token);) {
       if (token.isAtStartOfLine()) in_condition = false;
       if (token.is(clang::tok::raw_identifier)) {
-        if (in_condition && token.getRawIdentifier() != "defined") names_.skipped.insert(token.getRawIdentifier().str());
-        in_condition |= after_hash && (token.getRawIdentifier().starts_with("if") || token.getRawIdentifier() == "elif");
+        if (in_condition && token.getRawIdentifier() != "defined")
+          names_.skipped.insert(token.getRawIdentifier().str());
+        in_condition |=
+            after_hash && (token.getRawIdentifier().starts_with("if") || token.getRawIdentifier() == "elif");
       }
       after_hash = token.is(clang::tok::hash) && token.isAtStartOfLine();
     }
@@ -107,7 +122,8 @@ class MacroWatcher : public clang::PPCallbacks {
 
 class Expand : public clang::PreprocessorFrontendAction {
  public:
-  Expand(std::string predefines, Unit& unit, TestedNames& names) : predefines_(std::move(predefines)), unit_(unit), names_(names) {}
+  Expand(std::string predefines, Unit& unit, TestedNames& names)
+      : predefines_(std::move(predefines)), unit_(unit), names_(names) {}
 
  private:
   void ExecuteAction() override {
@@ -115,10 +131,12 @@ class Expand : public clang::PreprocessorFrontendAction {
     writer_.emplace(preprocessor, unit_);
     preprocessor.setPredefines(predefines_);
     preprocessor.addPPCallbacks(std::make_unique<MacroWatcher>(preprocessor, *writer_, names_));
-    for (const char* space : {"", "clang", "GCC"}) preprocessor.AddPragmaHandler(space, new PassPragma(*writer_, space));
+    for (const char* space : {"", "clang", "GCC"})
+      preprocessor.AddPragmaHandler(space, new PassPragma(*writer_, space));
     preprocessor.EnterMainSourceFile();
     clang::Token token;
-    for (preprocessor.Lex(token); token.isNot(clang::tok::eof) && unit_.text.size() <= kMaxExpandedBytes; preprocessor.Lex(token)) {
+    for (preprocessor.Lex(token); token.isNot(clang::tok::eof) && unit_.text.size() <= kMaxExpandedBytes;
+         preprocessor.Lex(token)) {
       if (!token.isAnnotation()) writer_->Write(token);
     }
     unit_.text += '\n';
@@ -144,15 +162,19 @@ Settings ReadOptions(const AnalysisRequest& request) {
   Settings settings;
   // A driver's macro that is more than numbers means something only to that driver, so it stays a name.
   const llvm::Regex has_identifier("(^|[^A-Za-z0-9_.])[A-Za-z_]");
-  for (const char* name : {"__FILE__", "__DATE__", "__TIME__"}) settings.predefines += fmt::format("#undef {0}\n#define {0} {0}\n", name);
+  for (const char* name : {"__FILE__", "__DATE__", "__TIME__"})
+    settings.predefines += fmt::format("#undef {0}\n#define {0} {0}\n", name);
   for (const auto& [name, value] : request.macros) {
-    if (value) settings.predefines += fmt::format("#define {} {}\n", name, has_identifier.match(*value) ? name : *value);
+    if (value)
+      settings.predefines +=
+          fmt::format("#define {} {}\n", name, has_identifier.match(*value) ? name : *value);
   }
   for (const std::string& option : request.options) {
     const std::string value = option.substr(std::min<size_t>(2, option.size()));
     if (option.starts_with("-D")) {
       const size_t equals = value.find('=');
-      settings.predefines += fmt::format("#define {} {}\n", value.substr(0, equals), equals == std::string::npos ? "1" : value.substr(equals + 1));
+      settings.predefines += fmt::format("#define {} {}\n", value.substr(0, equals),
+                                         equals == std::string::npos ? "1" : value.substr(equals + 1));
     } else if (option.starts_with("-U")) {
       settings.predefines += fmt::format("#undef {}\n", value);
     } else if (option.starts_with("-I")) {
@@ -173,7 +195,12 @@ Dialect DialectOf(const AnalysisRequest& request) {
   Dialect dialect;
   llvm::StringRef(value("__OPENCL_C_VERSION__").value_or("120")).getAsInteger(10, dialect.version);
   dialect.address_bits = request.address_bits;
-  dialect.generic = dialect.version == 200 || (dialect.version > 200 && value("__opencl_c_generic_address_space"));
+  // A compiler that knows OpenCL C 3.0 says so itself, and may accept -cl-std=CL2.0 without having the
+  // feature.
+  int clang_version = 0;
+  llvm::StringRef(value("__clang_major__").value_or("0")).getAsInteger(10, clang_version);
+  dialect.generic = dialect.version >= 200 && (value("__opencl_c_generic_address_space") ||
+                                               (dialect.version == 200 && clang_version < 14));
   dialect.doubles = value("cl_khr_fp64") || value("cl_amd_fp64");
   dialect.single_constants = llvm::is_contained(request.options, "-cl-single-precision-constant");
   dialect.nvptx = value("__NVPTX__").has_value();
@@ -195,10 +222,12 @@ std::vector<std::string> Unanswered(const std::set<std::string>& names, const Ma
 Unit Preprocess(const AnalysisRequest& request, Analysis& analysis) {
   Unit unit{.dialect = DialectOf(request)};
   const auto given = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(new WatchedFiles(analysis.files));
+  const auto files =
+      llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(new WatchedFiles(analysis.files));
   files->pushOverlay(given);
   given->addFile(kMainFile, 0, llvm::MemoryBuffer::getMemBuffer(request.source));
-  for (const auto& [name, text] : request.headers) given->addFile(kEmbeddedFolder + "/" + name, 0, llvm::MemoryBuffer::getMemBuffer(text));
+  for (const auto& [name, text] : request.headers)
+    given->addFile(kEmbeddedFolder + "/" + name, 0, llvm::MemoryBuffer::getMemBuffer(text));
 
   const Settings settings = ReadOptions(request);
   Complaints complaints;
@@ -218,7 +247,8 @@ Unit Preprocess(const AnalysisRequest& request, Analysis& analysis) {
     names.live.merge(names.skipped);
     analysis.unknown_macros = Unanswered(names.live, request.macros);
   } else if (!complaints.first_error.empty()) {
-    analysis.failure = fmt::format("Clang's preprocessor rejects line {}: {}", complaints.error_line, complaints.first_error);
+    analysis.failure = fmt::format("Clang's preprocessor rejects line {}: {}", complaints.error_line,
+                                   complaints.first_error);
   } else if (unit.text.size() > kMaxExpandedBytes) {
     analysis.failure = fmt::format("the source expands to over {} MB", kMaxExpandedBytes >> 20);
   }

@@ -5,6 +5,8 @@
 
 #include <stdexcept>
 
+#include "analyzer/passes.h"
+
 namespace clsan {
 namespace {
 
@@ -17,14 +19,18 @@ std::optional<SourceUnit::Span> TrySpan(const SourceUnit& source, clang::SourceR
 
 std::string LinkName(const FunctionDecl& function) {
   const std::string name = function.getNameAsString();
-  return function.hasAttr<clang::OverloadableAttr>() ? name + function.getType().getCanonicalType().getAsString() : name;
+  return function.hasAttr<clang::OverloadableAttr>()
+             ? name + function.getType().getCanonicalType().getAsString()
+             : name;
 }
 
 bool HoldsPointer(QualType type) {
   const clang::Type* element = type->getBaseElementTypeUnsafe();
   const clang::RecordDecl* record = element->getAsRecordDecl();
   return element->isPointerType() ||
-         (record && llvm::any_of(record->fields(), [](const clang::FieldDecl* field) { return HoldsPointer(field->getType()); }));
+         (record && llvm::any_of(record->fields(), [](const clang::FieldDecl* field) {
+            return HoldsPointer(field->getType());
+          }));
 }
 
 }  // namespace
@@ -55,6 +61,7 @@ Program::Program(std::vector<SourceUnit> parsed) : units(std::move(parsed)) {
       if (const auto* variable = dyn_cast<VarDecl>(declaration)) NoteGlobal(*variable);
       const auto* function = dyn_cast<FunctionDecl>(declaration);
       if (!function || !function->doesThisDeclarationHaveABody()) continue;
+      RepairTree(unit.context(), *function->getBody());
       const Function* defined = &functions.emplace_back(function, &unit);
       defined_[function->getCanonicalDecl()] = defined;
       if (function->isExternallyVisible()) external_.emplace(LinkName(*function), defined);
@@ -65,7 +72,8 @@ Program::Program(std::vector<SourceUnit> parsed) : units(std::move(parsed)) {
 
 void Program::NoteGlobal(const VarDecl& variable) {
   const QualType type = variable.getType();
-  has_mutable_globals |= SpaceOf(type) == Space::kGlobal && !type.isConstant(variable.getASTContext()) && !type->isSamplerT();
+  has_mutable_globals |=
+      SpaceOf(type) == Space::kGlobal && !type.isConstant(variable.getASTContext()) && !type->isSamplerT();
   has_pointers_in_globals |= HoldsPointer(type);
 }
 
@@ -84,7 +92,8 @@ const Function* Program::Callee(const Stmt* stmt) const {
 
 llvm::SetVector<const Function*> Program::Reachable(const std::vector<const Function*>& roots) {
   llvm::SetVector<const Function*> reached(roots.begin(), roots.end());
-  for (size_t i = 0; i < reached.size(); ++i) reached.insert(reached[i]->callees.begin(), reached[i]->callees.end());
+  for (size_t i = 0; i < reached.size(); ++i)
+    reached.insert(reached[i]->callees.begin(), reached[i]->callees.end());
   return reached;
 }
 
@@ -100,11 +109,16 @@ void Program::AddObject(const void* key, const ASTContext& context, std::string 
                      std::max<uint64_t>(SizeOf(context, element), 1)});
 }
 
-uint32_t Program::ObjectOf(const VarDecl* variable) const { return object_numbers_.lookup(variable->getCanonicalDecl()); }
-uint32_t Program::ObjectOf(const clang::StringLiteral* literal) const { return object_numbers_.lookup(literal); }
+uint32_t Program::ObjectOf(const VarDecl* variable) const {
+  return object_numbers_.lookup(variable->getCanonicalDecl());
+}
+uint32_t Program::ObjectOf(const clang::StringLiteral* literal) const {
+  return object_numbers_.lookup(literal);
+}
 
 bool Program::IsRegister(const VarDecl* variable) const {
-  return variable && variable->hasLocalStorage() && SpaceOf(variable->getType()) == Space::kPrivate && !IsExposed(variable);
+  return variable && variable->hasLocalStorage() && SpaceOf(variable->getType()) == Space::kPrivate &&
+         !IsExposed(variable);
 }
 
 }  // namespace clsan

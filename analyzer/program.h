@@ -61,7 +61,9 @@ class Program {
   // Whether a pointer to it, or into it, is ever made.
   bool IsExposed(const VarDecl* variable) const { return exposed_.contains(variable->getCanonicalDecl()); }
   // Whether it keeps the value that it starts with.
-  bool IsFixed(const VarDecl* variable) const { return !IsExposed(variable) && !assigned_.contains(variable->getCanonicalDecl()); }
+  bool IsFixed(const VarDecl* variable) const {
+    return !IsExposed(variable) && !assigned_.contains(variable->getCanonicalDecl());
+  }
   // Whether only its own name can reach it, and only this work-item.
   bool IsRegister(const VarDecl* variable) const;
 

@@ -10,7 +10,8 @@ const Expr* AccessedLvalue(const Stmt* stmt) {
 
 class SiteFinder {
  public:
-  SiteFinder(Program& program, Function& function) : program_(program), function_(function), context_(function.unit->context()) {}
+  SiteFinder(Program& program, Function& function)
+      : program_(program), function_(function), context_(function.unit->context()) {}
 
   void Visit(const Stmt* stmt) {
     if (const Expr* lvalue = AccessedLvalue(stmt)) VisitAccess(stmt, lvalue);
@@ -36,21 +37,25 @@ class SiteFinder {
   void Add(const Stmt* stmt, int which, const Stmt* shown, Site site, uint32_t selected_lane = 0) {
     if (!program_.site_numbers_.try_emplace({stmt, which}, program_.sites.size()).second) return;
     site.place = function_.unit->PlaceOf(shown);
-    site.granule = llvm::MinAlign(llvm::MinAlign(site.alignment, kLocalPadding), site.used_begin | site.used_end | selected_lane);
+    site.granule = llvm::MinAlign(llvm::MinAlign(site.alignment, kLocalPadding),
+                                  site.used_begin | site.used_end | selected_lane);
     (site.kind == SiteKind::kBarrier ? function_.barriers : function_.sites).push_back(program_.sites.size());
     program_.sites.push_back(std::move(site));
   }
 
   void AddObject(const VarDecl* variable) {
     const VarDecl* defined = variable->getDefinition() ? variable->getDefinition() : variable;
-    program_.AddObject(variable->getCanonicalDecl(), context_, variable->getNameAsString(), defined->getType());
+    program_.AddObject(variable->getCanonicalDecl(), context_, variable->getNameAsString(),
+                       defined->getType());
   }
 
   void Expose(const Expr* lvalue) {
-    if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue)) program_.AddObject(literal, context_, "a string literal", literal->getType());
+    if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue))
+      program_.AddObject(literal, context_, "a string literal", literal->getType());
     const Lvalue exposed = AnalyzeLvalue(context_, lvalue);
     const VarDecl* variable = exposed.variable;
-    if (!variable && !exposed.pointer && !printed_.contains(lvalue)) program_.unlisted_spaces.insert(SpaceOf(lvalue->getType()));
+    if (!variable && !exposed.pointer && !printed_.contains(lvalue))
+      program_.unlisted_spaces.insert(SpaceOf(lvalue->getType()));
     if (!variable) return;
     program_.exposed_.insert(variable->getCanonicalDecl());
     AddObject(variable);
@@ -61,7 +66,8 @@ class SiteFinder {
     if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(stmt)) {
       const Expr* array = DecayedArray(subscript->getBase());
       if (array && !isa<clang::StringLiteral>(array)) subscripted_.insert(array);
-    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(stmt); unary && unary->getOpcode() == clang::UO_AddrOf) {
+    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(stmt);
+               unary && unary->getOpcode() == clang::UO_AddrOf) {
       Expose(unary->getSubExpr());
     } else if (const auto* conversion = dyn_cast<clang::ImplicitCastExpr>(stmt)) {
       if (const Expr* array = DecayedArray(conversion); array && !subscripted_.contains(array)) Expose(array);
@@ -91,7 +97,8 @@ class SiteFinder {
     if (site.writes && lvalue.variable) program_.assigned_.insert(lvalue.variable->getCanonicalDecl());
     const bool shared = site.space == Space::kLocal || site.space == Space::kGlobal;
     const bool opaque = lvalue.type->isOpenCLSpecificType() || lvalue.type->isBlockPointerType();
-    if ((lvalue.offset && !shared) || (!lvalue.variable && !lvalue.pointer) || site.size == 0 || opaque) return;
+    if ((lvalue.offset && !shared) || (!lvalue.variable && !lvalue.pointer) || site.size == 0 || opaque)
+      return;
     if (lvalue.variable) AddObject(lvalue.variable);
     site.through = lvalue.variable ? lvalue.variable->getNameAsString() : NameIn(lvalue.pointer);
     site.used_end = site.size;
@@ -107,14 +114,19 @@ class SiteFinder {
   }
 
   void VisitDivision(const clang::BinaryOperator& operation) {
-    if (!llvm::is_contained({clang::BO_Div, clang::BO_Rem, clang::BO_DivAssign, clang::BO_RemAssign}, operation.getOpcode())) return;
+    if (!llvm::is_contained({clang::BO_Div, clang::BO_Rem, clang::BO_DivAssign, clang::BO_RemAssign},
+                            operation.getOpcode()))
+      return;
     const Expr* divisor = operation.getRHS();
-    if (!divisor->getType()->hasIntegerRepresentation() || !operation.getLHS()->getType()->hasIntegerRepresentation()) return;
+    if (!divisor->getType()->hasIntegerRepresentation() ||
+        !operation.getLHS()->getType()->hasIntegerRepresentation())
+      return;
     if (ConstantOf(context_, divisor->IgnoreParenImpCasts()).value_or(0) != 0) return;
     Add(&operation, Program::kDivisor, &operation, {.kind = SiteKind::kDivision});
   }
 
-  void AddPointerSite(const CallExpr& call, unsigned argument, const Builtin& builtin, bool reads, bool writes) {
+  void AddPointerSite(const CallExpr& call, unsigned argument, const Builtin& builtin, bool reads,
+                      bool writes) {
     const Expr* pointer = AsWritten(call.getArg(argument));
     if (!pointer->getType()->isPointerType()) return;
     const QualType element = call.getArg(argument)->getType()->getPointeeType();
@@ -122,9 +134,16 @@ class SiteFinder {
     const bool is_vector = builtin.kind == Builtin::kVectorLoad || builtin.kind == Builtin::kVectorStore;
     const uint64_t size = builtin.kind == Builtin::kAsyncCopy ? 0 : uint64_t{element_size} * builtin.lanes;
     Add(&call, static_cast<int>(argument), &call,
-        {.through = NameIn(pointer), .builtin = builtin.name, .space = SpaceOf(pointer->getType()->getPointeeType()),
-         .reads = reads, .writes = writes, .atomic = builtin.kind == Builtin::kAtomic && argument == 0, .size = size,
-         .alignment = element_size * builtin.alignment, .lane_size = is_vector ? element_size : 0, .used_end = size});
+        {.through = NameIn(pointer),
+         .builtin = builtin.name,
+         .space = SpaceOf(pointer->getType()->getPointeeType()),
+         .reads = reads,
+         .writes = writes,
+         .atomic = builtin.kind == Builtin::kAtomic && argument == 0,
+         .size = size,
+         .alignment = element_size * builtin.alignment,
+         .lane_size = is_vector ? element_size : 0,
+         .used_end = size});
   }
 
   void VisitCall(const CallExpr& call) {
@@ -141,7 +160,9 @@ class SiteFinder {
       case Builtin::kResultPointer:
         return AddPointerSite(call, call.getNumArgs() - 1, builtin, false, true);
       case Builtin::kAtomic:
-        AddPointerSite(call, 0, builtin, !name.contains("store") && !name.contains("init") && !name.contains("clear"), !name.contains("load"));
+        AddPointerSite(call, 0, builtin,
+                       !name.contains("store") && !name.contains("init") && !name.contains("clear"),
+                       !name.contains("load"));
         if (name.contains("compare_exchange")) AddPointerSite(call, 1, builtin, true, true);
         return;
       case Builtin::kAsyncCopy:
@@ -150,14 +171,22 @@ class SiteFinder {
         return AddPointerSite(call, 1, builtin, true, false);
       case Builtin::kImageAccess: {
         const bool writes = name.starts_with("write");
-        const uint8_t pixels = name.ends_with("ui") ? kPixelUnsigned : name.ends_with("i") ? kPixelSigned : kPixelFloat;
-        return Add(&call, 0, &call, {.kind = SiteKind::kImage, .through = NameIn(call.getArg(0)), .builtin = builtin.name,
-                                     .reads = !writes, .writes = writes, .pixel_class = pixels});
+        const uint8_t pixels = name.ends_with("ui")  ? kPixelUnsigned
+                               : name.ends_with("i") ? kPixelSigned
+                                                     : kPixelFloat;
+        return Add(&call, 0, &call,
+                   {.kind = SiteKind::kImage,
+                    .through = NameIn(call.getArg(0)),
+                    .builtin = builtin.name,
+                    .reads = !writes,
+                    .writes = writes,
+                    .pixel_class = pixels});
       }
       case Builtin::kBarrier:
       case Builtin::kCollective:
         function_.synchronizes = true;
-        if (builtin.holds_whole_group()) Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
+        if (builtin.holds_whole_group())
+          Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
         break;
       case Builtin::kUnknown:
         function_.blind_spot = "it passes a pointer to " + builtin.name + ", whose accesses are not known";
@@ -171,7 +200,9 @@ class SiteFinder {
 
   void VisitAssembly(const clang::AsmStmt& assembly) {
     for (const Expr* output : assembly.outputs()) Expose(output);
-    const auto is_pointer = [](const Expr* operand) { return operand->IgnoreParenCasts()->getType()->isPointerType(); };
+    const auto is_pointer = [](const Expr* operand) {
+      return operand->IgnoreParenCasts()->getType()->isPointerType();
+    };
     const auto is_memory = [&](const Expr* output) { return !AnalyzeLvalue(context_, output).offset; };
     if (llvm::any_of(assembly.inputs(), is_pointer) || llvm::any_of(assembly.outputs(), is_memory)) {
       function_.blind_spot = "its inline assembly accesses memory";

@@ -8,7 +8,8 @@ namespace clsan {
 bool UnitWriter::Continues(const Unit::Origin& origin, size_t spelled_length) {
   if (!in_run_) return false;
   const Unit::Origin& last = unit_.origins.back();
-  if (last.file != origin.file || last.line != origin.line || last.macro_length != origin.macro_length) return false;
+  if (last.file != origin.file || last.line != origin.line || last.macro_length != origin.macro_length)
+    return false;
   if (origin.macro_length) {
     if (last.file_offset == origin.file_offset) unit_.text += ' ';
     return last.file_offset == origin.file_offset;
@@ -28,14 +29,16 @@ void UnitWriter::Write(const clang::Token& token) {
   const clang::SourceLocation begin = sources.getFileLoc(written);
   clang::SourceLocation end = written;
   while (end.isMacroID()) {
-    end = sources.isMacroArgExpansion(end) ? sources.getImmediateSpellingLoc(end) : sources.getImmediateExpansionRange(end).getEnd();
+    end = sources.isMacroArgExpansion(end) ? sources.getImmediateSpellingLoc(end)
+                                           : sources.getImmediateExpansionRange(end).getEnd();
   }
   const auto [file_id, offset] = sources.getDecomposedLoc(begin);
   uint32_t macro_length = 0;
   if (token.getLocation().isMacroID() || token.needsCleaning()) {
     const bool ordered = sources.getFileID(end) == file_id && sources.getFileOffset(end) >= offset;
     if (!ordered) end = begin;
-    macro_length = sources.getFileOffset(end) - offset + std::max(1U, clang::Lexer::MeasureTokenLength(end, sources, preprocessor_.getLangOpts()));
+    macro_length = sources.getFileOffset(end) - offset +
+                   std::max(1U, clang::Lexer::MeasureTokenLength(end, sources, preprocessor_.getLangOpts()));
   }
 
   const llvm::StringRef content = sources.getBufferData(file_id);

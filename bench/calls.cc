@@ -11,7 +11,9 @@
 namespace bench {
 namespace {
 
-constexpr const char* kProved = "kernel void k(global int* a, global const int* b, int n) { if (get_global_id(0) < n) a[get_global_id(0)] = b[0]; }";
+constexpr const char* kProved =
+    "kernel void k(global int* a, global const int* b, int n) { if (get_global_id(0) < n) "
+    "a[get_global_id(0)] = b[0]; }";
 constexpr const char* kUnproved = "kernel void k(global int* a, global const int* b, int n) { a[b[0]] = n; }";
 constexpr size_t kOne = 1;
 
@@ -27,7 +29,9 @@ struct Objects {
     std::ranges::for_each(buffers, clReleaseMemObject);
     clReleaseCommandQueue(queue);
   }
-  void Launch(cl_event* done = nullptr) const { Must(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kOne, &kOne, 0, nullptr, done)); }
+  void Launch(cl_event* done = nullptr) const {
+    Must(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kOne, &kOne, 0, nullptr, done));
+  }
 
   const Session& session = Session::Get();
   cl_command_queue queue = session.NewQueue();
@@ -75,14 +79,16 @@ void SetBuffer(benchmark::State& state) {
 void CreateAndRelease(benchmark::State& state) {
   if (state.threads() == 1) KeepAlive(state.range(0));
   cl_context context = Session::Get().context;
-  for ([[maybe_unused]] auto pass : state) Must(clReleaseMemObject(clCreateBuffer(context, 0, 256, nullptr, nullptr)));
+  for ([[maybe_unused]] auto pass : state)
+    Must(clReleaseMemObject(clCreateBuffer(context, 0, 256, nullptr, nullptr)));
 }
 
 void Query(benchmark::State& state) {
   KeepAlive(0);
   const Objects objects(kProved);
   size_t size = 0;
-  for ([[maybe_unused]] auto pass : state) Must(clGetMemObjectInfo(objects.buffers[0], CL_MEM_SIZE, sizeof size, &size, nullptr));
+  for ([[maybe_unused]] auto pass : state)
+    Must(clGetMemObjectInfo(objects.buffers[0], CL_MEM_SIZE, sizeof size, &size, nullptr));
 }
 
 // Times the enqueue alone: the commands wait behind an event, so that no driver thread competes.
@@ -117,7 +123,10 @@ void EnqueueProvedWithNewScalar(benchmark::State& state) {
 void EnqueueWrite(benchmark::State& state) {
   const Objects objects(kProved);
   static const int zeros[16] = {};
-  TimeEnqueues(state, objects, [&](int) { Must(clEnqueueWriteBuffer(objects.queue, objects.buffers[0], CL_FALSE, 0, sizeof zeros, zeros, 0, nullptr, nullptr)); });
+  TimeEnqueues(state, objects, [&](int) {
+    Must(clEnqueueWriteBuffer(objects.queue, objects.buffers[0], CL_FALSE, 0, sizeof zeros, zeros, 0, nullptr,
+                              nullptr));
+  });
 }
 
 void LaunchAndFinish(benchmark::State& state, const char* source) {
@@ -130,7 +139,8 @@ void LaunchAndFinish(benchmark::State& state, const char* source) {
 
 // A program that no cache has seen, up to the end of its first launch.
 void FirstLaunch(benchmark::State& state, const char* source) {
-  for ([[maybe_unused]] auto pass : state) Objects((source + ("constant uint salt = " + std::to_string(std::random_device()()) + "u;")).c_str());
+  for ([[maybe_unused]] auto pass : state)
+    Objects((source + ("constant uint salt = " + std::to_string(std::random_device()()) + "u;")).c_str());
 }
 
 void BytesPerObject(benchmark::State& state) {
@@ -151,7 +161,8 @@ void GrowthOverTenMillionCalls(benchmark::State& state) {
     for (int i = 0; i < rounds; ++i) {
       const Objects& objects = i % 2 ? proved : unproved;
       for (int j = 0; j < 16; ++j) SetArgument(objects.kernel, 2, i + j);
-      for (int j = 0; j < 16; ++j) Must(clReleaseMemObject(clCreateBuffer(objects.session.context, 0, 4 + j, nullptr, nullptr)));
+      for (int j = 0; j < 16; ++j)
+        Must(clReleaseMemObject(clCreateBuffer(objects.session.context, 0, 4 + j, nullptr, nullptr)));
       cl_event done = nullptr;
       objects.Launch(&done);
       if (i % 128 < 2) Must(clWaitForEvents(1, &done));
@@ -167,7 +178,12 @@ void GrowthOverTenMillionCalls(benchmark::State& state) {
 
 BENCHMARK(SetScalar)->Name("call/set_scalar");
 BENCHMARK(SetBuffer)->Name("call/set_buffer")->ArgName("alive")->Arg(1000)->Threads(1)->Threads(2);
-BENCHMARK(CreateAndRelease)->Name("call/create_and_release")->ArgName("alive")->Arg(1000)->Threads(1)->Threads(2);
+BENCHMARK(CreateAndRelease)
+    ->Name("call/create_and_release")
+    ->ArgName("alive")
+    ->Arg(1000)
+    ->Threads(1)
+    ->Threads(2);
 BENCHMARK(SetBuffer)->Name("crowd/set_buffer")->ArgName("alive")->Arg(1'000'000);
 BENCHMARK(CreateAndRelease)->Name("crowd/create_and_release")->ArgName("alive")->Arg(1'000'000);
 BENCHMARK(Query)->Name("call/query");

@@ -21,7 +21,8 @@ struct Work {
 // `count` is about how many elements the kernel has: a power of four.
 class Inputs {
  public:
-  explicit Inputs(int elements) : count(elements), side(1 << (std::bit_width(static_cast<unsigned>(elements)) / 2)) {}
+  explicit Inputs(int elements)
+      : count(elements), side(1 << (std::bit_width(static_cast<unsigned>(elements)) / 2)) {}
   ~Inputs() { std::ranges::for_each(made_, clReleaseMemObject); }
 
   cl_mem Floats(int size) {
@@ -38,9 +39,11 @@ class Inputs {
   }
   cl_mem Image() {
     const cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
-    const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, static_cast<size_t>(side / 2), static_cast<size_t>(side / 2)};
+    const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, static_cast<size_t>(side / 2),
+                                static_cast<size_t>(side / 2)};
     std::vector<cl_uint> pixels(count, 0x40302010);
-    return made_.emplace_back(clCreateImage(Session::Get().context, CL_MEM_COPY_HOST_PTR, &format, &desc, pixels.data(), nullptr));
+    return made_.emplace_back(
+        clCreateImage(Session::Get().context, CL_MEM_COPY_HOST_PTR, &format, &desc, pixels.data(), nullptr));
   }
 
   static Work Line(size_t items) { return {{items}, {256}}; }
@@ -60,24 +63,56 @@ Work Multiply(cl_kernel kernel, Inputs& in) {
 
 using Prepare = Work (*)(cl_kernel, Inputs&);
 constexpr std::pair<const char*, Prepare> kKernels[] = {
-    {"saxpy", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count - 3), in.Floats(in.count - 3), 0.5F, in.count - 3), Inputs::Line(in.count); }},
-    {"stencil", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count), in.Floats(in.count), in.side, in.side), Inputs::Square(in.side); }},
+    {"saxpy",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count - 3), in.Floats(in.count - 3), 0.5F, in.count - 3),
+              Inputs::Line(in.count);
+     }},
+    {"stencil",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), in.side, in.side), Inputs::Square(in.side);
+     }},
     {"matmul", Multiply},
     {"tiled_matmul", Multiply},
-    {"reduction", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count / 2048), in.Floats(in.count), Local{1024}, in.count), Inputs::Line(in.count / 8); }},
-    {"scan", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count), in.Floats(in.count), Local{2048}, 512), Inputs::Line(in.count / 2); }},
-    {"fft", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count), in.Floats(in.count), 64), Inputs::Line(in.count / 4); }},
-    {"sort", [](cl_kernel k, Inputs& in) { return Set(k, in.Indices(in.count, 1 << 30), 512, 2048), Inputs::Line(in.count); }},
-    {"histogram", [](cl_kernel k, Inputs& in) { return Set(k, in.Indices(256, 1), in.Floats(in.count), in.count), Inputs::Line(in.count / 16); }},
-    {"gather", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count), in.Floats(in.count), in.Indices(in.count, in.count)), Inputs::Line(in.count); }},
+    {"reduction",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count / 2048), in.Floats(in.count), Local{1024}, in.count),
+              Inputs::Line(in.count / 8);
+     }},
+    {"scan",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), Local{2048}, 512), Inputs::Line(in.count / 2);
+     }},
+    {"fft",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), 64), Inputs::Line(in.count / 4);
+     }},
+    {"sort",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Indices(in.count, 1 << 30), 512, 2048), Inputs::Line(in.count);
+     }},
+    {"histogram",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Indices(256, 1), in.Floats(in.count), in.count), Inputs::Line(in.count / 16);
+     }},
+    {"gather",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), in.Indices(in.count, in.count)),
+              Inputs::Line(in.count);
+     }},
     {"sparse",
      [](cl_kernel k, Inputs& in) {
        const int rows = in.count / 16;
-       Set(k, in.Floats(rows), in.Floats(rows), in.Indices(in.count, rows), in.Floats(in.count), in.Filled<int>(rows + 1, [](int i) { return 16 * i - i % 2 * 5; }));
+       Set(k, in.Floats(rows), in.Floats(rows), in.Indices(in.count, rows), in.Floats(in.count),
+           in.Filled<int>(rows + 1, [](int i) { return 16 * i - i % 2 * 5; }));
        return Inputs::Line(rows);
      }},
-    {"blur", [](cl_kernel k, Inputs& in) { return Set(k, in.Image(), in.Image()), Inputs::Square(in.side / 2); }},
-    {"median", [](cl_kernel k, Inputs& in) { return Set(k, in.Floats(in.count / 4), in.Floats(in.count / 4 + 8)), Inputs::Line(in.count / 4); }},
+    {"blur",
+     [](cl_kernel k, Inputs& in) { return Set(k, in.Image(), in.Image()), Inputs::Square(in.side / 2); }},
+    {"median",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count / 4), in.Floats(in.count / 4 + 8)), Inputs::Line(in.count / 4);
+     }},
 };
 
 void Time(benchmark::State& state, const char* name, Prepare prepare, bool large) {
@@ -89,7 +124,8 @@ void Time(benchmark::State& state, const char* name, Prepare prepare, bool large
   cl_kernel kernel = clCreateKernel(program, name, nullptr);
   const Work work = prepare(kernel, inputs);
   const auto launch = [&] {
-    Must(clEnqueueNDRangeKernel(session.queue, kernel, work.global.size(), nullptr, work.global.data(), work.local.data(), 0, nullptr, nullptr));
+    Must(clEnqueueNDRangeKernel(session.queue, kernel, work.global.size(), nullptr, work.global.data(),
+                                work.local.data(), 0, nullptr, nullptr));
     Must(clFinish(session.queue));
   };
   launch();
@@ -100,7 +136,9 @@ void Time(benchmark::State& state, const char* name, Prepare prepare, bool large
 const bool kRegistered = [] {
   for (const auto& [name, prepare] : kKernels) {
     for (const bool large : {false, true}) {
-      benchmark::RegisterBenchmark((std::string("kernel/") + name + (large ? "/large" : "/small")).c_str(), Time, name, prepare, large)->UseRealTime();
+      benchmark::RegisterBenchmark((std::string("kernel/") + name + (large ? "/large" : "/small")).c_str(),
+                                   Time, name, prepare, large)
+          ->UseRealTime();
     }
   }
   return true;

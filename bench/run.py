@@ -66,7 +66,9 @@ def time_scripts(variant: Variant, args: argparse.Namespace, _: str) -> Figures:
         with tempfile.TemporaryDirectory() as cache:
             for run in ("cold", "second", "warm"):
                 start = time.perf_counter()
-                variant.run(["bash", str(script)], APP_CACHE=cache, XDG_CACHE_HOME=cache, POCL_CACHE_DIR=f"{cache}/pocl")
+                variant.run(
+                    ["bash", str(script)], APP_CACHE=cache, XDG_CACHE_HOME=cache, POCL_CACHE_DIR=f"{cache}/pocl"
+                )
                 figures[f"scripts/{script.stem}/{run}"] = (time.perf_counter() - start) * 1e9
             del figures[f"scripts/{script.stem}/second"]
     return figures
@@ -75,8 +77,17 @@ def time_scripts(variant: Variant, args: argparse.Namespace, _: str) -> Figures:
 def peak_memory(variant: Variant, args: argparse.Namespace, section: str) -> Figures:
     figures = time_native(variant, args, section)
     if figures:
-        measure = "import resource as r,subprocess as s,sys;s.run(sys.argv[1:],stdout=s.DEVNULL);print(r.getrusage(-1).ru_maxrss)"
-        command = [sys.executable, "-c", measure, str(args.build / "bin/clsan-bench"), "--benchmark_filter=twin_and_finish"]
+        measure = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = [
+            sys.executable,
+            "-c",
+            measure,
+            str(args.build / "bin/clsan-bench"),
+            "--benchmark_filter=twin_and_finish",
+        ]
         variant.run(command)
         figures["memory/peak_resident"] = int(variant.run(command)) * 1024
     return figures
@@ -106,26 +117,38 @@ def print_table(section: str, results: dict[str, Figures]) -> None:
     print(f"\n| {section} | bare | " + " | ".join(results) + " |\n" + "|---" * (len(results) + 2) + "|")
     for name, base in bare.items():
         cells = [
-            "" if name not in figures else amount(figures[name] - base, section) + " more" if by_difference else f"{figures[name] / base:.2f}"
+            ""
+            if name not in figures
+            else amount(figures[name] - base, section) + " more"
+            if by_difference
+            else f"{figures[name] / base:.2f}"
             for figures in results.values()
         ]
         print(f"| {name.partition('/')[2]} | {amount(base, section)} | " + " | ".join(cells) + " |")
     if section == "kernel":
-        ratios = [[value / bare[name] for name, value in figures.items() if name in bare] for figures in results.values()]
+        ratios = [
+            [value / bare[name] for name, value in figures.items() if name in bare] for figures in results.values()
+        ]
         print("| geometric mean | | " + " | ".join(f"{statistics.geometric_mean(own):.2f}" for own in ratios) + " |")
         print("| worst | | " + " | ".join(f"{max(own):.2f}" for own in ratios) + " |", flush=True)
 
 
 def variants_of(args: argparse.Namespace) -> list[Variant]:
     layer = {"OPENCL_LAYERS": str(args.build / "lib/libclsan.so")}
-    variants = [Variant("bare"), Variant("noise", {"OPENCL_LAYERS": str(args.build / "lib/libclsan-meddler.so")}), Variant("clsan", layer)]
+    variants = [
+        Variant("bare"),
+        Variant("noise", {"OPENCL_LAYERS": str(args.build / "lib/libclsan-meddler.so")}),
+        Variant("clsan", layer),
+    ]
     variants += [Variant(options, {**layer, "CLSAN_OPTIONS": options}) for options in args.options]
     variants += [Variant(Path(other).stem, {"OPENCL_LAYERS": other}) for other in args.layer]
     variants += [Variant(wrapper.split()[0], wrapper=shlex.split(wrapper), only=".*small") for wrapper in args.wrapper]
     if shutil.which("oclgrind") and not args.no_oclgrind:
         variants.append(Variant("Oclgrind", wrapper=["oclgrind"], only=".*small"))
         if "checks=all" in args.options:
-            variants.append(Variant("Oclgrind, all checks", wrapper=["oclgrind", "--data-races", "--uninitialized"], only=".*small"))
+            variants.append(
+                Variant("Oclgrind, all checks", wrapper=["oclgrind", "--data-races", "--uninitialized"], only=".*small")
+            )
     return variants
 
 
@@ -137,7 +160,9 @@ def main() -> None:
     parser.add_argument("--layer", action="append", default=[], help="also time this layer")
     parser.add_argument("--wrapper", action="append", default=[], help="also time the small kernels under this command")
     parser.add_argument("--no-oclgrind", action="store_true", help="leave out Oclgrind, which is timed where installed")
-    parser.add_argument("--scripts", nargs="*", type=Path, default=[], help="shell scripts to time, with cold and warm caches")
+    parser.add_argument(
+        "--scripts", nargs="*", type=Path, default=[], help="shell scripts to time, with cold and warm caches"
+    )
     parser.add_argument("--python", default="/usr/bin/python3", help="an interpreter that has pyopencl")
     parser.add_argument("--filter", default="", help="a regular expression for the rest of a benchmark's name")
     parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
@@ -154,7 +179,13 @@ def main() -> None:
                 for name, value in SECTIONS[section](variant, args, section).items():
                     samples[variant.name][name].append(value)
         if samples["bare"]:
-            print_table(section, {own: {name: statistics.median(values) for name, values in figures.items()} for own, figures in samples.items()})
+            print_table(
+                section,
+                {
+                    own: {name: statistics.median(values) for name, values in figures.items()}
+                    for own, figures in samples.items()
+                },
+            )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ Session& Session::Get() {
     cl_platform_id platforms[8];
     cl_uint count = 0;
     Must(clGetPlatformIDs(8, platforms, &count));
-    for (cl_uint i = 0; i < count && !made.device; ++i) clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &made.device, nullptr);
+    for (cl_uint i = 0; i < count && !made.device; ++i)
+      clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &made.device, nullptr);
     cl_int status = CL_SUCCESS;
     made.context = clCreateContext(nullptr, 1, &made.device, nullptr, nullptr, &status);
     Must(status);
@@ -44,7 +45,8 @@ cl_kernel Session::Kernel(const std::string& source, const char* name) const {
 cl_mem Session::Buffer(size_t bytes, const void* data) const {
   const std::vector<char> zeros(data ? 0 : bytes);
   cl_int status = CL_SUCCESS;
-  cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, const_cast<void*>(data ? data : zeros.data()), &status);
+  cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes,
+                                 const_cast<void*>(data ? data : zeros.data()), &status);
   Must(status);
   return buffer;
 }

@@ -39,9 +39,12 @@ struct Session {
 
 template <class T>
 void SetArgument(cl_kernel kernel, cl_uint index, const T& value) {
-  Must(clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value)));  // NOLINT(*-sizeof-expression)
+  Must(clSetKernelArg(kernel, index, sizeof(T),
+                      static_cast<const void*>(&value)));  // NOLINT(*-sizeof-expression)
 }
-inline void SetArgument(cl_kernel kernel, cl_uint index, Local local) { Must(clSetKernelArg(kernel, index, local.bytes, nullptr)); }
+inline void SetArgument(cl_kernel kernel, cl_uint index, Local local) {
+  Must(clSetKernelArg(kernel, index, local.bytes, nullptr));
+}
 
 template <class... Args>
 cl_kernel Set(cl_kernel kernel, const Args&... args) {

@@ -15,13 +15,13 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 // Records are arrays without field names: large programs have tens of thousands of them.
 #define CLSAN_PUT(field) json.push_back(record.field);
 #define CLSAN_GET(field) json.at(next++).get_to(record.field);
-#define CLSAN_RECORD(Type, ...)                                            \
-  static void to_json(nlohmann::json& json, const Type& record) {          \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CLSAN_PUT, __VA_ARGS__))      \
-  }                                                                        \
+#define CLSAN_RECORD(Type, ...)                                                                       \
+  static void to_json(nlohmann::json& json, const Type& record) {                                     \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CLSAN_PUT, __VA_ARGS__))                                 \
+  }                                                                                                   \
   static void from_json(const nlohmann::json& json, Type& record) { /* NOLINT(*-macro-parentheses) */ \
-    size_t next = 0;                                                       \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CLSAN_GET, __VA_ARGS__))      \
+    size_t next = 0;                                                                                  \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CLSAN_GET, __VA_ARGS__))                                 \
   }
 
 namespace clsan {
@@ -30,12 +30,13 @@ CLSAN_RECORD(SourcePlace, file, line, column, length, text)
 CLSAN_RECORD(Instruction, op, type.bits, type.is_signed, a, b, c, value)
 CLSAN_RECORD(LoopSummary, end, modified, scales)
 CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
-CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image, readable,
-             writable)
+CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
+             readable, writable)
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
              used_begin, used_end, pixel_class, granule)
-CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers, local_bytes, race_obstacle, divergence_obstacle)
+CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
+             local_bytes, race_obstacle, divergence_obstacle)
 CLSAN_RECORD(PrintfFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(Analysis, failure, unknown_macros, files, units, kernels, sites, objects, printf_findings,
              has_mutable_globals)
@@ -55,7 +56,7 @@ Message Decode(std::string_view bytes) {
   return nlohmann::json::from_msgpack(bytes).get<Message>();
 }
 
-#define CLSAN_MESSAGE(Type)                  \
+#define CLSAN_MESSAGE(Type)                 \
   template std::string Encode(const Type&); \
   template Type Decode<Type>(std::string_view);
 CLSAN_MESSAGE(Analysis)

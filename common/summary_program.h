@@ -15,10 +15,10 @@ struct IntType {
 
 // `a`, `b` and `c` are temporaries, each written once; `value` is explained per operation.
 enum class Op : uint8_t {
-  kConstant,  // value
-  kUnknown,   // Any value of the type.
-  kArgument,  // value = parameter index << 32 | byte offset
-  kWorkItem,  // value = WorkItemQuery, a = dimension
+  kConstant,   // value
+  kUnknown,    // Any value of the type.
+  kArgument,   // value = parameter index << 32 | byte offset
+  kWorkItem,   // value = WorkItemQuery, a = dimension
   kImageSize,  // value = axis, a = object
   kGet,        // value = variable
   kSet,        // value = variable, a
@@ -91,7 +91,8 @@ constexpr bool IsCheck(Op op) { return op >= Op::kCheckAccess; }
 constexpr int OperandCount(Op op) {
   if (op == Op::kCheckAccess || op == Op::kCheckCoordinate) return 3;
   if ((op >= Op::kAdd && op <= Op::kMax) || (op >= Op::kJumpIfLess && op <= Op::kJumpIfNotEqual)) return 2;
-  return op == Op::kWorkItem || op == Op::kImageSize || op == Op::kSet || op == Op::kConvert || op == Op::kNarrow24 || IsCheck(op);
+  return op == Op::kWorkItem || op == Op::kImageSize || op == Op::kSet || op == Op::kConvert ||
+         op == Op::kNarrow24 || IsCheck(op);
 }
 constexpr uint32_t SiteOf(const Instruction& check) {
   return static_cast<uint32_t>(check.op == Op::kCheckCoordinate ? check.value >> 2 : check.value);

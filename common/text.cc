@@ -24,7 +24,8 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 
 std::string Printable(std::string_view text) {
   using nlohmann::json;
-  const auto valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+  const auto valid =
+      json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
   std::string shown;
   for (size_t i = 0; i < valid.size(); ++i) {
     const auto byte = static_cast<uint8_t>(valid[i]);

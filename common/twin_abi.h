@@ -39,7 +39,8 @@ inline constexpr uint32_t kLostObject = 0x0fffffff;
 inline constexpr uint32_t kObjectIsNearest = 0x10000000;  // The pointer's origin was lost.
 
 enum FaultKind : uint8_t {
-  kFaultOutside,  // Also an image coordinate out of range, a zero divisor, and a barrier that only some reach.
+  kFaultOutside,  // Also an image coordinate out of range, a zero divisor, and a barrier that only some
+                  // reach.
   kFaultPartial,
   kFaultMisaligned,  // Also an image of the wrong format.
   kFaultReadOnly,
@@ -60,9 +61,9 @@ enum LogFlags : uint8_t { kLogLoopCut = 1, kLogLetThrough = 2, kLogShadowOverflo
 struct FaultRecord {
   uint32_t counter;  // The site's position among those checked * LogLayout::kinds + kind.
   uint32_t object;
-  int64_t offset;  // Or an image's x and y.
-  uint64_t bytes;  // Or an image's z.
-  uint64_t item;   // The linear global id.
+  int64_t offset;       // Or an image's x and y.
+  uint64_t bytes;       // Or an image's z.
+  uint64_t item;        // The linear global id.
   uint64_t group_size;  // 20 bits a dimension.
 };
 
@@ -71,7 +72,9 @@ inline constexpr uint32_t kMaxCountedItems = 1 << 16;
 
 struct LogLayout {
   constexpr LogLayout(size_t checked_sites, bool deep)
-      : kinds(deep ? kFaultUndefined + 1 : kFaultRace), counters(checked_sites * kinds), records(std::min<size_t>(counters, 256)) {}
+      : kinds(deep ? kFaultUndefined + 1 : kFaultRace),
+        counters(checked_sites * kinds),
+        records(std::min<size_t>(counters, 256)) {}
   constexpr size_t counters_offset() const { return sizeof(LogHeader) + records * sizeof(FaultRecord); }
   constexpr size_t bytes() const { return counters_offset() + counters * sizeof(uint32_t); }
 
@@ -108,7 +111,8 @@ inline uint32_t LocalGranule(const std::vector<Site>& sites, const std::vector<u
   uint32_t granule = kLocalPadding;
   for (const uint32_t index : checked) {
     const Site& site = sites[index];
-    if (site.kind == SiteKind::kMemory && (site.space == Space::kLocal || site.space == Space::kGeneric)) granule = std::min(granule, site.granule);
+    if (site.kind == SiteKind::kMemory && (site.space == Space::kLocal || site.space == Space::kGeneric))
+      granule = std::min(granule, site.granule);
   }
   return granule;
 }

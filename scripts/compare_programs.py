@@ -41,13 +41,19 @@ def programs(scripts: list[Path]) -> Iterator[Program]:
             yield Program(f"piglit/{binary.name}", [binary], piglit_verdict)
     for test in sorted(PIGLIT.glob("*tests/cl/**/*")):
         if test.suffix in (".cl", ".program_test"):
-            yield Program(f"piglit/{test.relative_to(PIGLIT)}", [PIGLIT / "bin/cl-program-tester", test], piglit_verdict)
+            yield Program(
+                f"piglit/{test.relative_to(PIGLIT)}", [PIGLIT / "bin/cl-program-tester", test], piglit_verdict
+            )
     for script in scripts:
         yield Program(script.name, ["bash", script], lambda output: output.strip().rpartition("\n")[2])
     # The MD5 of "clsan". hashcat tests its kernel before it starts.
     hashcat = "hashcat --force --quiet --potfile-disable -D1,2 -m0 -a3 222104c57d5689d350deaac6fc2986c2 cls?l?l"
     others = [
-        Program("clinfo", ["clinfo"], lambda output: re.sub(r".*(Global memory size|Max memory alloc|Max size for).*", "", output)),
+        Program(
+            "clinfo",
+            ["clinfo"],
+            lambda output: re.sub(r".*(Global memory size|Max memory alloc|Max size for).*", "", output),
+        ),
         Program("clpeak", ["clpeak"], lambda output: re.sub(r"[\d.]+ *", "", output)),
         Program("hashcat", [*hashcat.split()], str.strip),
     ]
@@ -65,7 +71,10 @@ def run(program: Program, timeout: float, **environment: str) -> str:
 
 def compare(program: Program, args: argparse.Namespace) -> tuple[str, str, list[dict[str, Any]]]:
     with tempfile.NamedTemporaryFile() as log:
-        layer = {"OPENCL_LAYERS": str(args.build / "lib/libclsan.so"), "CLSAN_OPTIONS": f"{args.options}:notes=1:json={log.name}"}
+        layer = {
+            "OPENCL_LAYERS": str(args.build / "lib/libclsan.so"),
+            "CLSAN_OPTIONS": f"{args.options}:notes=1:json={log.name}",
+        }
         checked = run(program, args.timeout, **layer)
         records = [json.loads(line) for line in log]
     # A test that passes under the layer cannot have been better without it.
@@ -84,7 +93,9 @@ def main() -> int:
     chosen = [program for program in programs(args.scripts) if re.search(args.match, program.name)]
     totals: Counter[str] = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for program, (bare, checked, records) in zip(chosen, pool.map(lambda own: compare(own, args), chosen), strict=True):
+        for program, (bare, checked, records) in zip(
+            chosen, pool.map(lambda own: compare(own, args), chosen), strict=True
+        ):
             if bare != checked:
                 totals["worse"] += bare not in ("crash", "fail", "timeout")
                 print(f"{program.name}: {bare[:200]!r} became {checked[:200]!r}")
@@ -92,18 +103,29 @@ def main() -> int:
             is_api_test = "cl-api-" in program.name
             for record in records:
                 for gap in record.get("summary", {}).get("unchecked", []):
-                    totals["unchecked"] += gap["count"] if gap["unit"] == "launch" and "as a binary" not in gap["reason"] else 0
+                    totals["unchecked"] += (
+                        gap["count"] if gap["unit"] == "launch" and "as a binary" not in gap["reason"] else 0
+                    )
                     print(f"{program.name}: not checked: {gap['reason']}")
                 totals["launches"] += record.get("summary", {}).get("launches", 0)
                 if is_api_test and record.get("rule", "alive-at-exit") != "alive-at-exit":
                     totals["unexplained" if record["rule"] == "driver-error" else "explained"] += 1
-                if record.get("rule") == "driver-error" or (not is_api_test and record.get("severity", "note") != "note"):
+                if record.get("rule") == "driver-error" or (
+                    not is_api_test and record.get("severity", "note") != "note"
+                ):
                     print(f"{program.name}: {record['rule']}: {record['message']}", flush=True)
 
     rejected = totals["explained"] + totals["unexplained"]
-    print(f"{len(chosen)} programs, {totals['worse']} worse; {totals['launches']} launches, {totals['unchecked']} unchecked; "
-          f"rules explain {totals['explained']} of {rejected} faulty calls")
-    holds = not totals["worse"] and totals["unchecked"] * 100 <= totals["launches"] and totals["unexplained"] * 20 <= rejected
+    print(
+        f"{len(chosen)} programs, {totals['worse']} worse; "
+        f"{totals['launches']} launches, {totals['unchecked']} unchecked; "
+        f"rules explain {totals['explained']} of {rejected} faulty calls"
+    )
+    holds = (
+        not totals["worse"]
+        and totals["unchecked"] * 100 <= totals["launches"]
+        and totals["unexplained"] * 20 <= rejected
+    )
     return 0 if chosen and holds else 1
 
 

@@ -21,10 +21,22 @@ add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
 function(clsan_add_suite name filter options)
   add_test(NAME ${name} COMMAND clsan-tests --gtest_filter=${filter})
   # PoCL would compile a kernel again for each group size.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES TIMEOUT 400
     ENVIRONMENT "CLSAN_OPTIONS=notes=1:hang_seconds=1:${options};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
 endfunction()
 clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
 clsan_add_suite(all "All*" "checks=all")
 clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
 clsan_add_suite(processes "Process*:Oclgrind*" "")
+
+if(CLSAN_SANITIZE MATCHES fuzzer)
+  add_subdirectory(fuzz)
+elseif(NOT CLSAN_SANITIZE)
+  set(CLSAN_PYTHON /usr/bin/python3 CACHE FILEPATH "An interpreter that has pyopencl and pytest")
+  foreach(suite packages samples)
+    add_test(NAME ${suite} COMMAND ${CLSAN_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "CLSAN_BUILD=${PROJECT_BINARY_DIR};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+  endforeach()
+  # It builds a wheel, so it had better start first.
+  set_tests_properties(packages PROPERTIES COST 1000)
+endif()

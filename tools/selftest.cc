@@ -32,8 +32,9 @@ std::vector<Candidate> AllDevices() {
     cl_uint count = 0;
     if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, kMost, devices, &count) != CL_SUCCESS) continue;
     for (cl_uint d = 0; d < std::min(count, kMost); ++d) {
-      all.push_back({platforms[p], devices[d], Printable(fmt::format("{} ({})", QueryText(clGetDeviceInfo, devices[d], CL_DEVICE_NAME),
-                                                                     QueryText(clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME)))});
+      all.push_back({platforms[p], devices[d],
+                     Printable(fmt::format("{} ({})", QueryText(clGetDeviceInfo, devices[d], CL_DEVICE_NAME),
+                                           QueryText(clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME)))});
     }
   }
   return all;
@@ -46,10 +47,13 @@ int Fail(int status, std::string_view problem, std::string_view remedy) {
 }
 
 int Test(const Candidate& candidate) {
-  const auto run = reinterpret_cast<decltype(&RunSelfTest)>(clGetExtensionFunctionAddressForPlatform(candidate.platform, kSelfTestFunction));
-  if (!run && !std::filesystem::exists(LayerPath())) return Fail(kNoLayer, LayerPath() + " is missing", "install clsan again");
+  const auto run = reinterpret_cast<decltype(&RunSelfTest)>(
+      clGetExtensionFunctionAddressForPlatform(candidate.platform, kSelfTestFunction));
+  if (!run && !std::filesystem::exists(LayerPath()))
+    return Fail(kNoLayer, LayerPath() + " is missing", "install clsan again");
   if (!run) {
-    return Fail(kNoLayer, "the OpenCL loader did not load the layer; the CUDA toolkit's loader ignores OPENCL_LAYERS",
+    return Fail(kNoLayer,
+                "the OpenCL loader did not load the layer; the CUDA toolkit's loader ignores OPENCL_LAYERS",
                 "run `clsan clsan-selftest`, which supplies a loader that supports layers");
   }
   const auto print = [](const char* step, const char* problem, void*) {
@@ -57,16 +61,24 @@ int Test(const Candidate& candidate) {
   };
   const SelfTestResult result = run(candidate.device, print, nullptr);
   const int status = static_cast<int>(result);
-  if (result == SelfTestResult::kWrongResult) return Fail(status, "the driver gave a wrong result", "try another version of the driver, and tell its vendor");
+  if (result == SelfTestResult::kWrongResult)
+    return Fail(status, "the driver gave a wrong result",
+                "try another version of the driver, and tell its vendor");
   if (result == SelfTestResult::kMissedReport) {
-    return Fail(status, "clsan's reports were wrong", "check that lib/clsan/clsan-analyzer is installed; otherwise please report this as a bug in clsan");
+    return Fail(
+        status, "clsan's reports were wrong",
+        "check that lib/clsan/clsan-analyzer is installed; otherwise please report this as a bug in clsan");
   }
   return 0;
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Checks that the OpenCL driver computes and copies correctly, and that clsan reports planted mistakes.", "clsan-selftest");
-  app.footer("Exit status: 0 passed, 1 bad usage, 2 no driver, 3 the layer was not loaded, 4 a missed report, 5 a wrong driver result.");
+  CLI::App app(
+      "Checks that the OpenCL driver computes and copies correctly, and that clsan reports planted mistakes.",
+      "clsan-selftest");
+  app.footer(
+      "Exit status: 0 passed, 1 bad usage, 2 no driver, 3 the layer was not loaded, 4 a missed report, 5 a "
+      "wrong driver result.");
   std::string wanted;
   bool list = false;
   app.add_option("--device", wanted, "Test only this device: its number in --list, or a part of its name");
@@ -79,7 +91,9 @@ int Main(int argc, char** argv) {
   }
   setenv("OPENCL_LAYERS", LayersWithOurs().c_str(), 1);
   const std::vector<Candidate> all = AllDevices();
-  if (all.empty()) return Fail(kNoDriver, "no OpenCL driver offers a device", "install one, such as pocl-opencl-icd, and check OCL_ICD_VENDORS");
+  if (all.empty())
+    return Fail(kNoDriver, "no OpenCL driver offers a device",
+                "install one, such as pocl-opencl-icd, and check OCL_ICD_VENDORS");
   const bool by_number = !wanted.empty() && wanted.find_first_not_of("0123456789") == std::string::npos;
   int worst = -1;
   for (size_t i = 0; i < all.size(); ++i) {
@@ -87,7 +101,9 @@ int Main(int argc, char** argv) {
     fmt::print("{}: {}\n", i, all[i].name);
     worst = std::max(worst, list ? 0 : Test(all[i]));
   }
-  return worst >= 0 ? worst : Fail(kUsage, fmt::format("no device matches '{}'", Printable(wanted)), "--list names them");
+  return worst >= 0
+             ? worst
+             : Fail(kUsage, fmt::format("no device matches '{}'", Printable(wanted)), "--list names them");
 }
 
 }  // namespace

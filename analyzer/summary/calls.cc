@@ -5,22 +5,31 @@ namespace {
 
 std::optional<WorkItemQuery> QueryOf(llvm::StringRef name) {
   // In the order of WorkItemQuery.
-  constexpr llvm::StringLiteral kNames[] = {"get_global_id",  "get_local_id",   "get_group_id",      "get_global_size",
-                                            "get_local_size", "get_num_groups", "get_global_offset", "get_work_dim"};
+  constexpr llvm::StringLiteral kNames[] = {"get_global_id",     "get_local_id",   "get_group_id",
+                                            "get_global_size",   "get_local_size", "get_num_groups",
+                                            "get_global_offset", "get_work_dim"};
   const auto* found = llvm::find(kNames, name);
   return found == std::end(kNames) ? std::nullopt : std::optional(static_cast<WorkItemQuery>(found - kNames));
 }
 
 }  // namespace
 
-Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef name, const std::vector<Lanes>& arguments) {
+Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef name,
+                                        const std::vector<Lanes>& arguments) {
   const QualType type = call.getType();
   const std::vector<IntType> types = LaneTypes(type);
-  if (types.empty() || type->isPointerType() || llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); })) return Unknown(type);
+  if (types.empty() || type->isPointerType() ||
+      llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); }))
+    return Unknown(type);
   if (const auto query = QueryOf(name)) {
-    return {Emit({.op = Op::kWorkItem, .type = types[0], .a = arguments.empty() ? Constant(0) : arguments[0][0], .value = static_cast<int64_t>(*query)})};
+    return {Emit({.op = Op::kWorkItem,
+                  .type = types[0],
+                  .a = arguments.empty() ? Constant(0) : arguments[0][0],
+                  .value = static_cast<int64_t>(*query)})};
   }
-  const auto image_size = [&](int64_t axis) { return Emit({.op = Op::kImageSize, .type = types[0], .a = arguments[0][0], .value = axis}); };
+  const auto image_size = [&](int64_t axis) {
+    return Emit({.op = Op::kImageSize, .type = types[0], .a = arguments[0][0], .value = axis});
+  };
   if (name == "get_image_width") return {image_size(0)};
   if (name == "get_image_height") return {image_size(1)};
   if (name == "get_image_depth") return {image_size(2)};
@@ -30,10 +39,12 @@ Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef na
   const auto operand = [&](size_t index) { return Converted(arguments[index], type); };
   const auto each = [&](Op op, const Lanes& left, const Lanes& right) {
     Lanes lanes;
-    for (size_t i = 0; i < left.size(); ++i) lanes.push_back(Emit({op, types[0], left[i], right.empty() ? -1 : right[i]}));
+    for (size_t i = 0; i < left.size(); ++i)
+      lanes.push_back(Emit({op, types[0], left[i], right.empty() ? -1 : right[i]}));
     return lanes;
   };
-  if (name == "min" || name == "max") return each(name == "min" ? Op::kMin : Op::kMax, operand(0), operand(1));
+  if (name == "min" || name == "max")
+    return each(name == "min" ? Op::kMin : Op::kMax, operand(0), operand(1));
   if (name == "clamp") {
     // With its limits crossed, the result is either of them.
     const Lanes low = operand(1);
@@ -50,13 +61,16 @@ Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef na
     return Get(summary_.variable_count - low.size(), type);
   }
   if (name == "mul24" || name == "mad24") {
-    const Lanes product = each(Op::kMultiply, each(Op::kNarrow24, operand(0), {}), each(Op::kNarrow24, operand(1), {}));
+    const Lanes product =
+        each(Op::kMultiply, each(Op::kNarrow24, operand(0), {}), each(Op::kNarrow24, operand(1), {}));
     return name == "mul24" ? product : each(Op::kAdd, product, operand(2));
   }
   if (name == "abs" && types.size() == 1) {
     const Temp value = arguments[0][0];
     if (!TypeOf(value).is_signed) return {value};
-    return {Convert(Emit({Op::kMax, TypeOf(value), value, Emit({Op::kSubtract, TypeOf(value), Constant(0, TypeOf(value)), value})}), types[0])};
+    return {Convert(Emit({Op::kMax, TypeOf(value), value,
+                          Emit({Op::kSubtract, TypeOf(value), Constant(0, TypeOf(value)), value})}),
+                    types[0])};
   }
   return Unknown(type);
 }
@@ -74,7 +88,8 @@ void Summarizer::CheckImage(const CallExpr& call, const std::vector<Lanes>& argu
   Emit({.op = Op::kCheckImage, .a = object, .value = site});
 }
 
-void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments) {
+void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin,
+                               const std::vector<Lanes>& arguments) {
   for (unsigned i = 0; i < arguments.size(); ++i) {
     const auto site = program_.SiteOf(&call, static_cast<int>(i));
     if (!site) continue;
@@ -84,10 +99,15 @@ void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin, con
     } else if (builtin.kind == Builtin::kAsyncCopy) {
       // The stride is that of the global side. Signed arithmetic makes any overflow unproved.
       const bool strided = arguments.size() == 5 && program_.sites[*site].space != Space::kLocal;
-      const Temp stride = strided ? Emit({Op::kMax, kOffset, Convert(arguments[3][0], kOffset), Constant(0)}) : Constant(1);
+      const Temp stride =
+          strided ? Emit({Op::kMax, kOffset, Convert(arguments[3][0], kOffset), Constant(0)}) : Constant(1);
       const Temp last = Emit({Op::kSubtract, kOffset, Convert(arguments[2][0], kOffset), Constant(1)});
       const Temp span = Emit({Op::kAdd, kOffset, Emit({Op::kMultiply, kOffset, last, stride}), Constant(1)});
-      if (strided) CheckAccess(site, Moved(arguments[i], Emit({Op::kMin, kOffset, Convert(arguments[3][0], kOffset), Constant(0)}), element), Constant(0));
+      if (strided)
+        CheckAccess(site,
+                    Moved(arguments[i],
+                          Emit({Op::kMin, kOffset, Convert(arguments[3][0], kOffset), Constant(0)}), element),
+                    Constant(0));
       CheckAccess(site, arguments[i], Emit({Op::kMultiply, kOffset, span, Constant(element)}));
     } else {
       CheckAccess(site, arguments[i]);
@@ -109,7 +129,10 @@ Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
   } else {
     CheckPointers(call, builtin, arguments);
   }
-  if (llvm::is_contained({Builtin::kBarrier, Builtin::kCollective, Builtin::kFence, Builtin::kAtomic, Builtin::kUnknown}, builtin.kind)) Emit({Op::kBarrier});
+  if (llvm::is_contained(
+          {Builtin::kBarrier, Builtin::kCollective, Builtin::kFence, Builtin::kAtomic, Builtin::kUnknown},
+          builtin.kind))
+    Emit({Op::kBarrier});
   return Unknown(call.getType());
 }
 

@@ -10,8 +10,10 @@ std::vector<IntType> Summarizer::LaneTypes(QualType type) const {
   const auto* vector = type->getAs<clang::VectorType>();
   const QualType element = vector ? vector->getElementType() : type;
   const unsigned count = vector ? vector->getNumElements() : 1;
-  if (!element->isIntegralOrEnumerationType() || count > kMaxLanes || context().getTypeSize(element) > 64) return {};
-  return std::vector(count, IntType{static_cast<uint8_t>(context().getTypeSize(element)), element->isSignedIntegerOrEnumerationType()});
+  if (!element->isIntegralOrEnumerationType() || count > kMaxLanes || context().getTypeSize(element) > 64)
+    return {};
+  return std::vector(count, IntType{static_cast<uint8_t>(context().getTypeSize(element)),
+                                    element->isSignedIntegerOrEnumerationType()});
 }
 
 Summarizer::Temp Summarizer::Emit(Instruction instruction) {
@@ -39,7 +41,8 @@ uint32_t Summarizer::NewVariable(QualType type) {
 
 Summarizer::Lanes Summarizer::Get(uint32_t variable, QualType type) {
   Lanes lanes;
-  for (const IntType lane : LaneTypes(type)) lanes.push_back(Emit({.op = Op::kGet, .type = lane, .value = variable++}));
+  for (const IntType lane : LaneTypes(type))
+    lanes.push_back(Emit({.op = Op::kGet, .type = lane, .value = variable++}));
   return lanes;
 }
 
@@ -54,7 +57,9 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
     int64_t place = int64_t{parameter->getFunctionScopeIndex()} << 32;
     Lanes value;
     for (const IntType lane : LaneTypes(type)) {
-      value.push_back(type->isPointerType() && !value.empty() ? Constant(0) : Emit({.op = Op::kArgument, .type = lane, .value = place}));
+      value.push_back(type->isPointerType() && !value.empty()
+                          ? Constant(0)
+                          : Emit({.op = Op::kArgument, .type = lane, .value = place}));
       place += lane.bits / 8;
     }
     Declare(*parameter, value);
@@ -63,7 +68,8 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
   Place(frames_.back().exit);
   // A site that no instruction checks would pass for proved.
   for (const Function* function : Program::Reachable({&kernel})) {
-    if (!llvm::all_of(function->sites, [&](uint32_t site) { return lowered_sites_.contains(site); })) throw Unsupported();
+    if (!llvm::all_of(function->sites, [&](uint32_t site) { return lowered_sites_.contains(site); }))
+      throw Unsupported();
   }
   return std::move(summary_);
 }

@@ -6,9 +6,10 @@ namespace {
 
 std::optional<Op> OpOf(clang::BinaryOperatorKind kind) {
   constexpr std::pair<clang::BinaryOperatorKind, Op> kOps[] = {
-      {clang::BO_Add, Op::kAdd},       {clang::BO_Sub, Op::kSubtract},  {clang::BO_Mul, Op::kMultiply},   {clang::BO_Div, Op::kDivide},
-      {clang::BO_Rem, Op::kRemainder}, {clang::BO_Shl, Op::kShiftLeft}, {clang::BO_Shr, Op::kShiftRight}, {clang::BO_And, Op::kAnd},
-      {clang::BO_Or, Op::kOr},         {clang::BO_Xor, Op::kXor}};
+      {clang::BO_Add, Op::kAdd},        {clang::BO_Sub, Op::kSubtract},  {clang::BO_Mul, Op::kMultiply},
+      {clang::BO_Div, Op::kDivide},     {clang::BO_Rem, Op::kRemainder}, {clang::BO_Shl, Op::kShiftLeft},
+      {clang::BO_Shr, Op::kShiftRight}, {clang::BO_And, Op::kAnd},       {clang::BO_Or, Op::kOr},
+      {clang::BO_Xor, Op::kXor}};
   for (const auto& [own, op] : kOps) {
     if (own == kind) return op;
   }
@@ -34,23 +35,31 @@ Summarizer::Lanes Summarizer::Converted(const Lanes& value, QualType type) {
 
 // Addresses wrap around; it is the access that must be in range.
 Summarizer::Lanes Summarizer::Moved(const Lanes& pointer, Temp index, int64_t element_size) {
-  const Temp distance = Emit({Op::kMultiply, kWrapping, Convert(index, kWrapping), Constant(element_size, kWrapping)});
-  return {pointer[0], Convert(Emit({Op::kAdd, kWrapping, Convert(pointer[1], kWrapping), distance}), kOffset)};
+  const Temp distance =
+      Emit({Op::kMultiply, kWrapping, Convert(index, kWrapping), Constant(element_size, kWrapping)});
+  return {pointer[0],
+          Convert(Emit({Op::kAdd, kWrapping, Convert(pointer[1], kWrapping), distance}), kOffset)};
 }
 
 Summarizer::Lanes Summarizer::Address(const Expr* lvalue) {
   lvalue = lvalue->IgnoreParens();
-  if (const VarDecl* variable = VariableOf(lvalue)) return {Constant(program_.ObjectOf(variable) ? program_.ObjectOf(variable) : kLostObject), Constant(0)};
-  if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue)) return {Constant(program_.ObjectOf(literal)), Constant(0)};
+  if (const VarDecl* variable = VariableOf(lvalue))
+    return {Constant(program_.ObjectOf(variable) ? program_.ObjectOf(variable) : kLostObject), Constant(0)};
+  if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue))
+    return {Constant(program_.ObjectOf(literal)), Constant(0)};
   if (const auto* member = dyn_cast<clang::MemberExpr>(lvalue)) {
     const Lanes base = member->isArrow() ? Value(member->getBase()) : Address(member->getBase());
-    return Moved(base, Constant(static_cast<int64_t>(context().getFieldOffset(member->getMemberDecl()) / 8)), 1);
+    return Moved(base, Constant(static_cast<int64_t>(context().getFieldOffset(member->getMemberDecl()) / 8)),
+                 1);
   }
-  if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(lvalue); subscript && subscript->getBase()->getType()->isPointerType()) {
+  if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(lvalue);
+      subscript && subscript->getBase()->getType()->isPointerType()) {
     const Lanes base = Value(subscript->getBase());
     return Arithmetic(clang::BO_Add, subscript->getBase()->getType(), base, Value(subscript->getIdx()));
   }
-  if (const auto* unary = dyn_cast<clang::UnaryOperator>(lvalue); unary && unary->getOpcode() == clang::UO_Deref) return Value(unary->getSubExpr());
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(lvalue);
+      unary && unary->getOpcode() == clang::UO_Deref)
+    return Value(unary->getSubExpr());
   lvalue->isLValue() ? Opaque(lvalue) : Value(lvalue);
   return Unknown(context().VoidPtrTy);
 }
@@ -64,7 +73,8 @@ void Summarizer::CheckAccess(std::optional<uint32_t> site, const Lanes& address,
 void Summarizer::CheckDivisor(const Expr& operation, const Lanes& divisor) {
   const auto site = program_.SiteOf(&operation, Program::kDivisor);
   if (!site) return;
-  for (const Temp lane : divisor.empty() ? Unknown(context().IntTy) : divisor) Emit({.op = Op::kCheckDivisor, .a = lane, .value = *site});
+  for (const Temp lane : divisor.empty() ? Unknown(context().IntTy) : divisor)
+    Emit({.op = Op::kCheckDivisor, .a = lane, .value = *site});
 }
 
 // Evaluates the lvalue of an access, checks it, and gives what it holds.
@@ -78,34 +88,46 @@ Summarizer::Lanes Summarizer::Load(const Expr* access, const Expr* expr) {
     }
     return lanes.size() == LaneTypes(expr->getType()).size() ? lanes : Unknown(expr->getType());
   };
-  for (const Expr* part = expr->IgnoreParens(); part != lvalue.whole; part = cast<Expr>(*part->child_begin())->IgnoreParens()) {
+  for (const Expr* part = expr->IgnoreParens(); part != lvalue.whole;
+       part = cast<Expr>(*part->child_begin())->IgnoreParens()) {
     if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(part)) Value(subscript->getIdx());
   }
   const auto& variables = frames_.back().variables;
-  if (const auto known = variables.find(VariableOf(lvalue.whole)); known != variables.end()) return selected(Get(known->second, lvalue.type));
+  if (const auto known = variables.find(VariableOf(lvalue.whole)); known != variables.end())
+    return selected(Get(known->second, lvalue.type));
   // A vector literal is an lvalue to Clang.
-  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(lvalue.whole)) return selected(Converted(Value(literal->getInitializer()), lvalue.type));
-  CheckAccess(program_.SiteOf(access, Program::kAccess), lvalue.whole_is_pointer ? Value(lvalue.whole) : Address(lvalue.whole));
+  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(lvalue.whole))
+    return selected(Converted(Value(literal->getInitializer()), lvalue.type));
+  CheckAccess(program_.SiteOf(access, Program::kAccess),
+              lvalue.whole_is_pointer ? Value(lvalue.whole) : Address(lvalue.whole));
 
   const auto* parameter = dyn_cast_or_null<clang::ParmVarDecl>(lvalue.variable);
-  if (parameter && frames_.size() == 1 && lvalue.offset && program_.IsFixed(parameter) && lvalue.type->hasIntegerRepresentation()) {
+  if (parameter && frames_.size() == 1 && lvalue.offset && program_.IsFixed(parameter) &&
+      lvalue.type->hasIntegerRepresentation()) {
     Lanes field;
     for (const IntType lane : LaneTypes(lvalue.type)) {
       const auto offset = static_cast<int64_t>(*lvalue.offset + field.size() * lane.bits / 8);
-      field.push_back(Emit({.op = Op::kArgument, .type = lane, .value = int64_t{parameter->getFunctionScopeIndex()} << 32 | offset}));
+      field.push_back(Emit({.op = Op::kArgument,
+                            .type = lane,
+                            .value = int64_t{parameter->getFunctionScopeIndex()} << 32 | offset}));
     }
     return selected(field);
   }
-  const auto constant = lvalue.offset && SpaceOf(lvalue.type) == Space::kConstant && access != nullptr ? ConstantOf(context(), access) : std::nullopt;
+  const auto constant = lvalue.offset && SpaceOf(lvalue.type) == Space::kConstant && access != nullptr
+                            ? ConstantOf(context(), access)
+                            : std::nullopt;
   return constant ? Converted({Constant(*constant)}, expr->getType()) : Unknown(expr->getType());
 }
 
-Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute, bool yields_old) {
+Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute,
+                                     bool yields_old) {
   const Expr* target = TargetOf(&operation);
   const Lanes old = Load(&operation, target);
   const Lanes computed = compute(old);
   // Conversion to bool is no truncation.
-  const bool is_bool = target->getType()->isBooleanType() && !(isa<clang::BinaryOperator>(operation) && cast<clang::BinaryOperator>(operation).getOpcode() == clang::BO_Assign);
+  const bool is_bool = target->getType()->isBooleanType() &&
+                       !(isa<clang::BinaryOperator>(operation) &&
+                         cast<clang::BinaryOperator>(operation).getOpcode() == clang::BO_Assign);
   const Lanes updated = Converted(is_bool ? Lanes() : computed, target->getType());
   const Lvalue lvalue = AnalyzeLvalue(context(), target);
   const auto& variables = frames_.back().variables;
@@ -113,7 +135,8 @@ Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<
     const size_t width = LaneTypes(lvalue.type).size();
     if (!lvalue.selects) {
       Set(known->second, updated);
-    } else if (!updated.empty() && lvalue.lanes.size() == updated.size() && std::ranges::max(lvalue.lanes) < width) {
+    } else if (!updated.empty() && lvalue.lanes.size() == updated.size() &&
+               std::ranges::max(lvalue.lanes) < width) {
       for (size_t i = 0; i < updated.size(); ++i) Set(known->second + lvalue.lanes[i], {updated[i]});
     } else {
       Set(known->second, Unknown(lvalue.type));
@@ -122,7 +145,8 @@ Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<
   return yields_old ? old : updated;
 }
 
-Summarizer::Lanes Summarizer::Arithmetic(clang::BinaryOperatorKind kind, QualType type, const Lanes& left, const Lanes& right) {
+Summarizer::Lanes Summarizer::Arithmetic(clang::BinaryOperatorKind kind, QualType type, const Lanes& left,
+                                         const Lanes& right) {
   if (type->isPointerType()) {
     if (left.size() == 1 && right.size() == 2) return Arithmetic(kind, type, right, left);
     if (left.size() != 2 || right.size() != 1) return Unknown(type);
@@ -138,7 +162,8 @@ Summarizer::Lanes Summarizer::Arithmetic(clang::BinaryOperatorKind kind, QualTyp
   return lanes;
 }
 
-Summarizer::Lanes Summarizer::Choose(QualType type, const Expr* condition, const std::function<Lanes(bool)>& value) {
+Summarizer::Lanes Summarizer::Choose(QualType type, const Expr* condition,
+                                     const std::function<Lanes(bool)>& value) {
   const uint32_t result = NewVariable(type);
   const Label otherwise = NewLabel();
   const Label end = NewLabel();
@@ -167,7 +192,8 @@ Summarizer::Lanes Summarizer::Cast(const clang::CastExpr& conversion) {
       return Choose(type, operand, [&](bool truth) { return Lanes{Constant(truth)}; });
     case clang::CK_BitCast:
     case clang::CK_AddressSpaceConversion:
-      return type->isPointerType() && operand->getType()->isPointerType() ? Value(operand) : Opaque(&conversion);
+      return type->isPointerType() && operand->getType()->isPointerType() ? Value(operand)
+                                                                          : Opaque(&conversion);
     case clang::CK_NoOp:
     case clang::CK_IntegralCast:
     case clang::CK_VectorSplat:
@@ -183,7 +209,10 @@ Summarizer::Lanes Summarizer::Unary(const clang::UnaryOperator& operation) {
   if (operation.isIncrementDecrementOp()) {
     // Narrow types are promoted, so they wrap instead of overflowing.
     const QualType computed = context().isPromotableIntegerType(type) ? context().IntTy : type;
-    const auto step = [&](const Lanes& old) { return Arithmetic(operation.isIncrementOp() ? clang::BO_Add : clang::BO_Sub, computed, old, {Constant(1)}); };
+    const auto step = [&](const Lanes& old) {
+      return Arithmetic(operation.isIncrementOp() ? clang::BO_Add : clang::BO_Sub, computed, old,
+                        {Constant(1)});
+    };
     return Update(operation, step, operation.isPostfix());
   }
   switch (operation.getOpcode()) {
@@ -194,9 +223,12 @@ Summarizer::Lanes Summarizer::Unary(const clang::UnaryOperator& operation) {
       return Value(operand);
     case clang::UO_Minus:
     case clang::UO_Not:
-      return Arithmetic(clang::BO_Sub, type, {Constant(operation.getOpcode() == clang::UO_Not ? -1 : 0)}, Value(operand));
+      return Arithmetic(clang::BO_Sub, type, {Constant(operation.getOpcode() == clang::UO_Not ? -1 : 0)},
+                        Value(operand));
     case clang::UO_LNot:
-      return type->isVectorType() ? Opaque(&operation) : Choose(type, operand, [&](bool truth) { return Lanes{Constant(!truth)}; });
+      return type->isVectorType()
+                 ? Opaque(&operation)
+                 : Choose(type, operand, [&](bool truth) { return Lanes{Constant(!truth)}; });
     default:
       return Opaque(&operation);
   }
@@ -209,14 +241,18 @@ Summarizer::Lanes Summarizer::Binary(const clang::BinaryOperator& operation) {
     return Value(operation.getRHS());
   }
   if (operation.isComparisonOp() || operation.isLogicalOp()) {
-    return type->isVectorType() ? Opaque(&operation) : Choose(type, &operation, [&](bool truth) { return Lanes{Constant(truth)}; });
+    return type->isVectorType()
+               ? Opaque(&operation)
+               : Choose(type, &operation, [&](bool truth) { return Lanes{Constant(truth)}; });
   }
   if (operation.isAssignmentOp()) {
     const Lanes right = Value(operation.getRHS());
     CheckDivisor(operation, right);
     const auto* compound = dyn_cast<clang::CompoundAssignOperator>(&operation);
     const auto compute = [&](const Lanes& old) {
-      return compound ? Arithmetic(clang::BinaryOperator::getOpForCompoundAssignment(operation.getOpcode()), compound->getComputationResultType(), old, right) : right;
+      return compound ? Arithmetic(clang::BinaryOperator::getOpForCompoundAssignment(operation.getOpcode()),
+                                   compound->getComputationResultType(), old, right)
+                      : right;
     };
     return Update(operation, compute, false);
   }
@@ -230,23 +266,29 @@ Summarizer::Lanes Summarizer::Binary(const clang::BinaryOperator& operation) {
 Summarizer::Lanes Summarizer::Value(const Expr* expr) {
   expr = expr->IgnoreParens();
   const QualType type = expr->getType();
-  if (const auto bits = type->isSamplerT() ? ConstantSampler(context(), expr) : std::nullopt) return {Constant(*bits)};
+  if (const auto bits = type->isSamplerT() ? ConstantSampler(context(), expr) : std::nullopt)
+    return {Constant(*bits)};
   if (const auto* conversion = dyn_cast<clang::CastExpr>(expr)) return Cast(*conversion);
   if (const auto* unary = dyn_cast<clang::UnaryOperator>(expr)) return Unary(*unary);
   if (const auto* binary = dyn_cast<clang::BinaryOperator>(expr)) return Binary(*binary);
   if (const auto* call = dyn_cast<CallExpr>(expr)) return Call(*call);
-  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(expr); choice && !choice->getCond()->getType()->isVectorType()) {
-    return Choose(type, choice->getCond(), [&](bool truth) { return Value(truth ? choice->getTrueExpr() : choice->getFalseExpr()); });
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(expr);
+      choice && !choice->getCond()->getType()->isVectorType()) {
+    return Choose(type, choice->getCond(),
+                  [&](bool truth) { return Value(truth ? choice->getTrueExpr() : choice->getFalseExpr()); });
   }
   if (isa<clang::BinaryConditionalOperator>(expr)) throw Unsupported();
-  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(expr)) return Converted(Value(literal->getInitializer()), type);
+  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(expr))
+    return Converted(Value(literal->getInitializer()), type);
   if (const auto* list = dyn_cast<clang::InitListExpr>(expr); list && type->isVectorType()) {
     Lanes lanes;
     for (const Expr* element : list->inits()) lanes.append(Value(element));
     return lanes.size() == LaneTypes(type).size() ? Converted(lanes, type) : Unknown(type);
   }
-  if (isa<clang::IntegerLiteral, clang::CharacterLiteral, clang::UnaryExprOrTypeTraitExpr, clang::OffsetOfExpr, clang::ConstantExpr, clang::DeclRefExpr>(expr)) {
-    if (const auto constant = expr->isLValue() ? std::nullopt : ConstantOf(context(), expr); constant && LaneTypes(type).size() == 1) {
+  if (isa<clang::IntegerLiteral, clang::CharacterLiteral, clang::UnaryExprOrTypeTraitExpr,
+          clang::OffsetOfExpr, clang::ConstantExpr, clang::DeclRefExpr>(expr)) {
+    if (const auto constant = expr->isLValue() ? std::nullopt : ConstantOf(context(), expr);
+        constant && LaneTypes(type).size() == 1) {
       return {Constant(*constant, LaneTypes(type)[0])};
     }
   }

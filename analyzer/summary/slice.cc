@@ -8,7 +8,8 @@ namespace {
 // Marks the instructions that a check depends on, through data or through control.
 class Liveness {
  public:
-  explicit Liveness(const SummaryProgram& whole) : code_(whole.code), live_(code_.size()), sets_(whole.variable_count), labels_(whole.label_count) {
+  explicit Liveness(const SummaryProgram& whole)
+      : code_(whole.code), live_(code_.size()), sets_(whole.variable_count), labels_(whole.label_count) {
     std::vector<size_t> open_loops;
     for (size_t i = 0; i < code_.size(); ++i) {
       if (code_[i].op == Op::kSet) sets_[code_[i].value].push_back(i);
@@ -73,12 +74,14 @@ class Liveness {
 };
 
 // Whether `value` is `variable` itself, multiplied or divided.
-bool Scales(const std::vector<Instruction>& code, int32_t value, int64_t variable, bool scaled = false, int depth = 0) {
+bool Scales(const std::vector<Instruction>& code, int32_t value, int64_t variable, bool scaled = false,
+            int depth = 0) {
   if (value < 0 || depth > 5) return false;
   const Instruction& instruction = code[value];
   if (instruction.op == Op::kGet) return scaled && instruction.value == variable;
   scaled |= llvm::is_contained({Op::kMultiply, Op::kDivide, Op::kShiftLeft, Op::kShiftRight}, instruction.op);
-  return Scales(code, instruction.a, variable, scaled, depth + 1) || Scales(code, instruction.b, variable, scaled, depth + 1);
+  return Scales(code, instruction.a, variable, scaled, depth + 1) ||
+         Scales(code, instruction.b, variable, scaled, depth + 1);
 }
 
 }  // namespace
@@ -108,7 +111,8 @@ SummaryProgram Slice(const SummaryProgram& whole) {
       for (OpenLoop& loop : open) {
         if (original.value >= loop.first_own_variable) continue;
         loop.modified.insert(instruction.value);
-        slice.loops[loop.index].scales |= &loop == &open.back() && Scales(whole.code, original.a, original.value);
+        slice.loops[loop.index].scales |=
+            &loop == &open.back() && Scales(whole.code, original.a, original.value);
       }
     } else if (instruction.op == Op::kLoop) {
       open.push_back({slice.loops.size(), original.value, {}});

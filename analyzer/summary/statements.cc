@@ -9,12 +9,15 @@ bool CanBeEnteredSideways(const Stmt* loop, const Stmt* function_body) {
   llvm::DenseSet<const Stmt*> own_jumps;
   ForEachInside(loop, [&](const Stmt* stmt) {
     if (const auto* choice = dyn_cast<clang::SwitchStmt>(stmt)) {
-      for (const auto* label = choice->getSwitchCaseList(); label; label = label->getNextSwitchCase()) own_jumps.insert(label);
+      for (const auto* label = choice->getSwitchCaseList(); label; label = label->getNextSwitchCase())
+        own_jumps.insert(label);
     }
     if (isa<clang::GotoStmt>(stmt)) own_jumps.insert(stmt);
     if (const auto* label = dyn_cast<clang::LabelStmt>(stmt)) targets.insert(label->getDecl());
   });
-  const auto is_foreign_case = [&](const Stmt* stmt) { return isa<clang::SwitchCase>(stmt) && !own_jumps.contains(stmt); };
+  const auto is_foreign_case = [&](const Stmt* stmt) {
+    return isa<clang::SwitchCase>(stmt) && !own_jumps.contains(stmt);
+  };
   const auto is_foreign_goto = [&](const Stmt* stmt) {
     const auto* jump = dyn_cast<clang::GotoStmt>(stmt);
     return jump && targets.contains(jump->getLabel()) && !own_jumps.contains(jump);
@@ -64,9 +67,12 @@ void Summarizer::Switch(const clang::SwitchStmt& choice) {
   const Lanes value = Value(choice.getCond());
   const Label end = NewLabel();
   Label otherwise = end;
-  for (const clang::SwitchCase* label = choice.getSwitchCaseList(); label; label = label->getNextSwitchCase()) {
+  for (const clang::SwitchCase* label = choice.getSwitchCaseList(); label;
+       label = label->getNextSwitchCase()) {
     const auto* valued = dyn_cast<clang::CaseStmt>(label);
-    const auto constant = valued && !valued->getRHS() && value.size() == 1 ? ConstantOf(context(), valued->getLHS()) : std::nullopt;
+    const auto constant = valued && !valued->getRHS() && value.size() == 1
+                              ? ConstantOf(context(), valued->getLHS())
+                              : std::nullopt;
     if (constant) {
       Jump(LabelOf(label), Op::kJumpIfEqual, value[0], Constant(*constant, TypeOf(value[0])));
     } else if (valued) {
@@ -90,7 +96,8 @@ void Summarizer::Statement(const Stmt* stmt) {
   } else if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
     for (const clang::Decl* declaration : declarations->decls()) {
       const auto* variable = dyn_cast<VarDecl>(declaration);
-      if (variable && variable->hasLocalStorage()) Declare(*variable, variable->hasInit() ? Value(InitializerOf(*variable)) : Lanes());
+      if (variable && variable->hasLocalStorage())
+        Declare(*variable, variable->hasInit() ? Value(InitializerOf(*variable)) : Lanes());
     }
   } else if (const auto* branch = dyn_cast<clang::IfStmt>(stmt)) {
     const Label otherwise = NewLabel();

@@ -53,7 +53,8 @@ class Summarizer {
   Lanes Moved(const Lanes& pointer, Temp index, int64_t element_size);
   Lanes Converted(const Lanes& value, QualType type);
   Lanes Opaque(const Expr* expr);
-  void CheckAccess(std::optional<uint32_t> site, const Lanes& address, std::optional<Temp> bytes = std::nullopt);
+  void CheckAccess(std::optional<uint32_t> site, const Lanes& address,
+                   std::optional<Temp> bytes = std::nullopt);
   void CheckDivisor(const Expr& operation, const Lanes& divisor);
 
   // conditions.cc
@@ -73,7 +74,9 @@ class Summarizer {
   const ASTContext& context() const { return frames_.back().function->unit->context(); }
   std::vector<IntType> LaneTypes(QualType type) const;
   Temp Emit(Instruction instruction);
-  Temp Constant(int64_t value, IntType type = {}) { return Emit({.op = Op::kConstant, .type = type, .value = value}); }
+  Temp Constant(int64_t value, IntType type = {}) {
+    return Emit({.op = Op::kConstant, .type = type, .value = value});
+  }
   Temp Convert(Temp value, IntType type);
   IntType TypeOf(Temp value) const { return summary_.code[value].type; }
   Lanes Unknown(QualType type);
@@ -82,7 +85,9 @@ class Summarizer {
   void Set(uint32_t variable, const Lanes& value);
   Label NewLabel() { return summary_.label_count++; }
   void Place(Label label) { Emit({.op = Op::kLabel, .value = label}); }
-  void Jump(Label label, Op op = Op::kJump, Temp left = -1, Temp right = -1) { Emit({.op = op, .a = left, .b = right, .value = label}); }
+  void Jump(Label label, Op op = Op::kJump, Temp left = -1, Temp right = -1) {
+    Emit({.op = op, .a = left, .b = right, .value = label});
+  }
 
   static constexpr IntType kOffset{64, true}, kWrapping{64, false};
 

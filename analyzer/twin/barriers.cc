@@ -10,7 +10,8 @@ using Jump = DivergenceAnalysis::Jump;
 std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const Builtin& builtin) {
   const bool deep = plan_.request.deep;
   const bool stops_loops = builtin.kind == Builtin::kBarrier && plan_.loops.has_group_guards();
-  if (!stops_loops && !(deep && (builtin.holds_whole_group() || builtin.holds_sub_group()))) return std::nullopt;
+  if (!stops_loops && !(deep && (builtin.holds_whole_group() || builtin.holds_sub_group())))
+    return std::nullopt;
   std::vector<std::string> arguments = Arguments(call);
   std::string before;
   std::string after;
@@ -20,7 +21,9 @@ std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const 
     if (deep) after = fmt::format(" __clsan_pass_barrier(__clsan, {});", flags);
     arguments[0] = fmt::format("({}) | CLK_LOCAL_MEM_FENCE{}", flags, deep ? " | CLK_GLOBAL_MEM_FENCE" : "");
   } else {
-    after = builtin.holds_sub_group() ? " __clsan_pass_sub_group(__clsan);" : " __clsan_pass_barrier(__clsan, CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+    after = builtin.holds_sub_group()
+                ? " __clsan_pass_sub_group(__clsan);"
+                : " __clsan_pass_barrier(__clsan, CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
   }
   if (stops_loops) {
     before = "__clsan_before_barrier(__clsan); ";
@@ -28,11 +31,13 @@ std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const 
   }
   const bool yields = !call.getType()->isVoidType();
   const std::string type = spell_(call.getType());
-  std::string text = fmt::format("({{ {}{}{}({});{}{} }})", before, yields ? type + " __clsan_yield = " : "", builtin.name, fmt::join(arguments, ", "),
-                                 after, yields ? " __clsan_yield;" : "");
+  std::string text =
+      fmt::format("({{ {}{}{}({});{}{} }})", before, yields ? type + " __clsan_yield = " : "", builtin.name,
+                  fmt::join(arguments, ", "), after, yields ? " __clsan_yield;" : "");
   const auto counter = plan_.CounterOf(program_.SiteOf(&call, Program::kBarrier));
   if (!plan_.divergence || !counter) return text;
-  return fmt::format("(__clsan->split ? (__clsan_miss_barrier(__clsan, {}), ({})0) : {})", *counter, type, text);
+  return fmt::format("(__clsan->split ? (__clsan_miss_barrier(__clsan, {}), ({})0) : {})", *counter, type,
+                     text);
 }
 
 // With its semicolon, and with any #pragma before it.
@@ -45,17 +50,23 @@ Rewriter::Span Rewriter::StatementSpan(const Stmt* stmt) const {
     return {text[line + 1] == '#' ? line : begin, inner.end};
   }
   const Stmt* last = stmt;
-  while (isa<clang::IfStmt, clang::ForStmt, clang::WhileStmt, clang::SwitchStmt, clang::SwitchCase, clang::LabelStmt, clang::AttributedStmt>(last)) {
+  while (isa<clang::IfStmt, clang::ForStmt, clang::WhileStmt, clang::SwitchStmt, clang::SwitchCase,
+             clang::LabelStmt, clang::AttributedStmt>(last)) {
     last = RunningChildren(last).back();
   }
   const Span span = source_.SpanOf(stmt);
-  return {span.begin, isa<clang::CompoundStmt, clang::NullStmt, clang::DeclStmt>(last) ? span.end : text.find(';', span.end) + 1};
+  return {span.begin, isa<clang::CompoundStmt, clang::NullStmt, clang::DeclStmt>(last)
+                          ? span.end
+                          : text.find(';', span.end) + 1};
 }
 
 // A jump hops from the end of one region to the end of the next, until it is at its destination.
 std::string Rewriter::Escape(const Stmt* destination, Jump jump) {
-  const bool inside = !regions_.empty() && source_.SpanOf(destination).begin <= source_.SpanOf(regions_.back().first).begin;
-  if (inside) return fmt::format("{{ __clsan_jump = {}; goto __clsan_end{}; }}", static_cast<int>(jump), regions_.back().second);
+  const bool inside =
+      !regions_.empty() && source_.SpanOf(destination).begin <= source_.SpanOf(regions_.back().first).begin;
+  if (inside)
+    return fmt::format("{{ __clsan_jump = {}; goto __clsan_end{}; }}", static_cast<int>(jump),
+                       regions_.back().second);
   return fmt::format("{{ __clsan_jump = 0; {}; }}", jump == Jump::kBreak ? "break" : "continue");
 }
 
@@ -67,11 +78,16 @@ std::string Rewriter::Reconvergence(const Stmt* stmt, size_t number) {
   ForEachInside(stmt, [&](const Stmt* inner) {
     const Stmt* destination = plan_.divergence->DestinationOf(inner);
     if (destination == stmt) arriving.insert(DivergenceAnalysis::JumpOf(inner));
-    if (destination && source_.SpanOf(destination).begin < span.begin) onward[DivergenceAnalysis::JumpOf(inner)] = destination;
+    if (destination && source_.SpanOf(destination).begin < span.begin)
+      onward[DivergenceAnalysis::JumpOf(inner)] = destination;
   });
-  for (const Jump jump : arriving) text += fmt::format(" if (__clsan_jump == {}) __clsan_jump = 0;", static_cast<int>(jump));
-  if (!onward.empty()) text += fmt::format(" __clsan_vote(__clsan, __clsan_jump, {});", std::max(source_.PlaceOf(stmt).line, 1U));
-  for (const auto& [jump, destination] : onward) text += fmt::format(" if (__clsan_jump == {}) {}", static_cast<int>(jump), Escape(destination, jump));
+  for (const Jump jump : arriving)
+    text += fmt::format(" if (__clsan_jump == {}) __clsan_jump = 0;", static_cast<int>(jump));
+  if (!onward.empty())
+    text += fmt::format(" __clsan_jump = __clsan_vote(__clsan, __clsan_jump, true, {});",
+                        std::max(source_.PlaceOf(stmt).line, 1U));
+  for (const auto& [jump, destination] : onward)
+    text += fmt::format(" if (__clsan_jump == {}) {}", static_cast<int>(jump), Escape(destination, jump));
   return text;
 }
 
@@ -83,16 +99,20 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
     const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
     std::string value;
     if (const Expr* result = exit ? exit->getRetValue() : nullptr) {
-      value = fmt::format("{}({}); ", result->getType()->isVoidType() ? "" : "__clsan_result = ",
-                          result->getType()->isPointerType() ? Tracked(result, "__clsan->returned") : Text(result));
+      value = fmt::format(
+          "{}({}); ", result->getType()->isVoidType() ? "" : "__clsan_result = ",
+          result->getType()->isPointerType() ? Tracked(result, "__clsan->returned") : Text(result));
     }
-    edits.push_back({StatementSpan(stmt), fmt::format("{{ {}{} }}", value, Escape(destination, DivergenceAnalysis::JumpOf(stmt)))});
+    edits.push_back(
+        {StatementSpan(stmt),
+         fmt::format("{{ {}{} }}", value, Escape(destination, DivergenceAnalysis::JumpOf(stmt)))});
     return true;
   }
   if (divergence.IsVoted(stmt)) {
     Edits inner;
     CollectPlain(stmt, inner);
-    edits.push_back({source_.SpanOf(stmt), fmt::format("__clsan_vote(__clsan, !!({}), {})", Apply(source_.SpanOf(stmt), std::move(inner)),
+    edits.push_back({source_.SpanOf(stmt), fmt::format("__clsan_vote(__clsan, !!({}), false, {})",
+                                                       Apply(source_.SpanOf(stmt), std::move(inner)),
                                                        std::max(source_.PlaceOf(stmt).line, 1U))});
     return true;
   }
@@ -105,12 +125,18 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
   // A #pragma must stay next to its loop.
   const std::string& text = source_.unit.text;
   const size_t previous = text.find_last_not_of(" \n", span.begin - 1);
-  if (const size_t line = text.rfind('\n', previous); LoopBody(stmt) && text.compare(line + 1, 7, "#pragma") == 0) span.begin = line;
-  edits.push_back({{span.begin, span.begin}, fmt::format("{} const uint __clsan_split{} = __clsan->split; ", is_body ? "" : "{", number)});
+  if (const size_t line = text.rfind('\n', previous);
+      LoopBody(stmt) && text.compare(line + 1, 7, "#pragma") == 0)
+    span.begin = line;
+  edits.push_back(
+      {{span.begin, span.begin},
+       fmt::format("{} const uint __clsan_split{} = __clsan->split; ", is_body ? "" : "{", number)});
   regions_.emplace_back(stmt, number);
   CollectPlain(stmt, edits);
   regions_.pop_back();
-  const char* ending = !is_body ? " }" : function_->declaration->getReturnType()->isVoidType() ? "" : " return __clsan_result;";
+  const char* ending = !is_body                                                ? " }"
+                       : function_->declaration->getReturnType()->isVoidType() ? ""
+                                                                               : " return __clsan_result;";
   edits.push_back({{span.end, span.end}, Reconvergence(stmt, number) + ending});
   return true;
 }

@@ -23,9 +23,11 @@ Rewriter::Check Rewriter::BeginArgument(const CallExpr& call, unsigned index, co
   const std::string bounds = Bounds(pointer);
   // The argument's own address space, which may be more exact than the parameter's.
   const QualType element = call.getArg(index)->getType()->getPointeeType();
-  const std::string type = fmt::format("{} {}{}*", spell_(element), Keyword(SpaceOf(pointer->getType()->getPointeeType())),
-                                       element.isVolatileQualified() ? " volatile" : "");
-  return Begin(program_.SiteOf(&call, static_cast<int>(index)).value_or(0), type, fmt::format("({})({}){}", type, Text(pointer), step), bounds);
+  const std::string type =
+      fmt::format("{} {}{}*", spell_(element), Keyword(SpaceOf(pointer->getType()->getPointeeType())),
+                  element.isVolatileQualified() ? " volatile" : "");
+  return Begin(program_.SiteOf(&call, static_cast<int>(index)).value_or(0), type,
+               fmt::format("({})({}){}", type, Text(pointer), step), bounds);
 }
 
 std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& builtin) {
@@ -33,16 +35,20 @@ std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& b
   const Check check = BeginArgument(call, index, fmt::format(" + __clsan_offset * {}", builtin.stride));
   const std::string offset = fmt::format("size_t __clsan_offset = ({});", Text(call.getArg(index - 1)));
   const std::string copy = check.Name("copy");
-  const std::string declare_copy = fmt::format("ulong {}[{}] __attribute__((aligned(32)));", copy, check.site.size / 8 + 1);
-  const std::string in_copy = fmt::format("(__private {}*){}", spell_(call.getArg(index)->getType()->getPointeeType()), copy);
+  const std::string declare_copy =
+      fmt::format("ulong {}[{}] __attribute__((aligned(32)));", copy, check.site.size / 8 + 1);
+  const std::string in_copy =
+      fmt::format("(__private {}*){}", spell_(call.getArg(index)->getType()->getPointeeType()), copy);
   if (builtin.kind == Builtin::kVectorLoad) {
-    return fmt::format("({{ {} {} {} ? ({}{}) : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(), Watch(check, ""), CallText(builtin, {"0", check.pointer}),
-                       declare_copy, Salvage(check, copy, false), CallText(builtin, {"0", in_copy}));
+    return fmt::format("({{ {} {} {} ? ({}{}) : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(),
+                       Watch(check, ""), CallText(builtin, {"0", check.pointer}), declare_copy,
+                       Salvage(check, copy, false), CallText(builtin, {"0", in_copy}));
   }
   const std::string value = check.Name("value");
-  return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}{}; else {{ {} {}; {} }} }})", spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset,
-                     check.Setup(), check.Fits(), Watch(check, value), CallText(builtin, {value, "0", check.pointer}), declare_copy,
-                     CallText(builtin, {value, "0", in_copy}), Salvage(check, copy, true));
+  return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}{}; else {{ {} {}; {} }} }})",
+                     spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset, check.Setup(),
+                     check.Fits(), Watch(check, value), CallText(builtin, {value, "0", check.pointer}),
+                     declare_copy, CallText(builtin, {value, "0", in_copy}), Salvage(check, copy, true));
 }
 
 std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin) {
@@ -54,16 +60,19 @@ std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin
     if (CheckedSite(&call, static_cast<int>(i))) {
       const Check check = BeginArgument(call, i);
       setup += check.Setup();
-      condition += fmt::format(" && ({} ? ({}true) : __clsan_excuse(__clsan, {}, {}, {}, {}))", check.Fits(), Watch(check, ""), check.counter, check.bounds, check.address, check.site.size);
+      condition += fmt::format(" && ({} ? ({}true) : __clsan_excuse(__clsan, {}, {}, {}, {}))", check.Fits(),
+                               Watch(check, ""), check.counter, check.bounds, check.address, check.site.size);
       arguments.push_back(check.pointer);
     } else if (argument->getType()->isEnumeralType() || argument->isEvaluatable(context())) {
       arguments.push_back(Text(argument));
     } else {
       arguments.push_back(fmt::format("__clsan_operand{}_{}", source_.SpanOf(&call).begin, i));
-      setup += fmt::format(" {} {} = ({});", spell_(AsWritten(argument)->getType()), arguments.back(), Text(argument));
+      setup += fmt::format(" {} {} = ({});", spell_(AsWritten(argument)->getType()), arguments.back(),
+                           Text(argument));
     }
   }
-  return fmt::format("({{ {} {} ? {} : ({})0; }})", setup, condition, CallText(builtin, arguments), spell_(call.getType()));
+  return fmt::format("({{ {} {} ? {} : ({})0; }})", setup, condition, CallText(builtin, arguments),
+                     spell_(call.getType()));
 }
 
 std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& builtin) {
@@ -73,9 +82,11 @@ std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& 
   std::vector<std::string> arguments;
   for (unsigned i = 0; i < index; ++i) arguments.push_back(Text(call.getArg(i)));
   arguments.push_back("&" + value);
-  return fmt::format("({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) {10}*{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
-                     spell_(call.getArg(index)->getType()->getPointeeType()), value, spell_(call.getType()), check.Name("result"),
-                     CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer, check.Name("copy"), Salvage(check, check.Name("copy"), true), Watch(check, value));
+  return fmt::format(
+      "({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) {10}*{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
+      spell_(call.getArg(index)->getType()->getPointeeType()), value, spell_(call.getType()),
+      check.Name("result"), CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer,
+      check.Name("copy"), Salvage(check, check.Name("copy"), true), Watch(check, value));
 }
 
 // Every work-item shortens the copy alike, so it stays uniform.
@@ -92,11 +103,13 @@ std::string Rewriter::RewriteAsyncCopy(const CallExpr& call, const Builtin& buil
     if (!CheckedSite(&call, static_cast<int>(i))) continue;
     const std::string stride = strided && check.site.space != Space::kLocal ? "__clsan_stride" : "1";
     if (plan_.request.deep && check.site.writes) {
-      marks = fmt::format(" __clsan_define({}, {}, __clsan_count, {}, {});", check.bounds, check.address, check.site.alignment, stride);
+      marks = fmt::format(" __clsan_define({}, {}, __clsan_count, {}, {});", check.bounds, check.address,
+                          check.site.alignment, stride);
     }
-    limits += fmt::format(" {{ size_t __clsan_fit = __clsan_room(__clsan, {}, {}, {}, __clsan_asked, {}, {}, {}); if (__clsan_fit < __clsan_count) __clsan_count = __clsan_fit; }}",
-                          check.counter, check.bounds, check.address, check.site.alignment,
-                          stride, check.site.writes);
+    limits += fmt::format(
+        " {{ size_t __clsan_fit = __clsan_room(__clsan, {}, {}, {}, __clsan_asked, {}, {}, {}); if "
+        "(__clsan_fit < __clsan_count) __clsan_count = __clsan_fit; }}",
+        check.counter, check.bounds, check.address, check.site.alignment, stride, check.site.writes);
   }
   setup += fmt::format(" size_t __clsan_asked = ({}), __clsan_count = __clsan_asked;", Text(call.getArg(2)));
   arguments.emplace_back("__clsan_count");
@@ -115,30 +128,37 @@ std::string Rewriter::RewriteImageAccess(const CallExpr& call, const Builtin& bu
   const std::string at = fmt::format("__clsan_at{}", site);
   const std::string sampler = image.sampler ? Bounds(image.sampler) + ".base" : "CLSAN_UNBOUNDED";
   std::vector<std::string> arguments = Arguments(call);
-  std::string setup = fmt::format("{} {} = ({});", spell_(type), at, std::exchange(arguments[coordinate_index], at));
+  std::string setup =
+      fmt::format("{} {} = ({});", spell_(type), at, std::exchange(arguments[coordinate_index], at));
   if (call.getType()->isVoidType()) {
     const std::string color = fmt::format("__clsan_color{}", site);
-    setup += fmt::format(" {} {} = ({});", spell_(call.getArg(call.getNumArgs() - 1)->getType()), color, std::exchange(arguments.back(), color));
+    setup += fmt::format(" {} {} = ({});", spell_(call.getArg(call.getNumArgs() - 1)->getType()), color,
+                         std::exchange(arguments.back(), color));
   }
 
   std::array<std::string, 3> texels = {"0", "0", "0"};
   std::string inside = "1";
   for (uint32_t axis = 0; axis < image.axes; ++axis) {
     constexpr const char* kQueries[] = {"width", "height", "depth"};
-    const bool is_layer = (image.shape == ImageShape::k1DArray && axis == 1) || (image.shape == ImageShape::k2DArray && axis == 2);
-    const std::string size = fmt::format("(int)get_image_{}({})", is_layer ? "array_size" : kQueries[axis], arguments[0]);
+    const bool is_layer = (image.shape == ImageShape::k1DArray && axis == 1) ||
+                          (image.shape == ImageShape::k2DArray && axis == 2);
+    const std::string size =
+        fmt::format("(int)get_image_{}({})", is_layer ? "array_size" : kQueries[axis], arguments[0]);
     texels[axis] = type->isVectorType() ? fmt::format("{}.s{}", at, axis) : at;
-    if (type->hasFloatingRepresentation()) texels[axis] = fmt::format("__clsan_texel({}, {}, {})", texels[axis], size, sampler);
+    if (type->hasFloatingRepresentation())
+      texels[axis] = fmt::format("__clsan_texel({}, {}, {})", texels[axis], size, sampler);
     inside += fmt::format(" & (uint){} < (uint){}", texels[axis], size);
   }
-  return fmt::format("({{ {} __clsan_pixel(__clsan, {}, {}, {}, !({} & CLSAN_UNBOUNDED) || ({}), {}) ? {} : ({})0; }})", setup,
-                     plan_.CounterOf(site).value_or(0), Bounds(image.image), program_.sites[site].pixel_class, sampler, inside,
-                     fmt::join(texels, ", "), CallText(builtin, arguments), spell_(call.getType()));
+  return fmt::format(
+      "({{ {} __clsan_pixel(__clsan, {}, {}, {}, !({} & CLSAN_UNBOUNDED) || ({}), {}) ? {} : ({})0; }})",
+      setup, plan_.CounterOf(site).value_or(0), Bounds(image.image), program_.sites[site].pixel_class,
+      sampler, inside, fmt::join(texels, ", "), CallText(builtin, arguments), spell_(call.getType()));
 }
 
 std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
   const Builtin builtin = ClassifyBuiltin(call);
-  if (builtin.kind == Builtin::kBarrier || builtin.kind == Builtin::kCollective) return RewriteBarrier(call, builtin);
+  if (builtin.kind == Builtin::kBarrier || builtin.kind == Builtin::kCollective)
+    return RewriteBarrier(call, builtin);
   std::optional<uint32_t> site;
   for (int i = 0; i < 3 && !site; ++i) site = CheckedSite(&call, i);
   if (!site) return std::nullopt;

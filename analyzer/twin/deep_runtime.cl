@@ -221,14 +221,22 @@ CLSAN_HOT void __clsan_watch(CLSAN_STATE, uint counter, __clsan_bounds bounds, s
 // Barrier divergence
 
 // Returns `choice`, which is 0 to 3. Votes alternate between two sets, so that one barrier is enough.
-CLSAN_HOT uint __clsan_vote(CLSAN_STATE, uint choice, uint line) {
+// A group that has skipped a barrier parts no more, since some compilers turn that into an endless loop:
+// all take the jump that some took, or find false what some found false.
+CLSAN_HOT uint __clsan_vote(CLSAN_STATE, uint choice, bool on_jump, uint line) {
   if (__clsan->split) return choice;
   const uint round = ++__clsan->votes;
-  volatile __local uint* ballots = __clsan->shared + 1 + round % 2 * 4;
+  volatile __local uint* ballots = __clsan->shared + 1 + round % 2 * 5;
   ballots[choice] = round;
+  if (__clsan->missed) ballots[4] = round;
   barrier(CLK_LOCAL_MEM_FENCE);
-  if ((ballots[0] == round) + (ballots[1] == round) + (ballots[2] == round) + (ballots[3] == round) > 1) __clsan->split = line;
+  const uint cast = (ballots[0] == round) | (ballots[1] == round) << 1 | (ballots[2] == round) << 2 | (ballots[3] == round) << 3;
+  if (ballots[4] == round) return on_jump ? 31 - clz(cast) : cast == 2;
+  if (cast & (cast - 1)) __clsan->split = line;
   return choice;
 }
 
-CLSAN_HOT void __clsan_miss_barrier(CLSAN_STATE, uint counter) { __clsan_fault(__clsan, counter, 0, __clsan->split, 0); }
+CLSAN_HOT void __clsan_miss_barrier(CLSAN_STATE, uint counter) {
+  __clsan->missed = 1;
+  __clsan_fault(__clsan, counter, 0, __clsan->split, 0);
+}

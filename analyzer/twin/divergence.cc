@@ -9,7 +9,8 @@ bool VariesInGroup(const Stmt* stmt) {
   if (!call) return isa<clang::AsmStmt>(stmt);
   const Builtin builtin = ClassifyBuiltin(*call);
   const llvm::StringRef name = builtin.name;
-  return builtin.kind == Builtin::kAtomic || builtin.kind == Builtin::kUnknown || name.contains("sub_group") || name.contains("scan") ||
+  return builtin.kind == Builtin::kAtomic || builtin.kind == Builtin::kUnknown ||
+         name.contains("sub_group") || name.contains("scan") ||
          (name.starts_with("get_") && name.ends_with("_id") && name != "get_group_id");
 }
 
@@ -21,9 +22,11 @@ DivergenceAnalysis::Jump DivergenceAnalysis::JumpOf(const Stmt* stmt) {
   return isa<clang::ReturnStmt>(stmt) ? kReturn : kNone;
 }
 
-DivergenceAnalysis::DivergenceAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions)
-    : varying_(program, functions, VariesInGroup),
-      barriers_(program, [&program](const Stmt* stmt) { return program.SiteOf(stmt, Program::kBarrier).has_value(); }) {
+DivergenceAnalysis::DivergenceAnalysis(const Program& program,
+                                       const llvm::SetVector<const Function*>& functions)
+    : varying_(program, functions, VariesInGroup), barriers_(program, [&program](const Stmt* stmt) {
+        return program.SiteOf(stmt, Program::kBarrier).has_value();
+      }) {
   for (const Function* function : functions) {
     const Stmt* body = function->declaration->getBody();
     unit_ = function->unit;
@@ -36,15 +39,21 @@ DivergenceAnalysis::DivergenceAnalysis(const Program& program, const llvm::SetVe
 
 bool DivergenceAnalysis::SkipsBarrier(const Stmt* jump, const Stmt* destination) const {
   if (!destination || !barriers_(destination)) return false;
-  if (JumpOf(jump) == kBreak || (JumpOf(jump) == kReturn && llvm::any_of(open_loops_, std::cref(barriers_)))) return true;
+  if (JumpOf(jump) == kBreak || (JumpOf(jump) == kReturn && llvm::any_of(open_loops_, std::cref(barriers_))))
+    return true;
   const size_t position = unit_->SpanOf(jump).begin;
-  return AnyInside(destination, [&](const Stmt* stmt) { return isa<CallExpr>(stmt) && barriers_(stmt) && unit_->SpanOf(stmt).begin > position; });
+  return AnyInside(destination, [&](const Stmt* stmt) {
+    return isa<CallExpr>(stmt) && barriers_(stmt) && unit_->SpanOf(stmt).begin > position;
+  });
 }
 
-// Returns whether the group may split in `stmt` to any effect. `near_barriers` says that its parent holds one.
+// Returns whether the group may split in `stmt` to any effect. `near_barriers` says that its parent holds
+// one.
 bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_divergence, bool near_barriers) {
   if (const Jump jump = JumpOf(stmt)) {
-    const Stmt* destination = destinations_[stmt] = jump == kBreak ? scope.for_break : jump == kContinue ? scope.for_continue : scope.for_return;
+    const Stmt* destination = destinations_[stmt] = jump == kBreak      ? scope.for_break
+                                                    : jump == kContinue ? scope.for_continue
+                                                                        : scope.for_return;
     if (under_divergence && SkipsBarrier(stmt, destination)) return true;
   }
   if (isa<clang::GotoStmt>(stmt)) obstacle_ = "it mixes barriers and goto";
@@ -53,7 +62,8 @@ bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_diverge
   bool splits = diverges && barriers_(stmt);
   if (splits && isa<clang::SwitchStmt, Expr>(stmt)) {
     splits = false;
-    if (llvm::any_of(RunningChildren(stmt), [&](const Stmt* part) { return part != condition && barriers_(part); })) {
+    if (llvm::any_of(RunningChildren(stmt),
+                     [&](const Stmt* part) { return part != condition && barriers_(part); })) {
       obstacle_ = "a switch or an operator decides whether it reaches a barrier";
     }
   }
@@ -68,7 +78,8 @@ bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_diverge
   // A loop that some leave early makes even its plain returns divergent.
   under_divergence |= diverges || (body && !barriers_(stmt) && varying_.AffectsPassesOf(stmt));
   for (const Stmt* child : RunningChildren(stmt)) {
-    splits |= Visit(child, scope, under_divergence, barriers_(stmt) || (near_barriers && !body && !condition));
+    splits |=
+        Visit(child, scope, under_divergence, barriers_(stmt) || (near_barriers && !body && !condition));
   }
   if (body) open_loops_.pop_back();
   if (splits && near_barriers && (body || isa<clang::IfStmt, clang::SwitchStmt>(stmt))) {

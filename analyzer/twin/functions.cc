@@ -10,7 +10,9 @@ namespace {
 bool TakesBounds(QualType type) { return type->isPointerType() || type->isImageType() || type->isSamplerT(); }
 
 // A kernel that is called needs a second form, which is a plain function.
-std::string CalledName(const Function& function) { return (function.is_kernel() ? "__clsan_called_" : "") + function.name(); }
+std::string CalledName(const Function& function) {
+  return (function.is_kernel() ? "__clsan_called_" : "") + function.name();
+}
 
 SourceUnit::Span ParameterSpan(const SourceUnit& source, const FunctionDecl& declaration) {
   const clang::FunctionTypeLoc type = declaration.getFunctionTypeLoc();
@@ -26,22 +28,28 @@ std::string Rewriter::Parameters(const FunctionDecl& declaration, bool as_entry)
   text += as_entry ? "__global uint* __clsan_log_buffer, uint2 __clsan_launch" : "CLSAN_STATE";
   for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
     if (!TakesBounds(parameter->getType())) continue;
-    text += fmt::format(", {} __clsan_given{}", as_entry ? "ulong2" : "__clsan_bounds", parameter->getFunctionScopeIndex());
+    text += fmt::format(", {} __clsan_given{}", as_entry ? "ulong2" : "__clsan_bounds",
+                        parameter->getFunctionScopeIndex());
   }
   if (!as_entry || !plan_.request.deep) return text;
   text += ", __global ulong* __clsan_cells, ulong4 __clsan_group_cells";
   for (const clang::ParmVarDecl* parameter : declaration.parameters()) {
-    if (parameter->getType()->isPointerType()) text += fmt::format(", __global uchar* __clsan_defined{0}, ulong2 __clsan_place{0}", parameter->getFunctionScopeIndex());
+    if (parameter->getType()->isPointerType())
+      text += fmt::format(", __global uchar* __clsan_defined{0}, ulong2 __clsan_place{0}",
+                          parameter->getFunctionScopeIndex());
   }
   return text;
 }
 
 std::string Rewriter::EntryPrologue() const {
   std::string text =
-      "__clsan_state __clsan_own = {0}; CLSAN_STATE = &__clsan_own; __clsan_start(__clsan, __clsan_log_buffer, __clsan_launch);\n";
+      "__clsan_state __clsan_own = {0}; CLSAN_STATE = &__clsan_own; __clsan_start(__clsan, "
+      "__clsan_log_buffer, __clsan_launch);\n";
   if (plan_.request.deep) text += "__clsan_start_deep(__clsan, __clsan_cells, __clsan_group_cells);\n";
   if (plan_.loops.has_group_guards() || plan_.divergence) {
-    text += "__local uint __clsan_shared[CLSAN_SHARED_WORDS]; __clsan_share(__clsan, __clsan_shared); barrier(CLK_LOCAL_MEM_FENCE);\n";
+    text +=
+        "__local uint __clsan_shared[CLSAN_SHARED_WORDS]; __clsan_share(__clsan, __clsan_shared); "
+        "barrier(CLK_LOCAL_MEM_FENCE);\n";
   }
   return text;
 }
@@ -64,9 +72,13 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
     } else if (as_entry) {
       if (!parameter->getIdentifier()) continue;
       const Space space = SpaceOf(type->getPointeeType());
-      bounds = fmt::format("__clsan_argument({}, {}, {})", AddressOf(parameter->getNameAsString(), space), bounds, index);
-      if (plan_.request.deep && space == Space::kLocal) bounds = fmt::format("__clsan_in_group(__clsan, {}, __clsan_place{}.x >> 2)", bounds, index);
-      if (plan_.request.deep && space == Space::kGlobal) bounds = fmt::format("__clsan_shadowed({0}, __clsan_cells, __clsan_defined{1}, __clsan_place{1})", bounds, index);
+      bounds = fmt::format("__clsan_argument({}, {}, {})", AddressOf(parameter->getNameAsString(), space),
+                           bounds, index);
+      if (plan_.request.deep && space == Space::kLocal)
+        bounds = fmt::format("__clsan_in_group(__clsan, {}, __clsan_place{}.x >> 2)", bounds, index);
+      if (plan_.request.deep && space == Space::kGlobal)
+        bounds = fmt::format("__clsan_shadowed({0}, __clsan_cells, __clsan_defined{1}, __clsan_place{1})",
+                             bounds, index);
       setup += Enlist(index, space, bounds);
     }
     setup += fmt::format("{} = {};\n", BoundsVariable(static_cast<const VarDecl*>(parameter)), bounds);
@@ -78,10 +90,12 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
   });
 
   std::string prologue = "\n" + (as_entry ? EntryPrologue() : "");
-  for (const std::string& name : declared_bounds_[&function]) prologue += fmt::format("__clsan_bounds {} = CLSAN_LOST;\n", name);
+  for (const std::string& name : declared_bounds_[&function])
+    prologue += fmt::format("__clsan_bounds {} = CLSAN_LOST;\n", name);
   if (plan_.divergence && plan_.divergence->IsRegion(declaration.getBody())) {
     prologue += "uint __clsan_jump = 0;\n";
-    if (!declaration.getReturnType()->isVoidType()) prologue += spell_(declaration.getReturnType()) + " __clsan_result;\n";
+    if (!declaration.getReturnType()->isVoidType())
+      prologue += spell_(declaration.getReturnType()) + " __clsan_result;\n";
   }
   // A kernel's local variables must stay in its outermost block.
   const Span body = source_.SpanOf(declaration.getBody());
@@ -99,10 +113,12 @@ void Rewriter::RewriteDeclaration(const FunctionDecl& declaration, Edits& edits)
 
   std::string called_form;
   if (is_called && function->is_kernel()) {
-    called_form = fmt::format("\nvoid {}({}){}", CalledName(*function), Parameters(declaration, false), defines ? Body(*function, false) : "");
+    called_form = fmt::format("\nvoid {}({}){}", CalledName(*function), Parameters(declaration, false),
+                              defines ? Body(*function, false) : "");
   }
   if (defines) {
-    edits.push_back({source_.SpanOf(declaration.getBody()), (keeps ? Body(*function, is_entry) : ";") + called_form});
+    edits.push_back(
+        {source_.SpanOf(declaration.getBody()), (keeps ? Body(*function, is_entry) : ";") + called_form});
   } else if (!called_form.empty()) {
     const size_t end = source_.unit.text.find(';', ParameterSpan(source_, declaration).end) + 1;
     edits.push_back({{end, end}, called_form + ";"});

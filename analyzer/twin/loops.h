@@ -14,7 +14,8 @@ enum class LoopGuard : uint8_t {
 
 class LoopAnalysis {
  public:
-  LoopAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions, const std::vector<uint32_t>& checked_sites);
+  LoopAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions,
+               const std::vector<uint32_t>& checked_sites);
   LoopGuard GuardOf(const Stmt* loop) const { return guards_.lookup(loop); }
   bool has_group_guards() const { return has_group_guards_; }
 

@@ -5,10 +5,14 @@
 
 namespace clsan {
 
-bool Rewriter::HasBounds(const VarDecl* variable) const { return program_.IsRegister(variable) && variable->getType()->isPointerType(); }
+bool Rewriter::HasBounds(const VarDecl* variable) const {
+  return program_.IsRegister(variable) && variable->getType()->isPointerType();
+}
 
 std::string Rewriter::BoundsVariable(const void* owner) {
-  const std::string name = bounds_variables_.try_emplace(owner, fmt::format("__clsan_bounds{}", bounds_variables_.size())).first->second;
+  const std::string name =
+      bounds_variables_.try_emplace(owner, fmt::format("__clsan_bounds{}", bounds_variables_.size()))
+          .first->second;
   declared_bounds_[function_].insert(name);
   return name;
 }
@@ -29,10 +33,13 @@ std::string Rewriter::BoundsOfVariable(const VarDecl& variable) {
   const uint64_t size = object ? program_.objects[object - kFirstDeclaredObject].size : 0;
   // As for an array that another unit defines.
   if (size == 0) return "CLSAN_ANYWHERE";
-  std::string bounds = fmt::format("__clsan_object({}, {}, {})", AddressOf("&" + variable.getNameAsString(), SpaceOf(variable.getType())), size, object);
+  std::string bounds =
+      fmt::format("__clsan_object({}, {}, {})",
+                  AddressOf("&" + variable.getNameAsString(), SpaceOf(variable.getType())), size, object);
   uint64_t offset = 0;
   for (const VarDecl* local : function_->local_variables) {
-    if (local == &variable && plan_.request.deep) return fmt::format("__clsan_in_group(__clsan, {}, {} >> CLSAN_LOCAL_SHIFT)", bounds, offset);
+    if (local == &variable && plan_.request.deep)
+      return fmt::format("__clsan_in_group(__clsan, {}, {} >> CLSAN_LOCAL_SHIFT)", bounds, offset);
     offset += llvm::alignTo(SizeOf(context(), local->getType()), kLocalPadding);
   }
   return bounds;
@@ -54,7 +61,8 @@ std::string Rewriter::Bounds(const Expr* pointer) {
   pointer = pointer->IgnoreParens();
   const QualType type = pointer->getType();
   if (!type->isPointerType()) {
-    if (const auto bits = type->isSamplerT() ? ConstantSampler(context(), pointer) : std::nullopt) return fmt::format("__clsan_object({}, 0, 0)", *bits);
+    if (const auto bits = type->isSamplerT() ? ConstantSampler(context(), pointer) : std::nullopt)
+      return fmt::format("__clsan_object({}, 0, 0)", *bits);
     const VarDecl* parameter = VariableOf(pointer->IgnoreParenImpCasts());
     if (llvm::isa_and_nonnull<clang::ParmVarDecl>(parameter)) return BoundsVariable(parameter);
     return type->isSamplerT() ? "CLSAN_NULL" : "__clsan_object(7, 0, CLSAN_LOST_OBJECT)";
@@ -67,12 +75,16 @@ std::string Rewriter::Bounds(const Expr* pointer) {
   }
   if (const auto* conversion = dyn_cast<clang::CastExpr>(pointer)) {
     if (conversion->getCastKind() == clang::CK_NullToPointer) return "CLSAN_NULL";
-    return conversion->getSubExpr()->getType()->isPointerType() ? Bounds(conversion->getSubExpr()) : Lost(type);
+    return conversion->getSubExpr()->getType()->isPointerType() ? Bounds(conversion->getSubExpr())
+                                                                : Lost(type);
   }
-  if (const auto* unary = dyn_cast<clang::UnaryOperator>(pointer); unary && unary->getOpcode() == clang::UO_AddrOf) {
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(pointer);
+      unary && unary->getOpcode() == clang::UO_AddrOf) {
     return BoundsOfLvalue(unary->getSubExpr()->IgnoreParens());
   }
-  if (binary) return Bounds(binary->isCommaOp() || !binary->getLHS()->getType()->isPointerType() ? binary->getRHS() : binary->getLHS());
+  if (binary)
+    return Bounds(binary->isCommaOp() || !binary->getLHS()->getType()->isPointerType() ? binary->getRHS()
+                                                                                       : binary->getLHS());
   if (isa<clang::ConditionalOperator>(pointer) || program_.Callee(pointer)) {
     keeping_bounds_.insert(pointer);
     return BoundsVariable(pointer);
@@ -85,22 +97,27 @@ std::string Rewriter::Bounds(const Expr* pointer) {
 std::string Rewriter::Tracked(const Expr* pointer, const std::string& bounds_variable) {
   const std::string bounds = Bounds(pointer);
   if (bounds == bounds_variable) return Text(pointer);
-  return fmt::format("({{ {0} __clsan_pointer = ({0})({1}); {2} = {3}; __clsan_pointer; }})", spell_(pointer->getType()), Text(pointer),
-                     bounds_variable, bounds);
+  return fmt::format("({{ {0} __clsan_pointer = ({0})({1}); {2} = {3}; __clsan_pointer; }})",
+                     spell_(pointer->getType()), Text(pointer), bounds_variable, bounds);
 }
 
 std::optional<std::string> Rewriter::KeepBounds(const Expr* expr) {
   if (!keeping_bounds_.contains(expr)) return std::nullopt;
   const std::string kept = BoundsVariable(expr);
   if (const auto* choice = dyn_cast<clang::ConditionalOperator>(expr)) {
-    return fmt::format("(({}) ? {} : {})", Text(choice->getCond()), Tracked(choice->getTrueExpr(), kept), Tracked(choice->getFalseExpr(), kept));
+    return fmt::format("(({}) ? {} : {})", Text(choice->getCond()), Tracked(choice->getTrueExpr(), kept),
+                       Tracked(choice->getFalseExpr(), kept));
   }
   if (const auto* literal = dyn_cast<clang::StringLiteral>(expr)) {
-    return fmt::format("({{ __constant char* __clsan_pointer = {}; {} = __clsan_object((size_t)__clsan_pointer, {}, {}); __clsan_pointer; }})",
-                       Original(source_.SpanOf(literal)), kept, SizeOf(context(), literal->getType()), program_.ObjectOf(literal));
+    return fmt::format(
+        "({{ __constant char* __clsan_pointer = {}; {} = __clsan_object((size_t)__clsan_pointer, {}, {}); "
+        "__clsan_pointer; }})",
+        Original(source_.SpanOf(literal)), kept, SizeOf(context(), literal->getType()),
+        program_.ObjectOf(literal));
   }
-  return fmt::format("({{ {} __clsan_pointer = {}; {} = __clsan->returned; __clsan_pointer; }})", spell_(expr->getType()),
-                     RewriteCall(*cast<CallExpr>(expr), *program_.Callee(expr)), kept);
+  return fmt::format("({{ {} __clsan_pointer = {}; {} = __clsan->returned; __clsan_pointer; }})",
+                     spell_(expr->getType()), RewriteCall(*cast<CallExpr>(expr), *program_.Callee(expr)),
+                     kept);
 }
 
 // A statement that lists an object for the checks of lost pointers, where there are any.

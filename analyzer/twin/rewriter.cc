@@ -8,7 +8,8 @@ std::string Rewriter::Run() {
   Edits edits;
   for (const clang::Decl* declaration : context().getTranslationUnitDecl()->decls()) {
     const auto* function = dyn_cast<FunctionDecl>(declaration);
-    if (function && !function->isImplicit() && source_.ast->getSourceManager().isInMainFile(function->getLocation())) {
+    if (function && !function->isImplicit() &&
+        source_.ast->getSourceManager().isInMainFile(function->getLocation())) {
       RewriteDeclaration(*function, edits);
     }
   }
@@ -26,7 +27,8 @@ std::string Rewriter::Original(Span span) const {
 }
 
 std::string Rewriter::Apply(Span span, Edits edits) const {
-  std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return std::pair(edit.span.begin, edit.span.end); });
+  std::ranges::stable_sort(edits, {},
+                           [](const Edit& edit) { return std::pair(edit.span.begin, edit.span.end); });
   std::string text;
   for (const Edit& edit : edits) {
     // An initializer for a range of elements appears once for each.
@@ -67,16 +69,20 @@ std::optional<std::string> Rewriter::Replacement(const Stmt* stmt) {
 }
 
 void Rewriter::CollectInside(const Stmt* stmt, Edits& edits) {
-  if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) return CollectDeclarations(*declarations, edits);
+  if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt))
+    return CollectDeclarations(*declarations, edits);
   if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt)) {
-    const VarDecl* assigned = binary->getOpcode() == clang::BO_Assign ? VariableOf(binary->getLHS()) : nullptr;
+    const VarDecl* assigned =
+        binary->getOpcode() == clang::BO_Assign ? VariableOf(binary->getLHS()) : nullptr;
     if (HasBounds(assigned) || CheckedSite(stmt, Program::kDivisor)) {
       Collect(binary->getLHS(), edits);
-      edits.push_back({source_.SpanOf(binary->getRHS()), assigned ? Tracked(binary->getRHS(), BoundsVariable(assigned)) : Operand(*binary)});
+      edits.push_back({source_.SpanOf(binary->getRHS()),
+                       assigned ? Tracked(binary->getRHS(), BoundsVariable(assigned)) : Operand(*binary)});
       return;
     }
   }
-  if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt); exit && exit->getRetValue() && exit->getRetValue()->getType()->isPointerType()) {
+  if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
+      exit && exit->getRetValue() && exit->getRetValue()->getType()->isPointerType()) {
     edits.push_back({source_.SpanOf(exit->getRetValue()), Tracked(exit->getRetValue(), "__clsan->returned")});
     return;
   }
@@ -102,7 +108,8 @@ void Rewriter::GuardLoop(const Stmt* loop, Edits& edits) {
   if (const auto* jump = dyn_cast<clang::GotoStmt>(loop)) {
     const size_t begin = source_.SpanOf(jump).begin;
     const bool backward = source_.SpanOf(clang::SourceRange(jump->getLabel()->getLocation())).begin < begin;
-    if (backward && !function_->synchronizes) edits.push_back({{begin, begin}, " if (CLSAN_CUT_SEARCH) {} else "});
+    if (backward && !function_->synchronizes)
+      edits.push_back({{begin, begin}, " if (CLSAN_CUT_SEARCH) {} else "});
     return;
   }
   const LoopGuard guard = plan_.loops.GuardOf(loop);

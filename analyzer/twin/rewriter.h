@@ -37,7 +37,8 @@ struct TwinPlan {
 
 class Rewriter {
  public:
-  Rewriter(TwinPlan& plan, const SourceUnit& source) : plan_(plan), program_(plan.program), source_(source), spell_(source) {}
+  Rewriter(TwinPlan& plan, const SourceUnit& source)
+      : plan_(plan), program_(plan.program), source_(source), spell_(source) {}
   std::string Run();
 
  private:
@@ -91,7 +92,8 @@ class Rewriter {
   void CollectDeclarations(const clang::DeclStmt& declarations, Edits& edits);
 
   // accesses.cc
-  Check Begin(uint32_t site, const std::string& pointer_type, const std::string& pointer, const std::string& bounds);
+  Check Begin(uint32_t site, const std::string& pointer_type, const std::string& pointer,
+              const std::string& bounds);
   std::string Salvage(const Check& check, const std::string& copy, bool stores);
   std::string Watch(const Check& check, const std::string& stored, const Lvalue* lvalue = nullptr);
   std::string Selector(const Expr* lvalue, const Expr* whole);

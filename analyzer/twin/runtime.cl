@@ -40,6 +40,7 @@ typedef struct {
   __global ulong* group_cells;
   uint group_start, group_items, tag_item;
   uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.
+  uint missed;                       // Whether this work-item has skipped a barrier.
   uint split, votes;                 // The line at which the group parted ways, if it has.
 #endif
   __clsan_bounds returned;
@@ -222,7 +223,7 @@ CLSAN_HOT bool __clsan_cut(CLSAN_STATE, bool over) {
 #define CLSAN_CUT_COUNT __clsan_cut(__clsan, __clsan->faults > CLSAN_MAX_FAULTS)
 #define CLSAN_CUT_GROUP __clsan_cut(__clsan, __clsan->stopped)
 
-#define CLSAN_SHARED_WORDS 9
+#define CLSAN_SHARED_WORDS 11
 CLSAN_HOT void __clsan_share(CLSAN_STATE, __local uint* shared) {
   __clsan->shared = shared;
   for (int i = 0; i < CLSAN_SHARED_WORDS; ++i) shared[i] = 0;

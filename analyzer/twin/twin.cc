@@ -15,7 +15,8 @@ namespace {
 std::vector<const Function*> Entries(const Program& program, const TwinRequest& request) {
   std::vector<const Function*> entries;
   for (const Function& function : program.functions) {
-    if (function.is_kernel() && llvm::is_contained(request.kernels, function.name())) entries.push_back(&function);
+    if (function.is_kernel() && llvm::is_contained(request.kernels, function.name()))
+      entries.push_back(&function);
   }
   return entries;
 }
@@ -64,24 +65,33 @@ std::string Constants(const TwinPlan& plan) {
 
 // The object that a lost pointer is in, or else nearest to.
 std::string Finder(const TwinPlan& plan, Space space) {
-  std::string text = fmt::format("CLSAN_HOT __clsan_bounds __clsan_find{}(CLSAN_STATE, size_t address, size_t bytes) {{\n", static_cast<int>(space));
+  std::string text =
+      fmt::format("CLSAN_HOT __clsan_bounds __clsan_find{}(CLSAN_STATE, size_t address, size_t bytes) {{\n",
+                  static_cast<int>(space));
   text += "  __clsan_guess best = {CLSAN_NULL, address ? ~(size_t)0 : 0};\n";
   for (const auto& [object, slot] : plan.slots) {
     if (slot.second == space || (space == Space::kGeneric && slot.second != Space::kConstant)) {
-      text += fmt::format("  best = __clsan_nearer(best, __clsan->objects[{}], address, bytes);\n", slot.first);
+      text +=
+          fmt::format("  best = __clsan_nearer(best, __clsan->objects[{}], address, bytes);\n", slot.first);
     }
   }
   const bool global = space == Space::kGlobal || space == Space::kGeneric;
-  const bool unlisted = plan.lets_lost_through || (plan.program.has_pointers_in_globals && (global || space == Space::kConstant)) ||
-                        plan.program.unlisted_spaces.contains(space) || (space == Space::kGeneric && !plan.program.unlisted_spaces.empty());
-  const char* may_be_foreign = unlisted ? "true" : global || space == Space::kConstant ? "__clsan->launch_flags & CLSAN_FOREIGN_POINTERS" : "false";
+  const bool unlisted = plan.lets_lost_through ||
+                        (plan.program.has_pointers_in_globals && (global || space == Space::kConstant)) ||
+                        plan.program.unlisted_spaces.contains(space) ||
+                        (space == Space::kGeneric && !plan.program.unlisted_spaces.empty());
+  const char* may_be_foreign = unlisted ? "true"
+                               : global || space == Space::kConstant
+                                   ? "__clsan->launch_flags & CLSAN_FOREIGN_POINTERS"
+                                   : "false";
   return text + fmt::format("  return __clsan_settle(__clsan, best, {});\n}}\n", may_be_foreign);
 }
 
 std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
   std::string text = Constants(plan) + std::string(Runtime());
   if (plan.request.deep) text += DeepRuntime();
-  for (const Space space : {Space::kPrivate, Space::kGlobal, Space::kConstant, Space::kLocal, Space::kGeneric}) {
+  for (const Space space :
+       {Space::kPrivate, Space::kGlobal, Space::kConstant, Space::kLocal, Space::kGeneric}) {
     if (space == Space::kGeneric && !dialect.generic) continue;
     if (plan.MayBeLost(space)) text += Finder(plan, space);
     if (!plan.salvaged_spaces.contains(space)) continue;
@@ -94,8 +104,13 @@ std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
 }  // namespace
 
 TwinPlan::TwinPlan(const Program& linked, const TwinRequest& wanted)
-    : program(linked), request(wanted), entries(Entries(linked, wanted)), reachable(Program::Reachable(entries)), loops(linked, reachable, wanted.sites) {
-  for (const Function* function : reachable) called.insert(function->callees.begin(), function->callees.end());
+    : program(linked),
+      request(wanted),
+      entries(Entries(linked, wanted)),
+      reachable(Program::Reachable(entries)),
+      loops(linked, reachable, wanted.sites) {
+  for (const Function* function : reachable)
+    called.insert(function->callees.begin(), function->callees.end());
   if (!request.deep) return;
   divergence.emplace(program, reachable);
   if (!divergence->has_regions()) divergence.reset();
@@ -116,8 +131,10 @@ std::optional<uint32_t> TwinPlan::CounterOf(std::optional<uint32_t> site) const 
 bool TwinPlan::MayBeLost(Space space) const {
   // A generic pointer may be made from, or cast to, one of any space but the constant.
   if (space == Space::kGeneric) return lost_spaces.size() > lost_spaces.count(Space::kConstant);
-  const bool has_generic = llvm::any_of(program.units, [](const SourceUnit& source) { return source.unit.dialect.generic; });
-  return lost_spaces.contains(space) || (space != Space::kConstant && has_generic && MayBeLost(Space::kGeneric));
+  const bool has_generic =
+      llvm::any_of(program.units, [](const SourceUnit& source) { return source.unit.dialect.generic; });
+  return lost_spaces.contains(space) ||
+         (space != Space::kConstant && has_generic && MayBeLost(Space::kGeneric));
 }
 
 std::vector<std::string> WriteTwin(const Program& program, const TwinRequest& request) {

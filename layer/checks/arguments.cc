@@ -40,16 +40,20 @@ const Object* ObjectIn(const Setting& setting) {
 std::string SizeHint(const Setting& setting) {
   const Parameter& parameter = setting.parameter;
   if (const Object* object = ObjectIn(setting); object && !object->dead()) {
-    return fmt::format("the value is {}; should the parameter be a pointer, or are the arguments out of order?", *object);
+    return fmt::format(
+        "the value is {}; should the parameter be a pointer, or are the arguments out of order?", *object);
   }
   if (parameter.lanes == 3) return "a 3-vector takes the room of a 4-vector, as cl_float3 does";
   if (!parameter.layout.empty()) {
-    return fmt::format("the kernel's layout is {}; vectors are aligned to their size, and a 3-vector is as large as a 4-vector", parameter.layout);
+    return fmt::format(
+        "the kernel's layout is {}; vectors are aligned to their size, and a 3-vector is as large as a "
+        "4-vector",
+        parameter.layout);
   }
   if (parameter.number == Number::kNone || parameter.lanes > 1) return "";
   const char* family = parameter.number == Number::kFloat ? "float" : "int";
-  return fmt::format("convert the value to a {}-bit {} first (numpy.{}{}{} in Python)", parameter.size * 8, family,
-                     parameter.number == Number::kUnsigned ? "u" : "", family, parameter.size * 8);
+  return fmt::format("convert the value to a {}-bit {} first (numpy.{}{}{} in Python)", parameter.size * 8,
+                     family, parameter.number == Number::kUnsigned ? "u" : "", family, parameter.size * 8);
 }
 
 // Small integers, of either sign, are denormals or NaNs with a payload when read as floats.
@@ -62,8 +66,13 @@ void CheckFloatBits(const Setting& setting) {
     // The bits of 1 and -1 are also the least denormal and a common NaN, which programs do mean.
     constexpr Integer kLargest = 1 << 20;
     if (bits == 0 || bits == -1 || bits > kLargest || bits < -kLargest) continue;
-    setting.Report(kArgIntegerBits, "gets the bits of the integer {}, which as a {} mean {:g}", bits, setting.parameter.type, std::bit_cast<Float>(bits))
-        .Hint("clSetKernelArg copies bytes and converts nothing: pass {}.0 in a variable of the parameter's type", bits);
+    setting
+        .Report(kArgIntegerBits, "gets the bits of the integer {}, which as a {} mean {:g}", bits,
+                setting.parameter.type, std::bit_cast<Float>(bits))
+        .Hint(
+            "clSetKernelArg copies bytes and converts nothing: pass {}.0 in a variable of the parameter's "
+            "type",
+            bits);
     return;
   }
 }
@@ -71,15 +80,19 @@ void CheckFloatBits(const Setting& setting) {
 void CheckValue(const Setting& setting) {
   const Parameter& parameter = setting.parameter;
   if (!setting.value) {
-    setting.Report(kArgKind, "takes a value, but arg_value is NULL").Hint("a size with NULL is only for local pointers");
+    setting.Report(kArgKind, "takes a value, but arg_value is NULL")
+        .Hint("a size with NULL is only for local pointers");
     return setting.call.Refuse(CL_INVALID_ARG_VALUE);
   }
   if (parameter.size && setting.size != parameter.size) {
-    setting.Report(kArgSize, "has {} bytes, but arg_size is {}", parameter.size, setting.size).hint = SizeHint(setting);
+    setting.Report(kArgSize, "has {} bytes, but arg_size is {}", parameter.size, setting.size).hint =
+        SizeHint(setting);
     return;
   }
-  if (const Object* object = ObjectIn(setting); object && !object->dead() && parameter.number != Number::kNone) {
-    setting.Report(kArgKind, "takes a number, but the value is the handle of {}", *object).Hint("are the arguments out of order?");
+  if (const Object* object = ObjectIn(setting);
+      object && !object->dead() && parameter.number != Number::kNone) {
+    setting.Report(kArgKind, "takes a number, but the value is the handle of {}", *object)
+        .Hint("are the arguments out of order?");
   } else if (parameter.number == Number::kFloat) {
     const size_t lane_size = parameter.size / (parameter.lanes == 3 ? 4 : parameter.lanes);
     if (lane_size == sizeof(float)) CheckFloatBits<float, int32_t>(setting);
@@ -90,7 +103,9 @@ void CheckValue(const Setting& setting) {
 void CheckLocal(const Setting& setting) {
   if (setting.value) {
     setting.Report(kArgLocal, "is local memory, so arg_value must be NULL")
-        .Hint("pass only the size in bytes (pyopencl.LocalMemory in Python); the host cannot fill local memory");
+        .Hint(
+            "pass only the size in bytes (pyopencl.LocalMemory in Python); the host cannot fill local "
+            "memory");
   } else if (setting.size == 0 && setting.call.platform->version < 31) {
     setting.Report(kArgLocal, "is local memory, so arg_size must be above 0");
   }
@@ -111,27 +126,34 @@ const Object* CheckHandleValue(const Setting& setting, Kind kind, cl_int error) 
 void ReportNotBuffer(const Setting& setting, const void* handle) {
   Call& call = setting.call;
   if (const Object* object = call.FindAny(setting.value); object && object->kind == Kind::kMemory) {
-    setting.Report(kArgNotBuffer, "takes the address of a cl_mem, but arg_value is {} itself", *object).Hint("pass &buffer");
+    setting.Report(kArgNotBuffer, "takes the address of a cl_mem, but arg_value is {} itself", *object)
+        .Hint("pass &buffer");
   } else if (!setting.value) {
-    setting.Report(kArgNotBuffer, "takes a cl_mem, but got NULL with arg_size {}, as for local memory", setting.size);
+    setting.Report(kArgNotBuffer, "takes a cl_mem, but got NULL with arg_size {}, as for local memory",
+                   setting.size);
     return;
   } else if (setting.size != sizeof(cl_mem)) {
-    const Object* first = setting.size > sizeof(cl_mem) ? call.FindAny(HandleIn(sizeof(cl_mem), setting.value)) : nullptr;
+    const Object* first =
+        setting.size > sizeof(cl_mem) ? call.FindAny(HandleIn(sizeof(cl_mem), setting.value)) : nullptr;
     if (first && first->kind == Kind::kMemory) {
       setting.Report(kArgSize, "takes a handle of {} bytes, but arg_size is {}", sizeof(cl_mem), setting.size)
           .Hint("pass sizeof(cl_mem), not the size of {}", *first);
     } else {
       setting.Report(kArgNotBuffer, "takes a cl_mem, but got {} bytes of host data", setting.size)
-          .Hint("copy the data into a buffer and pass that (a pyopencl.Buffer, or an Array's .data, in Python)");
+          .Hint(
+              "copy the data into a buffer and pass that (a pyopencl.Buffer, or an Array's .data, in "
+              "Python)");
     }
     return;
   } else if (call.context->AllocationAt(handle)) {
-    setting.Report(kArgNotBuffer, "takes a cl_mem here, but got the SVM pointer {}", handle).Hint("use clSetKernelArgSVMPointer");
+    setting.Report(kArgNotBuffer, "takes a cl_mem here, but got the SVM pointer {}", handle)
+        .Hint("use clSetKernelArgSVMPointer");
   } else if (IsMapped(handle, 1)) {
     setting.Report(kArgNotBuffer, "takes a cl_mem, but got the host pointer {}", handle)
         .Hint("create a buffer from the array and pass that; if this was a cl_mem, it was released long ago");
   } else {
-    setting.Report(kArgNotBuffer, "takes a cl_mem, but got the number {}", reinterpret_cast<intptr_t>(handle)).Hint("are the arguments out of order?");
+    setting.Report(kArgNotBuffer, "takes a cl_mem, but got the number {}", reinterpret_cast<intptr_t>(handle))
+        .Hint("are the arguments out of order?");
   }
   call.Refuse(CL_INVALID_MEM_OBJECT);
 }
@@ -154,32 +176,41 @@ void CheckImage(const Setting& setting, const Memory& memory) {
   const Image& image = *memory.image;
   const cl_channel_order order = image.format.image_channel_order;
   if (image.type->shape != parameter.shape) {
-    setting.Report(kArgImageType, "takes a {}, but {} is a {} of {}", ImageTypeOf(parameter.shape).description, memory,
-                   image.type->description, image.Dimensions())
+    setting
+        .Report(kArgImageType, "takes a {}, but {} is a {} of {}", ImageTypeOf(parameter.shape).description,
+                memory, image.type->description, image.Dimensions())
         .Add(History(memory))
-        .Hint("declare the parameter as {}, or create the image as {}", image.type->kernel_type, ConstantName(ImageTypeOf(parameter.shape).type));
+        .Hint("declare the parameter as {}, or create the image as {}", image.type->kernel_type,
+              ConstantName(ImageTypeOf(parameter.shape).type));
   } else if (parameter.depth_image && order != CL_DEPTH && order != CL_DEPTH_STENCIL) {
-    setting.Report(kArgImageType, "takes a depth image, but {} is {}", memory, FormatName(image.format)).Add(History(memory));
-  } else if ((parameter.readable && (memory.flags & CL_MEM_WRITE_ONLY)) || (parameter.writable && (memory.flags & CL_MEM_READ_ONLY))) {
-    setting.Report(kArgImageAccess, "does not go with {}, which is {}", memory, MemFlagNames(memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)))
+    setting.Report(kArgImageType, "takes a depth image, but {} is {}", memory, FormatName(image.format))
+        .Add(History(memory));
+  } else if ((parameter.readable && (memory.flags & CL_MEM_WRITE_ONLY)) ||
+             (parameter.writable && (memory.flags & CL_MEM_READ_ONLY))) {
+    setting
+        .Report(kArgImageAccess, "does not go with {}, which is {}", memory,
+                MemFlagNames(memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)))
         .Add(History(memory))
         .Hint("the flags say what kernels may do; an image parameter without a qualifier is read_only");
   }
 }
 
 void CheckImageOrPipe(const Setting& setting) {
-  const auto* memory = static_cast<const Memory*>(CheckHandleValue(setting, Kind::kMemory, CL_INVALID_MEM_OBJECT));
+  const auto* memory =
+      static_cast<const Memory*>(CheckHandleValue(setting, Kind::kMemory, CL_INVALID_MEM_OBJECT));
   if (!memory) return;
   const bool takes_image = setting.parameter.kind == ParameterKind::kImage;
   if (takes_image && memory->image) return CheckImage(setting, *memory);
   if (!takes_image && memory->type == CL_MEM_OBJECT_PIPE) return;
-  setting.Report(kArgKind, "takes {}, but got {}", takes_image ? "an image" : "a pipe", *memory).Add(History(*memory));
+  setting.Report(kArgKind, "takes {}, but got {}", takes_image ? "an image" : "a pipe", *memory)
+      .Add(History(*memory));
   setting.call.Refuse(CL_INVALID_MEM_OBJECT);
 }
 
 bool CheckIndex(Call& call, const Kernel& kernel, cl_uint index) {
   if (index < kernel.arguments.size()) return true;
-  call.Report(kArgIndex, "arg_index is {}, but kernel {} has {}", index, kernel.name, Count(kernel.arguments.size(), "parameter"))
+  call.Report(kArgIndex, "arg_index is {}, but kernel {} has {}", index, kernel.name,
+              Count(kernel.arguments.size(), "parameter"))
       .Hint("indices count from 0")
       .kernel = kernel.name;
   return false;
@@ -188,8 +219,10 @@ bool CheckIndex(Call& call, const Kernel& kernel, cl_uint index) {
 // Without its parameters, only a value that is a released buffer is sure to be a mistake.
 void CheckBlindly(Call& call, const Kernel& kernel, cl_uint index, size_t size, const void* value) {
   const void* handle = HandleIn(size, value);
-  if (const Object* object = call.FindAny(handle); object && object->kind == Kind::kMemory && !IsPlainlyValid(call, object, Kind::kMemory)) {
-    CheckDoubtfulHandle(call, fmt::format("argument {} of kernel {}", index, kernel.name), handle, Kind::kMemory, CL_INVALID_MEM_OBJECT);
+  if (const Object* object = call.FindAny(handle);
+      object && object->kind == Kind::kMemory && !IsPlainlyValid(call, object, Kind::kMemory)) {
+    CheckDoubtfulHandle(call, fmt::format("argument {} of kernel {}", index, kernel.name), handle,
+                        Kind::kMemory, CL_INVALID_MEM_OBJECT);
   }
 }
 
@@ -218,7 +251,8 @@ void CheckArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, con
       CheckHandleValue(setting, Kind::kSampler, CL_INVALID_SAMPLER);
       break;
     case ParameterKind::kQueue:
-      if (const Object* queue = CheckHandleValue(setting, Kind::kQueue, CL_INVALID_DEVICE_QUEUE); queue && !static_cast<const Queue*>(queue)->on_device()) {
+      if (const Object* queue = CheckHandleValue(setting, Kind::kQueue, CL_INVALID_DEVICE_QUEUE);
+          queue && !static_cast<const Queue*>(queue)->on_device()) {
         setting.Report(kArgKind, "takes a device-side queue, but {} is a host queue", *queue);
       }
       break;
@@ -235,16 +269,21 @@ void CheckPointerArgument(Call& call, cl_kernel handle, cl_uint index, const voi
   if (!parameter->is_buffer()) {
     setting.Report(kArgKind, "is no global or constant pointer, so it cannot take SVM");
   } else if (const Object* object = call.FindAny(pointer); object && !object->dead()) {
-    setting.Report(kArgKind, "takes an SVM pointer here, but got the handle of {}", *object).Hint("use clSetKernelArg");
+    setting.Report(kArgKind, "takes an SVM pointer here, but got the handle of {}", *object)
+        .Hint("use clSetKernelArg");
   }
 }
 
 void ExplainArgument(Call& call, Kernel& kernel, cl_uint index, size_t size) {
   MarkArgumentRejected(kernel, index);
   if (call.status == CL_INVALID_ARG_SIZE) {
-    call.Suspect(kArgSize, "arg_size ({}) is not the size of argument {} of kernel {}", size, index, kernel.name).kernel = kernel.name;
-  } else if (call.status == CL_INVALID_ARG_VALUE || call.status == CL_INVALID_MEM_OBJECT || call.status == CL_INVALID_SAMPLER) {
-    call.Suspect(kArgKind, "the value is not what argument {} of kernel {} takes", index, kernel.name).kernel = kernel.name;
+    call.Suspect(kArgSize, "arg_size ({}) is not the size of argument {} of kernel {}", size, index,
+                 kernel.name)
+        .kernel = kernel.name;
+  } else if (call.status == CL_INVALID_ARG_VALUE || call.status == CL_INVALID_MEM_OBJECT ||
+             call.status == CL_INVALID_SAMPLER) {
+    call.Suspect(kArgKind, "the value is not what argument {} of kernel {} takes", index, kernel.name)
+        .kernel = kernel.name;
   } else if (call.status == CL_INVALID_OPERATION) {
     call.Suspect(kUnsupportedFeature, "no device of {} takes this kind of argument", *call.context);
   }
@@ -255,13 +294,16 @@ void ExplainArgument(Call& call, Kernel& kernel, cl_uint index, size_t size) {
 void AddArgumentChecks() {
   Before<&Api::clSetKernelArg>(CheckArgument);
   Before<&Api::clSetKernelArgSVMPointer, &Extension::clSetKernelArgMemPointerINTEL>(CheckPointerArgument);
-  AfterFailure<&Api::clSetKernelArg, &Api::clSetKernelArgSVMPointer, &Extension::clSetKernelArgMemPointerINTEL>(
+  AfterFailure<&Api::clSetKernelArg, &Api::clSetKernelArgSVMPointer,
+               &Extension::clSetKernelArgMemPointerINTEL>(
       [](Call& call, cl_kernel kernel, cl_uint index, auto size_or_pointer, auto...) {
         size_t size = sizeof(void*);
         if constexpr (std::is_integral_v<decltype(size_or_pointer)>) size = size_or_pointer;
         ExplainArgument(call, call.Get<Kernel>(kernel), index, size);
       });
-  Before<&Api::clGetKernelArgInfo>([](Call& call, cl_kernel kernel, cl_uint index, auto...) { CheckIndex(call, call.Get<Kernel>(kernel), index); });
+  Before<&Api::clGetKernelArgInfo>([](Call& call, cl_kernel kernel, cl_uint index, auto...) {
+    CheckIndex(call, call.Get<Kernel>(kernel), index);
+  });
 }
 
 }  // namespace clsan

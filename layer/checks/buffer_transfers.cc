@@ -7,10 +7,12 @@ namespace {
 
 enum Direction : uint8_t { kFromDevice, kToDevice };
 
-std::optional<Touch> UseRange(Call& call, cl_mem handle, std::string_view offset_name, size_t offset, size_t size, bool reads, bool writes) {
+std::optional<Touch> UseRange(Call& call, cl_mem handle, std::string_view offset_name, size_t offset,
+                              size_t size, bool reads, bool writes) {
   auto& buffer = call.Get<Memory>(handle);
   CheckUsableOnQueue(call, buffer);
-  if (CheckRange(call, buffer, offset_name, offset, "size", size) && Sum(offset, size) > buffer.size) return std::nullopt;
+  if (CheckRange(call, buffer, offset_name, offset, "size", size) && Sum(offset, size) > buffer.size)
+    return std::nullopt;
   if (size == 0) call.Suspect(kZeroSize, "size is 0");
   return call.effects().touches.emplace_back(buffer.Use(Box::Line(offset, size), reads, writes));
 }
@@ -32,30 +34,38 @@ std::optional<Box> CheckRectSide(Call& call, const RectSide& side, const Triple&
 
 std::string RectHint(const RectSide& side, const Triple& region, size_t limit) {
   const auto fits = [&](const Triple& origin, const Triple& other) {
-    return other[0] <= std::max(side.row_pitch, region[0]) && Box::At(origin, other, side.row_pitch, side.slice_pitch).end() <= limit;
+    return other[0] <= std::max(side.row_pitch, region[0]) &&
+           Box::At(origin, other, side.row_pitch, side.slice_pitch).end() <= limit;
   };
   const Triple origin = TripleAt(side.origin);
   for (const size_t element : {4, 8, 2, 16}) {
-    const bool scaled_region = region[1] % element == 0 && fits(origin, {region[0], region[1] / element, region[2]});
-    const bool scaled_origin = origin[1] % element == 0 && fits({origin[0], origin[1] / element, origin[2]}, region);
+    const bool scaled_region =
+        region[1] % element == 0 && fits(origin, {region[0], region[1] / element, region[2]});
+    const bool scaled_origin =
+        origin[1] % element == 0 && fits({origin[0], origin[1] / element, origin[2]}, region);
     if (region[0] % element == 0 && (scaled_region || scaled_origin)) {
-      return fmt::format("only the first element of an origin or a region counts bytes, the others rows and slices: was {}[1] multiplied by {} too?",
-                         scaled_region ? "region" : side.name + "_origin", element);
+      return fmt::format(
+          "only the first element of an origin or a region counts bytes, the others rows and slices: was "
+          "{}[1] multiplied by {} too?",
+          scaled_region ? "region" : side.name + "_origin", element);
     }
   }
   return fits(origin, {region[1], region[0], region[2]}) ? "it would fit with region[0] and region[1] swapped"
                                                          : "an origin and a region are {bytes, rows, slices}";
 }
 
-std::optional<Touch> UseRect(Call& call, cl_mem handle, const RectSide& side, const Triple& region, bool writes) {
+std::optional<Touch> UseRect(Call& call, cl_mem handle, const RectSide& side, const Triple& region,
+                             bool writes) {
   auto& buffer = call.Get<Memory>(handle);
   CheckUsableOnQueue(call, buffer);
   const auto box = CheckRectSide(call, side, region);
   if (!box) return std::nullopt;
   if (const size_t limit = buffer.used_size; box->end() > limit) {
-    Finding& finding = call.Report(kRectRange, "region {{{}}} at {}_origin {{{}}}, with row pitch {} and slice pitch {}, ends at byte {}, beyond the {} bytes of {}",
-                                   fmt::join(region, ", "), side.name, fmt::join(TripleAt(side.origin), ", "), box->row_pitch,
-                                   box->slice_pitch, box->end(), limit, buffer)
+    Finding& finding = call.Report(kRectRange,
+                                   "region {{{}}} at {}_origin {{{}}}, with row pitch {} and slice pitch {}, "
+                                   "ends at byte {}, beyond the {} bytes of {}",
+                                   fmt::join(region, ", "), side.name, fmt::join(TripleAt(side.origin), ", "),
+                                   box->row_pitch, box->slice_pitch, box->end(), limit, buffer)
                            .Add(History(buffer));
     finding.hint = RectHint(side, region, limit);
     finding.subject = side.name;
@@ -68,7 +78,8 @@ std::optional<Touch> UseRect(Call& call, cl_mem handle, const RectSide& side, co
 bool CheckRectRegion(Call& call, const Triple& region) {
   const auto* zero = std::ranges::find(region, 0);
   if (zero == region.end()) return true;
-  call.Report(kRegionShape, "region is {{{}}}, but region[{}] must not be 0", fmt::join(region, ", "), zero - region.begin())
+  call.Report(kRegionShape, "region is {{{}}}, but region[{}] must not be 0", fmt::join(region, ", "),
+              zero - region.begin())
       .Hint("an unused dimension has the extent 1");
   return false;
 }
@@ -77,30 +88,35 @@ template <Direction TheDirection>
 void CheckTransfer(Call& call, cl_mem buffer, size_t offset, size_t size, const void* host) {
   constexpr bool kWrites = TheDirection == kToDevice;
   CheckHostAccess(call, call.Get<Memory>(buffer), !kWrites, kWrites);
-  if (UseRange(call, buffer, "offset", offset, size, !kWrites, kWrites)) UseHostMemory(call, "ptr", host, Box::Line(0, size), !kWrites);
+  if (UseRange(call, buffer, "offset", offset, size, !kWrites, kWrites))
+    UseHostMemory(call, "ptr", host, Box::Line(0, size), !kWrites);
 }
 
 template <Direction TheDirection>
-constexpr auto kCheckTransfer = [](Call& call, auto, cl_mem buffer, auto, size_t offset, size_t size, auto* host, auto...) {
-  CheckTransfer<TheDirection>(call, buffer, offset, size, host);
-};
+constexpr auto kCheckTransfer =
+    [](Call& call, auto, cl_mem buffer, auto, size_t offset, size_t size, auto* host, auto...) {
+      CheckTransfer<TheDirection>(call, buffer, offset, size, host);
+    };
 
-void CheckRectTransfer(Call& call, cl_mem buffer, const RectSide& device, const RectSide& host, const Triple& region,
-                       const void* pointer, bool writes) {
+void CheckRectTransfer(Call& call, cl_mem buffer, const RectSide& device, const RectSide& host,
+                       const Triple& region, const void* pointer, bool writes) {
   CheckHostAccess(call, call.Get<Memory>(buffer), !writes, writes);
   if (!CheckRectRegion(call, region) || !UseRect(call, buffer, device, region, writes)) return;
   if (const auto box = CheckRectSide(call, host, region)) UseHostMemory(call, "ptr", pointer, *box, !writes);
 }
 
 template <Direction TheDirection>
-constexpr auto kCheckRectTransfer = [](Call& call, auto, cl_mem buffer, auto, const size_t* origin, const size_t* host_origin,
-                                       const size_t* region, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch,
-                                       size_t host_slice_pitch, auto* pointer, auto...) {
-  CheckRectTransfer(call, buffer, {"buffer", origin, row_pitch, slice_pitch}, {"host", host_origin, host_row_pitch, host_slice_pitch},
-                    TripleAt(region), pointer, TheDirection == kToDevice);
+constexpr auto kCheckRectTransfer = [](Call& call, auto, cl_mem buffer, auto, const size_t* origin,
+                                       const size_t* host_origin, const size_t* region, size_t row_pitch,
+                                       size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
+                                       auto* pointer, auto...) {
+  CheckRectTransfer(call, buffer, {"buffer", origin, row_pitch, slice_pitch},
+                    {"host", host_origin, host_row_pitch, host_slice_pitch}, TripleAt(region), pointer,
+                    TheDirection == kToDevice);
 };
 
-void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide& from, const RectSide& to, const Triple& region) {
+void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide& from, const RectSide& to,
+                   const Triple& region) {
   if (!CheckRectRegion(call, region)) return;
   const auto read = UseRect(call, source, from, region, false);
   const auto written = UseRect(call, destination, to, region, true);
@@ -108,8 +124,10 @@ void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide
   const bool rows_differ = read->box.row_pitch != written->box.row_pitch;
   if (source == destination && (rows_differ || read->box.slice_pitch != written->box.slice_pitch)) {
     // Editions of the specification differ on whether one or both must differ for an error.
-    call.Suspect(rows_differ ? kRowPitch : kSlicePitch, "within one buffer the pitches must agree, but they are {} and {} for rows, {} and {} for slices",
-                 read->box.row_pitch, written->box.row_pitch, read->box.slice_pitch, written->box.slice_pitch);
+    call.Suspect(
+        rows_differ ? kRowPitch : kSlicePitch,
+        "within one buffer the pitches must agree, but they are {} and {} for rows, {} and {} for slices",
+        read->box.row_pitch, written->box.row_pitch, read->box.slice_pitch, written->box.slice_pitch);
   }
   CheckCopyOverlap(call, *read, *written);
 }
@@ -121,26 +139,31 @@ void AddBufferTransferChecks() {
   Before<&Api::clEnqueueWriteBuffer>(kCheckTransfer<kToDevice>);
   Before<&Api::clEnqueueReadBufferRect>(kCheckRectTransfer<kFromDevice>);
   Before<&Api::clEnqueueWriteBufferRect>(kCheckRectTransfer<kToDevice>);
-  Before<&Api::clEnqueueCopyBuffer>([](Call& call, auto, cl_mem source, cl_mem destination, size_t from, size_t to, size_t size, auto...) {
-    const auto read = UseRange(call, source, "src_offset", from, size, true, false);
-    const auto written = UseRange(call, destination, "dst_offset", to, size, false, true);
-    if (read && written) CheckCopyOverlap(call, *read, *written);
-  });
-  Before<&Api::clEnqueueCopyBufferRect>([](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from, const size_t* to,
-                                           const size_t* region, size_t from_row, size_t from_slice, size_t to_row, size_t to_slice, auto...) {
-    CheckRectCopy(call, source, destination, {"src", from, from_row, from_slice}, {"dst", to, to_row, to_slice}, TripleAt(region));
-  });
-  Before<&Api::clEnqueueFillBuffer>([](Call& call, auto, cl_mem buffer, auto, size_t pattern_size, size_t offset, size_t size, auto...) {
-    CheckFillPattern(call, pattern_size, "offset", offset, size);
-    UseRange(call, buffer, "offset", offset, size, false, true);
-  });
-  Before<&Api::clEnqueueMapBuffer>([](Call& call, auto, cl_mem buffer, auto, cl_map_flags flags, size_t offset, size_t size, auto...) {
-    const bool writes = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
-    CheckMapFlags(call, flags);
-    CheckHostAccess(call, call.Get<Memory>(buffer), flags & CL_MAP_READ, writes);
-    if (size == 0) call.Report(kZeroSize, "size is 0");
-    UseRange(call, buffer, "offset", offset, size, flags & CL_MAP_READ, writes);
-  });
+  Before<&Api::clEnqueueCopyBuffer>(
+      [](Call& call, auto, cl_mem source, cl_mem destination, size_t from, size_t to, size_t size, auto...) {
+        const auto read = UseRange(call, source, "src_offset", from, size, true, false);
+        const auto written = UseRange(call, destination, "dst_offset", to, size, false, true);
+        if (read && written) CheckCopyOverlap(call, *read, *written);
+      });
+  Before<&Api::clEnqueueCopyBufferRect>(
+      [](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from, const size_t* to,
+         const size_t* region, size_t from_row, size_t from_slice, size_t to_row, size_t to_slice, auto...) {
+        CheckRectCopy(call, source, destination, {"src", from, from_row, from_slice},
+                      {"dst", to, to_row, to_slice}, TripleAt(region));
+      });
+  Before<&Api::clEnqueueFillBuffer>(
+      [](Call& call, auto, cl_mem buffer, auto, size_t pattern_size, size_t offset, size_t size, auto...) {
+        CheckFillPattern(call, pattern_size, "offset", offset, size);
+        UseRange(call, buffer, "offset", offset, size, false, true);
+      });
+  Before<&Api::clEnqueueMapBuffer>(
+      [](Call& call, auto, cl_mem buffer, auto, cl_map_flags flags, size_t offset, size_t size, auto...) {
+        const bool writes = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
+        CheckMapFlags(call, flags);
+        CheckHostAccess(call, call.Get<Memory>(buffer), flags & CL_MAP_READ, writes);
+        if (size == 0) call.Report(kZeroSize, "size is 0");
+        UseRange(call, buffer, "offset", offset, size, flags & CL_MAP_READ, writes);
+      });
 }
 
 }  // namespace clsan

@@ -13,10 +13,11 @@ void CheckRead(Call& call, const Touch& touch) {
   // A user event could hold this command back until after a later write.
   if (HasUnseenCommands() || call.context->unset_user_events > 0 || touch.box.empty()) return;
   if (launch ? !ReadsBeforeAnyWrite(*launch, touch) : call.effects().host.empty()) return;
-  Finding& finding = call.Report(kNeverWritten, "{} reads {}{}, but nothing has written it since it was created",
-                                 Actor(call.signature.name, launch), *touch.memory, Through(launch, touch))
-                         .Add(History(*touch.memory))
-                         .Hint("new memory does not hold zeros; fill it, or create it with CL_MEM_COPY_HOST_PTR");
+  Finding& finding =
+      call.Report(kNeverWritten, "{} reads {}{}, but nothing has written it since it was created",
+                  Actor(call.signature.name, launch), *touch.memory, Through(launch, touch))
+          .Add(History(*touch.memory))
+          .Hint("new memory does not hold zeros; fill it, or create it with CL_MEM_COPY_HOST_PTR");
   finding.subject = Through(launch, touch);
   if (launch) finding.kernel = launch->kernel_name;
 }

@@ -7,7 +7,8 @@ namespace {
 void CheckUserEventStatus(Call& call, cl_event handle, cl_int status) {
   const auto& event = call.Get<Event>(handle);
   if (!event.is_user) {
-    call.Report(kWrongHandleType, "{} belongs to a command, but must be a user event", event).Add(History(event));
+    call.Report(kWrongHandleType, "{} belongs to a command, but must be a user event", event)
+        .Add(History(event));
   } else if (status > CL_COMPLETE) {
     call.Report(kInvalidValue, "execution_status ({}) is neither CL_COMPLETE nor negative", status);
   } else if (event.status_set) {
@@ -17,7 +18,8 @@ void CheckUserEventStatus(Call& call, cl_event handle, cl_int status) {
 
 void CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args, size_t size, cl_uint count,
                        const cl_mem* buffers, const void** places, cl_uint, const cl_event*, cl_event*) {
-  const auto abilities = Query<cl_device_exec_capabilities>(Next().clGetDeviceInfo, call.queue->device->cl(), CL_DEVICE_EXECUTION_CAPABILITIES);
+  const auto abilities = Query<cl_device_exec_capabilities>(Next().clGetDeviceInfo, call.queue->device->cl(),
+                                                            CL_DEVICE_EXECUTION_CAPABILITIES);
   if (!(abilities & CL_EXEC_NATIVE_KERNEL)) {
     call.Report(kUnsupportedFeature, "{} cannot run native kernels", call.queue->device->info().name);
   } else if ((args != nullptr) != (size != 0) || (!args && count)) {
@@ -27,7 +29,8 @@ void CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args
   }
   for (cl_mem handle : std::span(buffers, count)) {
     auto& memory = call.Get<Memory>(handle);
-    if (!memory.is_buffer()) call.Report(kWrongHandleType, "mem_list holds {}, but takes only buffers", memory);
+    if (!memory.is_buffer())
+      call.Report(kWrongHandleType, "mem_list holds {}, but takes only buffers", memory);
     memory.storage->written = true;
   }
   // The function may change any of the host's memory.
@@ -40,12 +43,12 @@ void AddEventChecks() {
   Before<&Api::clSetUserEventStatus>(CheckUserEventStatus);
   Before<&Api::clSetEventCallback>([](Call& call, auto, cl_int type, auto...) {
     if (IsOneOf(type, {CL_SUBMITTED, CL_RUNNING, CL_COMPLETE})) return;
-    call.Report(kInvalidValue, "command_exec_callback_type ({}) is none of CL_SUBMITTED, CL_RUNNING and CL_COMPLETE", type);
+    call.Report(kInvalidValue,
+                "command_exec_callback_type ({}) is none of CL_SUBMITTED, CL_RUNNING and CL_COMPLETE", type);
   });
   Before<&Api::clEnqueueNativeKernel>(CheckNativeKernel);
-  Before<&Api::clEnqueueMigrateMemObjects>([](Call& call, auto, auto, auto, cl_mem_migration_flags flags, auto...) {
-    CheckMigrationFlags(call, flags);
-  });
+  Before<&Api::clEnqueueMigrateMemObjects>([](Call& call, auto, auto, auto, cl_mem_migration_flags flags,
+                                              auto...) { CheckMigrationFlags(call, flags); });
 }
 
 }  // namespace clsan

@@ -40,11 +40,13 @@ bool Fits(const Object& object, Param::MemoryUse use) {
 void CheckSameContext(Call& call, std::string_view name, const Object& object) {
   if (object.platform && call.platform && object.platform != call.platform) {
     const bool is_device = object.kind == Kind::kDevice;
-    call.Report(is_device ? kDeviceMismatch : kContextMismatch, "{} ({}) belongs to another platform than the call's other objects", name, object)
+    call.Report(is_device ? kDeviceMismatch : kContextMismatch,
+                "{} ({}) belongs to another platform than the call's other objects", name, object)
         .Add(History(object));
     call.Refuse(is_device ? CL_INVALID_DEVICE : CL_INVALID_CONTEXT);
   } else if (object.context && call.context && object.context != call.context) {
-    call.Report(kContextMismatch, "{} ({}) belongs to {}, but the call works in {}", name, object, *object.context, *call.context)
+    call.Report(kContextMismatch, "{} ({}) belongs to {}, but the call works in {}", name, object,
+                *object.context, *call.context)
         .Add(History(object))
         .Add(History(*object.context))
         .Hint("objects cannot be shared between contexts, even on one device");
@@ -67,7 +69,8 @@ void CheckHandle(Call& call, const Param& param) {
   }
   if (!Fits(*object, param.memory_use)) {
     constexpr const char* kWanted[] = {"", "a buffer", "an image", "a pipe"};
-    call.Report(kWrongHandleType, "{} is {}, but must be {}", param.name, *object, kWanted[static_cast<int>(param.memory_use)])
+    call.Report(kWrongHandleType, "{} is {}, but must be {}", param.name, *object,
+                kWanted[static_cast<int>(param.memory_use)])
         .Add(History(*object));
     return call.Refuse(CL_INVALID_MEM_OBJECT);
   }
@@ -86,7 +89,8 @@ void CheckList(Call& call, const Param& param) {
       call.Suspect(kListMismatch, "{} is 0, so {} must be NULL", count_param.name, param.name);
       return;
     }
-    call.Report(kListMismatch, "{} is {} and {} is {}", count_param.name, count, param.name, given ? "not NULL" : "NULL");
+    call.Report(kListMismatch, "{} is {} and {} is {}", count_param.name, count, param.name,
+                given ? "not NULL" : "NULL");
     return is_wait_list ? call.Refuse(CL_INVALID_EVENT_WAIT_LIST) : call.Stop();
   }
   size_t index = 0;
@@ -120,13 +124,14 @@ void CheckParameters(Call& call) {
 void CheckVersion(Call& call) {
   const int version = call.platform ? call.platform->version : 0;
   if (version == 0 || version >= call.signature.version) return;
-  call.Report(kUnsupportedFeature, "this function needs OpenCL {}.{}, but the platform has {}.{}", call.signature.version / 10,
-              call.signature.version % 10, version / 10, version % 10);
+  call.Report(kUnsupportedFeature, "this function needs OpenCL {}.{}, but the platform has {}.{}",
+              call.signature.version / 10, call.signature.version % 10, version / 10, version % 10);
 }
 
 void CheckHostQueue(Call& call) {
   if (!call.queue->on_device()) return;
-  call.Report(kWrongHandleType, "{} is a device-side queue, which only kernels can enqueue to", *call.queue).Add(History(*call.queue));
+  call.Report(kWrongHandleType, "{} is a device-side queue, which only kernels can enqueue to", *call.queue)
+      .Add(History(*call.queue));
 }
 
 }  // namespace
@@ -141,20 +146,25 @@ Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handl
     ReportNull(call, name, kind);
   } else if ((!object || object->dead()) && MayBeUnseen(kind)) {
     CountGap({fmt::format("it used a {} that an extension may have created unseen", Noun(kind)),
-              "create the object with core functions while checking"}, "call");
+              "create the object with core functions while checking"},
+             "call");
     if (kind == Kind::kEvent) ExpectUnseenCommands();
     return nullptr;
   } else if (!object) {
-    call.Report(kUnknownHandle, "{} ({}) is no {} that OpenCL created, or it was released long ago", name, handle, Noun(kind))
+    call.Report(kUnknownHandle, "{} ({}) is no {} that OpenCL created, or it was released long ago", name,
+                handle, Noun(kind))
         .Hint("was the variable ever set, or was its address passed instead of its value?");
   } else if (object->kind != kind) {
-    call.Report(kWrongHandleType, "{} is {}, but must be a valid {}", name, *object, Noun(kind)).Add(History(*object));
+    call.Report(kWrongHandleType, "{} is {}, but must be a valid {}", name, *object, Noun(kind))
+        .Add(History(*object));
   } else if (object->dead() || (object->released() && call.signature.is_release)) {
-    call.Report(call.signature.is_release ? kDoubleRelease : kUseAfterRelease, "{} is {}, which was already released", name, *object)
+    call.Report(call.signature.is_release ? kDoubleRelease : kUseAfterRelease,
+                "{} is {}, which was already released", name, *object)
         .Add(History(*object));
   } else {
     if (object->released() && object->pending_callbacks == 0) {
-      call.Report(kReleasedButHeld, "{} is {}, which was released and only lives on in objects made from it", name, *object)
+      call.Report(kReleasedButHeld, "{} is {}, which was released and only lives on in objects made from it",
+                  name, *object)
           .Add(History(*object))
           .Hint("keep a reference for as long as it is used; some drivers reject this call");
     }
@@ -169,7 +179,8 @@ void AddHandleChecks() {
   for (Signature* signature : AllSignatures()) {
     signature->before.push_back(CheckParameters);
     if (signature->version > 10) signature->before.push_back(CheckVersion);
-    if (signature->is_command && signature->FindParam("command_queue")) signature->before.push_back(CheckHostQueue);
+    if (signature->is_command && signature->FindParam("command_queue"))
+      signature->before.push_back(CheckHostQueue);
     if (!signature->creates) continue;
     signature->before.push_back([](Call& call) { failed_creations |= BitOf(*call.signature.creates); });
     signature->after.push_back([](Call& call) { failed_creations &= ~BitOf(*call.signature.creates); });

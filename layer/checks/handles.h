@@ -5,7 +5,8 @@
 namespace clsan {
 
 inline bool IsPlainlyValid(const Call& call, const Object* object, Kind kind) {
-  return object && object->kind == kind && !object->released() && (!call.platform || object->platform == call.platform) &&
+  return object && object->kind == kind && !object->released() &&
+         (!call.platform || object->platform == call.platform) &&
          (!call.context || !object->context || object->context == call.context);
 }
 

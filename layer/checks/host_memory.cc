@@ -34,14 +34,17 @@ constexpr size_t kTransfersKept = 1024;
 // Memory that the device may change behind the host's back.
 bool IsSharedWithDevice(const Context& context, const Box& box) {
   const auto after = context.host_backed.lower_bound(box.end());
-  return (after != context.host_backed.begin() && std::prev(after)->first + std::prev(after)->second->size > box.offset);
+  return (after != context.host_backed.begin() &&
+          std::prev(after)->first + std::prev(after)->second->size > box.offset);
 }
 
-void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_view problem, std::string_view hint) {
+void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_view problem,
+            std::string_view hint) {
   const Origin origin = transfer.command->origin;
   Emit({.rule = &rule,
-        .message = fmt::format("the {} bytes of host memory at {} that this non-blocking call {} {}", transfer.use.box.end() - transfer.use.box.offset,
-                               fmt::ptr(transfer.use.start), transfer.use.written ? "writes" : "reads", problem),
+        .message = fmt::format("the {} bytes of host memory at {} that this non-blocking call {} {}",
+                               transfer.use.box.end() - transfer.use.box.offset, fmt::ptr(transfer.use.start),
+                               transfer.use.written ? "writes" : "reads", problem),
         .api = origin.api,
         .stack = origin.stack,
         .details = {{"noticed", fmt::format("in {}", call.signature.name), call.origin().stack}},
@@ -50,7 +53,9 @@ void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_
 
 // Unwinding is slow, so it is only done once, when the transfer ends.
 bool FrameIsGone(const Call& call, const Transfer& transfer, bool ending) {
-  if (!transfer.frame || !pthread_equal(transfer.thread, pthread_self()) || !IsOnThisThreadsStack(call.caller_stack)) return false;
+  if (!transfer.frame || !pthread_equal(transfer.thread, pthread_self()) ||
+      !IsOnThisThreadsStack(call.caller_stack))
+    return false;
   if (transfer.use.start + transfer.use.box.offset < call.caller_stack) return true;
   const auto now = ending ? ActivationHolding(transfer.use.start + transfer.use.box.offset) : std::nullopt;
   return now && now != transfer.frame;
@@ -71,7 +76,8 @@ void CheckPending(Call& call, bool) {
     // Under the lock, since another thread that learns of the completion may then change the memory.
     const Box& box = transfer.use.box;
     if (complete && transfer.content && !HasUnseenCommands() &&
-        (!IsMapped(transfer.use.start + box.offset, box.end() - box.offset) || HashOf(transfer.use.start, box) != transfer.content)) {
+        (!IsMapped(transfer.use.start + box.offset, box.end() - box.offset) ||
+         HashOf(transfer.use.start, box) != transfer.content)) {
       changed.push_back(transfer);
     }
     return complete;
@@ -79,7 +85,8 @@ void CheckPending(Call& call, bool) {
   call.context->pending_host_transfers = static_cast<int>(transfers.size());
   lock.unlock();
   for (const Transfer& transfer : dangling) {
-    Report(call, kHostFrameGone, transfer, "are on the stack of a function that returned before anything waited for the transfer",
+    Report(call, kHostFrameGone, transfer,
+           "are on the stack of a function that returned before anything waited for the transfer",
            "make the transfer blocking, or wait for it before the function returns");
   }
   for (const Transfer& transfer : changed) {
@@ -114,9 +121,10 @@ void CheckSharedHostMemory(Call& call) {
     const auto other = storage.shares_host_memory_with.lock();
     lock.unlock();
     if (!other || other->released()) continue;
-    call.Report(kHostPointerOverlap, "{} may write {}, whose host memory ({} bytes at {}) overlaps that of {} ({} bytes at {})",
-                Actor(call.signature.name, call.effects().launch.get()), storage, storage.size, storage.host_pointer, *other,
-                other->size, other->host_pointer)
+    call.Report(kHostPointerOverlap,
+                "{} may write {}, whose host memory ({} bytes at {}) overlaps that of {} ({} bytes at {})",
+                Actor(call.signature.name, call.effects().launch.get()), storage, storage.size,
+                storage.host_pointer, *other, other->size, other->host_pointer)
         .Add(History(storage))
         .Add(History(*other))
         .Hint("make one buffer of the memory, and sub-buffers of its parts");
@@ -130,7 +138,8 @@ void WatchHostMemory(Call& call, const HostUse& use) {
   const bool compares = Config().checks == Checks::kAll;
   const bool pending = !call.is_blocking();
   Transfer transfer{call.effects().command, use, pthread_self()};
-  if (pending && use.is_copy && IsOnThisThreadsStack(use.start)) transfer.frame = ActivationHolding(use.start + use.box.offset);
+  if (pending && use.is_copy && IsOnThisThreadsStack(use.start))
+    transfer.frame = ActivationHolding(use.start + use.box.offset);
   if (!transfer.frame && !compares) return;
   // A write that waits for a user event may well get its data later.
   if (!transfer.command->UnsetUserEvent()) transfer.content = use.content;
@@ -161,7 +170,8 @@ uint64_t HashOf(const void* start, const Box& box) {
 
 void CheckHostRange(Call& call, std::string_view name, const void* start, size_t size) {
   if (size == 0) return;
-  if (const auto shared = call.context->AllocationAt(start); shared && !shared->freed.api && shared->RoomAt(start) > 0) {
+  if (const auto shared = call.context->AllocationAt(start);
+      shared && !shared->freed.api && shared->RoomAt(start) > 0) {
     return CheckSharedRange(call, name, start, size, false);
   }
   const auto fault = FaultInHostRange(start, size);
@@ -172,11 +182,14 @@ void CheckHostRange(Call& call, std::string_view name, const void* start, size_t
 }
 
 void UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box, bool written) {
-  const auto* first = reinterpret_cast<const char*>(Sum(reinterpret_cast<uintptr_t>(start), box.offset));  // NOLINT(performance-no-int-to-ptr)
+  const auto* first = reinterpret_cast<const char*>(
+      Sum(reinterpret_cast<uintptr_t>(start), box.offset));  // NOLINT(performance-no-int-to-ptr)
   CheckHostRange(call, name, first, box.end() == SIZE_MAX ? SIZE_MAX : box.end() - box.offset);
   if (call.stopped) return;
   HostUse& use = call.effects().host.emplace_back(static_cast<const char*>(start), box, written);
-  if (Config().checks == Checks::kAll && !written && !call.is_blocking() && !call.context->AllocationAt(start)) use.content = HashOf(start, box);
+  if (Config().checks == Checks::kAll && !written && !call.is_blocking() &&
+      !call.context->AllocationAt(start))
+    use.content = HashOf(start, box);
 }
 
 void AddHostMemoryChecks() {
@@ -185,8 +198,10 @@ void AddHostMemoryChecks() {
   });
   OnCompletion(CheckPending);
   for (Signature* signature : AllSignatures()) {
-    if (signature->creates == Kind::kMemory && signature->FindParam("host_ptr")) signature->after.push_back(RecordHostBacked);
-    if (signature->is_command && signature->FindParam("command_queue")) signature->checked.push_back(CheckSharedHostMemory);
+    if (signature->creates == Kind::kMemory && signature->FindParam("host_ptr"))
+      signature->after.push_back(RecordHostBacked);
+    if (signature->is_command && signature->FindParam("command_queue"))
+      signature->checked.push_back(CheckSharedHostMemory);
   }
 }
 

@@ -23,11 +23,15 @@ struct Limit {
 
 Limit LimitOf(const DeviceInfo& device, const ImageType& type, size_t axis) {
   constexpr const char* k2D[] = {"CL_DEVICE_IMAGE2D_MAX_WIDTH", "CL_DEVICE_IMAGE2D_MAX_HEIGHT"};
-  constexpr const char* k3D[] = {"CL_DEVICE_IMAGE3D_MAX_WIDTH", "CL_DEVICE_IMAGE3D_MAX_HEIGHT", "CL_DEVICE_IMAGE3D_MAX_DEPTH"};
+  constexpr const char* k3D[] = {"CL_DEVICE_IMAGE3D_MAX_WIDTH", "CL_DEVICE_IMAGE3D_MAX_HEIGHT",
+                                 "CL_DEVICE_IMAGE3D_MAX_DEPTH"};
   if (!type.axes[axis].size) return {1, ""};
-  if (type.axes[axis].size == &cl_image_desc::image_array_size) return {device.max_layers, "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE"};
-  if (type.shape == ImageShape::k1DBuffer) return {device.max_buffer_pixels, "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE"};
-  return type.shape == ImageShape::k3D ? Limit{device.max_3d[axis], k3D[axis]} : Limit{device.max_2d[axis], k2D[axis]};
+  if (type.axes[axis].size == &cl_image_desc::image_array_size)
+    return {device.max_layers, "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE"};
+  if (type.shape == ImageShape::k1DBuffer)
+    return {device.max_buffer_pixels, "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE"};
+  return type.shape == ImageShape::k3D ? Limit{device.max_3d[axis], k3D[axis]}
+                                       : Limit{device.max_2d[axis], k2D[axis]};
 }
 
 std::optional<size_t> AxisOverLimit(const DeviceInfo& device, const ImageType& type, const Triple& size) {
@@ -41,11 +45,12 @@ bool CheckLimits(Call& call, const DeviceInfo& device, const ImageType& type, co
   const auto axis = AxisOverLimit(device, type, size);
   if (!axis) return true;
   const Limit limit = LimitOf(device, type, *axis);
-  Finding& finding = call.Report(kImageTooLarge, "{} ({}) of this {} exceeds {} ({})", type.axes[*axis].field, size[*axis],
-                                 type.description, limit.name, limit.value);
+  Finding& finding = call.Report(kImageTooLarge, "{} ({}) of this {} exceeds {} ({})", type.axes[*axis].field,
+                                 size[*axis], type.description, limit.name, limit.value);
   if (type.axes[1].size && *axis < 2 && size[1 - *axis] <= 4) {
-    finding.Hint("the image is {} x {}: if that is a long array shaped as one {}, fold it into rows or use a buffer",
-                 size[0], size[1], *axis == 1 ? "column" : "row");
+    finding.Hint(
+        "the image is {} x {}: if that is a long array shaped as one {}, fold it into rows or use a buffer",
+        size[0], size[1], *axis == 1 ? "column" : "row");
   } else if (type.axes[1].size && !AxisOverLimit(device, type, {size[1], size[0], size[2]})) {
     finding.Hint("it would fit with {} and {} swapped", type.axes[0].field, type.axes[1].field);
   }
@@ -56,15 +61,20 @@ bool CheckSize(Call& call, const Request& image) {
   for (size_t axis = 0; axis < 3; ++axis) {
     if (image.size[axis] != 0) continue;
     const ImageType::Axis& field = image.type.axes[axis];
-    Finding& finding = call.Report(kImageDescriptor, "{} is 0, but a {} needs at least one {}", field.field, image.type.description, field.unit);
+    Finding& finding = call.Report(kImageDescriptor, "{} is 0, but a {} needs at least one {}", field.field,
+                                   image.type.description, field.unit);
     if (field.size == &cl_image_desc::image_array_size && image.desc.image_depth > 0) {
-      finding.Hint("image_depth ({}) is only for 3D images; the number of layers goes in image_array_size", image.desc.image_depth);
+      finding.Hint("image_depth ({}) is only for 3D images; the number of layers goes in image_array_size",
+                   image.desc.image_depth);
     } else if (field.size == &cl_image_desc::image_depth && image.desc.image_array_size > 0) {
-      finding.Hint("image_array_size ({}) is only for arrays; the depth goes in image_depth", image.desc.image_array_size);
+      finding.Hint("image_array_size ({}) is only for arrays; the depth goes in image_depth",
+                   image.desc.image_array_size);
     }
     return false;
   }
-  const auto fits = [&](const DeviceInfo& device) { return device.images && !AxisOverLimit(device, image.type, image.size); };
+  const auto fits = [&](const DeviceInfo& device) {
+    return device.images && !AxisOverLimit(device, image.type, image.size);
+  };
   if (call.context->AnyDevice(fits)) return true;
   return call.context->AnyDevice([&](const DeviceInfo& device) {
     return device.images && !call.has_findings() && CheckLimits(call, device, image.type, image.size);
@@ -75,18 +85,23 @@ void CheckFormat(Call& call, const cl_image_format& format) {
   if (const auto conflict = FormatConflict(format)) {
     const bool three_channels = format.image_channel_order == CL_RGB;
     call.Report(kImageFormat, "{} is no valid format: {}", FormatName(format), *conflict).hint =
-        three_channels ? "there are no three-channel images of plain types; use CL_RGBA and pad each pixel" : "";
+        three_channels ? "there are no three-channel images of plain types; use CL_RGBA and pad each pixel"
+                       : "";
   }
 }
 
 bool HasFormat(const std::vector<cl_image_format>& formats, const cl_image_format& wanted) {
-  return std::ranges::any_of(formats, [&](const cl_image_format& format) { return std::memcmp(&format, &wanted, sizeof format) == 0; });
+  return std::ranges::any_of(formats, [&](const cl_image_format& format) {
+    return std::memcmp(&format, &wanted, sizeof format) == 0;
+  });
 }
 
 void ExplainFormat(Call& call, const Request& image) {
   const auto [order, type] = image.format;
   if (!ChannelCount(order) || !PixelSize({CL_R, type})) {
-    Finding& finding = call.Suspect(kImageFormat, "{} is no channel order and channel type that the driver knows", FormatName(image.format));
+    Finding& finding =
+        call.Suspect(kImageFormat, "{} is no channel order and channel type that the driver knows",
+                     FormatName(image.format));
     if (ChannelCount(type)) finding.Hint("the order comes first in cl_image_format, then the type");
     return;
   }
@@ -94,16 +109,19 @@ void ExplainFormat(Call& call, const Request& image) {
   cl_uint count = 0;
   Next().clGetSupportedImageFormats(call.context->cl(), access, image.type.type, 0, nullptr, &count);
   std::vector<cl_image_format> formats(count);
-  if (count) Next().clGetSupportedImageFormats(call.context->cl(), access, image.type.type, count, formats.data(), nullptr);
+  if (count)
+    Next().clGetSupportedImageFormats(call.context->cl(), access, image.type.type, count, formats.data(),
+                                      nullptr);
   if (HasFormat(formats, image.format)) return;
-  Finding& finding = call.Suspect(kImageFormatUnsupported, "the device has no {} of {} for flags {}", image.type.description,
-                                  FormatName(image.format), MemFlagNames(access));
+  Finding& finding = call.Suspect(kImageFormatUnsupported, "the device has no {} of {} for flags {}",
+                                  image.type.description, FormatName(image.format), MemFlagNames(access));
   if (HasFormat(formats, {CL_RGBA, type})) finding.Hint("it does have {}", FormatName({CL_RGBA, type}));
 }
 
 bool CheckImagePitches(Call& call, const Request& image) {
   const size_t rows = image.type.shape == ImageShape::k1DArray ? 1 : image.size[1];
-  return CheckPitches(call, {image.size[0], image.pixel_size, rows, true, true}, {"image_row_pitch", image.desc.image_row_pitch},
+  return CheckPitches(call, {image.size[0], image.pixel_size, rows, true, true},
+                      {"image_row_pitch", image.desc.image_row_pitch},
                       {"image_slice_pitch", image.type.has_slices() ? image.desc.image_slice_pitch : 0});
 }
 
@@ -113,10 +131,12 @@ void CheckBackingBuffer(Call& call, const Request& image, const Memory& buffer) 
   const bool is_2d = image.type.shape == ImageShape::k2D;
   const size_t pitch = is_2d && image.desc.image_row_pitch ? image.desc.image_row_pitch : row;
   if (const size_t needed = Product(pitch, image.size[1]); needed > buffer.size) {
-    Finding& finding = call.Report(kImageBacking, "{} x {} pixels of {} bytes need {} bytes, but {} has {}", image.size[0],
-                                   image.size[1], image.pixel_size, needed, buffer, buffer.size)
-                           .Add(History(buffer));
-    if (needed / buffer.size == ChannelCount(image.format.image_channel_order) || needed / buffer.size == image.pixel_size) {
+    Finding& finding =
+        call.Report(kImageBacking, "{} x {} pixels of {} bytes need {} bytes, but {} has {}", image.size[0],
+                    image.size[1], image.pixel_size, needed, buffer, buffer.size)
+            .Add(History(buffer));
+    if (needed / buffer.size == ChannelCount(image.format.image_channel_order) ||
+        needed / buffer.size == image.pixel_size) {
       finding.Hint("image_width counts pixels, not channels or bytes");
     }
   }
@@ -127,22 +147,28 @@ void CheckBackingBuffer(Call& call, const Request& image, const Memory& buffer) 
   if (pitch_alignment == 0) {
     call.Suspect(kUnsupportedFeature, "no device of {} can make a 2D image from a buffer", *call.context);
   } else if (pitch % pitch_alignment) {
-    call.Report(kRowPitch, "the row pitch ({}) is not a multiple of CL_DEVICE_IMAGE_PITCH_ALIGNMENT ({} pixels, {} bytes)", pitch,
-                pitch_alignment / image.pixel_size, pitch_alignment);
+    call.Report(
+        kRowPitch,
+        "the row pitch ({}) is not a multiple of CL_DEVICE_IMAGE_PITCH_ALIGNMENT ({} pixels, {} bytes)",
+        pitch, pitch_alignment / image.pixel_size, pitch_alignment);
   } else if (host && base_alignment && (host + buffer.storage_offset) % base_alignment) {
-    call.Suspect(kImageBacking, "the host memory of {} is not aligned to CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT ({} bytes)", buffer, base_alignment);
+    call.Suspect(kImageBacking,
+                 "the host memory of {} is not aligned to CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT ({} bytes)",
+                 buffer, base_alignment);
   }
 }
 
 void CheckBackingImage(Call& call, const Request& image, const Memory& other) {
   const Image& base = *other.image;
-  if (base.type != &image.type || base.size != image.size || base.format.image_channel_data_type != image.format.image_channel_data_type ||
+  if (base.type != &image.type || base.size != image.size ||
+      base.format.image_channel_data_type != image.format.image_channel_data_type ||
       ChannelCount(base.format.image_channel_order) != ChannelCount(image.format.image_channel_order)) {
     // Extensions make planes of planar images this way.
-    call.Suspect(kImageBacking, "a view of {} x {} pixels of {} does not match {} ({})", image.size[0], image.size[1],
-                 FormatName(image.format), other, other.Traits());
+    call.Suspect(kImageBacking, "a view of {} x {} pixels of {} does not match {} ({})", image.size[0],
+                 image.size[1], FormatName(image.format), other, other.Traits());
   } else if (base.format.image_channel_order != image.format.image_channel_order) {
-    call.Suspect(kImageBacking, "the driver has no {} view of a {} image", ConstantName(image.format.image_channel_order),
+    call.Suspect(kImageBacking, "the driver has no {} view of a {} image",
+                 ConstantName(image.format.image_channel_order),
                  ConstantName(base.format.image_channel_order));
   }
 }
@@ -150,7 +176,8 @@ void CheckBackingImage(Call& call, const Request& image, const Memory& other) {
 void CheckBacking(Call& call, const Request& image) {
   const Object* object = call.FindAny(image.desc.buffer);
   if (!IsPlainlyValid(call, object, Kind::kMemory)) {
-    object = CheckDoubtfulHandle(call, "image_desc->mem_object", image.desc.buffer, Kind::kMemory, CL_INVALID_IMAGE_DESCRIPTOR);
+    object = CheckDoubtfulHandle(call, "image_desc->mem_object", image.desc.buffer, Kind::kMemory,
+                                 CL_INVALID_IMAGE_DESCRIPTOR);
   }
   if (!object) return call.Stop();
   const auto& backing = static_cast<const Memory&>(*object);
@@ -168,14 +195,19 @@ void CheckBacking(Call& call, const Request& image) {
 void CheckHostData(Call& call, const Request& image) {
   const cl_image_desc& desc = image.desc;
   if (!image.host_pointer) {
-    if (desc.image_row_pitch) call.Report(kRowPitch, "image_row_pitch ({}) must be 0 when host_ptr is NULL", desc.image_row_pitch);
-    if (desc.image_slice_pitch && image.type.has_slices()) {
-      call.Report(kSlicePitch, "image_slice_pitch ({}) must be 0 when host_ptr is NULL", desc.image_slice_pitch);
-    }
+    if (desc.image_row_pitch)
+      call.Report(kRowPitch, "image_row_pitch ({}) must be 0 when host_ptr is NULL", desc.image_row_pitch);
+    // Most drivers ignore the field in an image that has no slices.
+    constexpr auto kNeedsHost = "image_slice_pitch ({}) must be 0 when host_ptr is NULL";
+    if (desc.image_slice_pitch && image.type.has_slices())
+      call.Report(kSlicePitch, kNeedsHost, desc.image_slice_pitch);
+    if (desc.image_slice_pitch && !image.type.has_slices())
+      call.Suspect(kSlicePitch, kNeedsHost, desc.image_slice_pitch);
   } else if (image.pixel_size && CheckImagePitches(call, image)) {
     const bool rows_are_slices = image.type.shape == ImageShape::k1DArray && desc.image_slice_pitch;
-    const Box box = Box::At({}, {image.size[0] * image.pixel_size, image.size[1], image.size[2]},
-                            rows_are_slices ? desc.image_slice_pitch : desc.image_row_pitch, desc.image_slice_pitch);
+    const Box box =
+        Box::At({}, {image.size[0] * image.pixel_size, image.size[1], image.size[2]},
+                rows_are_slices ? desc.image_slice_pitch : desc.image_row_pitch, desc.image_slice_pitch);
     CheckHostRange(call, "host_ptr", image.host_pointer, box.end());
   }
 }
@@ -188,7 +220,8 @@ void CheckImage(Call& call, cl_mem_flags flags, const cl_image_format& format, c
     return;
   }
   if (!type) {
-    call.Report(kImageDescriptor, "image_type ({}) is none of the six CL_MEM_OBJECT_IMAGE types", ConstantName(desc.image_type));
+    call.Report(kImageDescriptor, "image_type ({}) is none of the six CL_MEM_OBJECT_IMAGE types",
+                ConstantName(desc.image_type));
     return;
   }
   const Request image{flags, format, desc, *type, host_pointer};
@@ -197,13 +230,17 @@ void CheckImage(Call& call, cl_mem_flags flags, const cl_image_format& format, c
   CheckFormat(call, format);
   if (imported || call.has_findings() || !CheckSize(call, image)) return;
   if (desc.num_samples) call.Report(kImageDescriptor, "num_samples ({}) must be 0", desc.num_samples);
-  if (desc.num_mip_levels && !call.context->AnyDevice([](const DeviceInfo& device) { return device.Has("cl_khr_mipmap_image"); })) {
-    call.Report(kImageDescriptor, "num_mip_levels ({}) must be 0 without cl_khr_mipmap_image", desc.num_mip_levels);
+  if (desc.num_mip_levels &&
+      !call.context->AnyDevice([](const DeviceInfo& device) { return device.Has("cl_khr_mipmap_image"); })) {
+    call.Report(kImageDescriptor, "num_mip_levels ({}) must be 0 without cl_khr_mipmap_image",
+                desc.num_mip_levels);
   }
   if (desc.buffer) return CheckBacking(call, image);
-  if (type->shape == ImageShape::k1DBuffer) call.Report(kImageDescriptor, "a 1D buffer image needs its buffer in image_desc->mem_object");
+  if (type->shape == ImageShape::k1DBuffer)
+    call.Report(kImageDescriptor, "a 1D buffer image needs its buffer in image_desc->mem_object");
   CheckHostData(call, image);
-  CheckAllocationSize(call, Product(Product(image.size[0], image.size[1]), Product(image.size[2], image.pixel_size)));
+  CheckAllocationSize(
+      call, Product(Product(image.size[0], image.size[1]), Product(image.size[2], image.pixel_size)));
 }
 
 // Whether the device has a format is only looked up once the driver has refused it.
@@ -226,26 +263,32 @@ void CheckImageOnDevice(Call& call, const Memory& image, const DeviceInfo& devic
 }
 
 void AddImageChecks() {
-  CheckCreation<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
-    CheckImage(call, flags, *format, *desc, host, false);
-  });
-  CheckCreation<&Api::clCreateImageWithProperties>([](Call& call, auto, auto* properties, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
-    CheckNoKnownProperties(call, properties);
-    CheckImage(call, flags, *format, *desc, host, properties && *properties);
-  });
-  CheckCreation<&Api::clCreateImage2D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, size_t pitch, void* host, auto) {
+  CheckCreation<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc,
+                                        void* host,
+                                        auto) { CheckImage(call, flags, *format, *desc, host, false); });
+  CheckCreation<&Api::clCreateImageWithProperties>(
+      [](Call& call, auto, auto* properties, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
+        CheckNoKnownProperties(call, properties);
+        CheckImage(call, flags, *format, *desc, host, properties && *properties);
+      });
+  CheckCreation<&Api::clCreateImage2D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width,
+                                          size_t height, size_t pitch, void* host, auto) {
     CheckImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height, 0, 0, pitch}, host, false);
   });
-  CheckCreation<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, size_t depth,
-                                          size_t row_pitch, size_t slice_pitch, void* host, auto) {
+  CheckCreation<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width,
+                                          size_t height, size_t depth, size_t row_pitch, size_t slice_pitch,
+                                          void* host, auto) {
     if (depth == 1) call.Suspect(kImageDescriptor, "image_depth is 1, but clCreateImage3D needs at least 2");
-    CheckImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch}, host, false);
+    CheckImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch},
+               host, false);
   });
-  Before<&Api::clGetSupportedImageFormats>([](Call& call, auto, cl_mem_flags flags, cl_mem_object_type type, cl_uint room, auto* formats, auto) {
-    CheckMemFlags(call, flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE});
-    CheckOutputList(call, "image_formats", room, formats, true);
-    if (!FindImageType(type)) call.Report(kInvalidValue, "image_type ({}) is no CL_MEM_OBJECT_IMAGE type", ConstantName(type));
-  });
+  Before<&Api::clGetSupportedImageFormats>(
+      [](Call& call, auto, cl_mem_flags flags, cl_mem_object_type type, cl_uint room, auto* formats, auto) {
+        CheckMemFlags(call, flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE});
+        CheckOutputList(call, "image_formats", room, formats, true);
+        if (!FindImageType(type))
+          call.Report(kInvalidValue, "image_type ({}) is no CL_MEM_OBJECT_IMAGE type", ConstantName(type));
+      });
 }
 
 }  // namespace clsan

@@ -7,7 +7,8 @@ namespace clsan {
 namespace {
 
 template <class... Args>
-Finding& Report(Call& call, const Launch& launch, const Rule& rule, fmt::format_string<Args...> format, Args&&... args) {
+Finding& Report(Call& call, const Launch& launch, const Rule& rule, fmt::format_string<Args...> format,
+                Args&&... args) {
   Finding& finding = call.Report(rule, format, std::forward<Args>(args)...);
   finding.kernel = launch.kernel_name;
   finding.message.insert(0, fmt::format("kernel {}: ", launch.kernel_name));
@@ -23,18 +24,22 @@ void CheckAllSet(Call& call, const Launch& launch) {
   bool has_local = false;
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     const Argument::Form form = launch.arguments[i].form;
-    if (form == Argument::Form::kRejected) call.Suspect(kFollowOn, "setting {} failed earlier", launch.ArgumentName(i));
+    if (form == Argument::Form::kRejected)
+      call.Suspect(kFollowOn, "setting {} failed earlier", launch.ArgumentName(i));
     if (form != Argument::Form::kUnset) continue;
-    unset.push_back(launch.parameters ? fmt::format("{} (index {})", launch.ArgumentName(i), i) : launch.ArgumentName(i));
+    unset.push_back(launch.parameters ? fmt::format("{} (index {})", launch.ArgumentName(i), i)
+                                      : launch.ArgumentName(i));
     has_local |= launch.parameters && (*launch.parameters)[i].kind == ParameterKind::kLocal;
   }
   if (unset.empty()) return;
   if (HasUnseenArguments()) {
-    call.Suspect(kArgUnset, "kernel {}: {} may never have been set", launch.kernel_name, fmt::join(unset, ", "));
+    call.Suspect(kArgUnset, "kernel {}: {} may never have been set", launch.kernel_name,
+                 fmt::join(unset, ", "));
     return;
   }
-  Report(call, launch, kArgUnset, "{} {} never set", fmt::join(unset, ", "), unset.size() == 1 ? "was" : "were").hint =
-      has_local ? "a local pointer needs clSetKernelArg too, with its size in bytes and NULL" : "";
+  Report(call, launch, kArgUnset, "{} {} never set", fmt::join(unset, ", "),
+         unset.size() == 1 ? "was" : "were")
+      .hint = has_local ? "a local pointer needs clSetKernelArg too, with its size in bytes and NULL" : "";
 }
 
 void CheckStillAlive(Call& call, const Launch& launch) {
@@ -42,12 +47,15 @@ void CheckStillAlive(Call& call, const Launch& launch) {
     const Argument& argument = launch.arguments[i];
     if (!argument.object) continue;
     if (argument.object->dead()) {
-      Report(call, launch, kArgReleased, "{} is {}, which was released after it was set", launch.ArgumentName(i), *argument.object)
+      Report(call, launch, kArgReleased, "{} is {}, which was released after it was set",
+             launch.ArgumentName(i), *argument.object)
           .Add(History(*argument.object))
-          .Hint("clSetKernelArg keeps no reference; in Python, keep the buffer in a variable until the launch");
+          .Hint(
+              "clSetKernelArg keeps no reference; in Python, keep the buffer in a variable until the launch");
       return call.Refuse(CL_INVALID_KERNEL_ARGS);
     }
-    if (argument.object->kind == Kind::kMemory) CheckUsableOnQueue(call, static_cast<const Memory&>(*argument.object));
+    if (argument.object->kind == Kind::kMemory)
+      CheckUsableOnQueue(call, static_cast<const Memory&>(*argument.object));
   }
 }
 
@@ -56,8 +64,10 @@ void CheckPointers(Call& call, const Launch& launch) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     const Argument& argument = launch.arguments[i];
     if (!argument.is_pointer() || !argument.pointer()) continue;
-    if (argument.form == Argument::Form::kSvm && !device.svm) Report(call, launch, kUnsupportedFeature, "{} does not support SVM", device.name);
-    CheckSharedRange(call, fmt::format("{} of kernel {}", launch.ArgumentName(i), launch.kernel_name), argument.pointer(), 0, false);
+    if (argument.form == Argument::Form::kSvm && !device.svm)
+      Report(call, launch, kUnsupportedFeature, "{} does not support SVM", device.name);
+    CheckSharedRange(call, fmt::format("{} of kernel {}", launch.ArgumentName(i), launch.kernel_name),
+                     argument.pointer(), 0, false);
   }
 }
 
@@ -69,9 +79,11 @@ void CheckGlobalSize(Call& call, const Launch& launch) {
     if (range.global[i] == 0 && device.version < 21) {
       Report(call, launch, kGlobalSize, "global_work_size[{}] is 0 or missing, which needs OpenCL 2.1", i);
     } else if (range.global[i] == 0) {
-      call.Suspect(kGlobalSize, "this driver rejects the empty global_work_size[{}] of kernel {}", i, launch.kernel_name);
+      call.Suspect(kGlobalSize, "this driver rejects the empty global_work_size[{}] of kernel {}", i,
+                   launch.kernel_name);
     } else if (Sum(range.offset[i], range.global[i]) > largest) {
-      Report(call, launch, kGlobalSize, "global_work_offset[{}] ({}) + global_work_size[{}] ({}) exceeds the device's size_t", i,
+      Report(call, launch, kGlobalSize,
+             "global_work_offset[{}] ({}) + global_work_size[{}] ({}) exceeds the device's size_t", i,
              range.offset[i], i, range.global[i]);
     }
   }
@@ -81,13 +93,17 @@ void CheckDivides(Call& call, const Launch& launch) {
   const Range& range = launch.range;
   for (size_t i = 0; i < range.dimensions; ++i) {
     if (range.global[i] % range.local[i] == 0) continue;
-    constexpr std::string_view kFormat = "global_work_size[{}] ({}) is not a multiple of local_work_size[{}] ({})";
+    constexpr std::string_view kFormat =
+        "global_work_size[{}] ({}) is not a multiple of local_work_size[{}] ({})";
     const bool may_be_allowed = launch.device->info().non_uniform_groups && launch.may_allow_non_uniform;
-    Finding& finding = may_be_allowed ? call.Suspect(kGroupDivides, kFormat, i, range.global[i], i, range.local[i])
-                                      : Report(call, launch, kGroupDivides, kFormat, i, range.global[i], i, range.local[i]);
+    Finding& finding =
+        may_be_allowed ? call.Suspect(kGroupDivides, kFormat, i, range.global[i], i, range.local[i])
+                       : Report(call, launch, kGroupDivides, kFormat, i, range.global[i], i, range.local[i]);
     finding.kernel = launch.kernel_name;
-    finding.Hint("round the global size up to {} and let the surplus work-items return, or pass NULL as the local size",
-                 (range.global[i] / range.local[i] + 1) * range.local[i]);
+    finding.Hint(
+        "round the global size up to {} and let the surplus work-items return, or pass NULL as the local "
+        "size",
+        (range.global[i] / range.local[i] + 1) * range.local[i]);
   }
 }
 
@@ -96,20 +112,26 @@ void CheckGroup(Call& call, const Launch& launch) {
   const DeviceInfo& device = launch.device->info();
   const Triple required = launch.info ? TripleAt(launch.info->required_group.data()) : Triple{};
   if (!range.has_local) {
-    if (required[0]) call.Suspect(kGroupSize, "local_work_size is NULL, but kernel {} requires {}", launch.kernel_name, fmt::join(required, " x "));
+    if (required[0])
+      call.Suspect(kGroupSize, "local_work_size is NULL, but kernel {} requires {}", launch.kernel_name,
+                   fmt::join(required, " x "));
     return;
   }
   const size_t items = Product(range.local[0], Product(range.local[1], range.local[2]));
   if (items == 0 || items > device.max_group) {
-    Report(call, launch, kGroupSize, "local_work_size ({}) makes {} work-items, but the device takes 1 to {}", Sizes(range, range.local), items, device.max_group);
+    Report(call, launch, kGroupSize, "local_work_size ({}) makes {} work-items, but the device takes 1 to {}",
+           Sizes(range, range.local), items, device.max_group);
     return;
   }
   for (size_t i = 0; i < std::min<size_t>(range.dimensions, device.max_items.size()); ++i) {
     if (range.local[i] <= device.max_items[i]) continue;
-    Report(call, launch, kGroupSize, "local_work_size[{}] ({}) exceeds CL_DEVICE_MAX_WORK_ITEM_SIZES[{}] ({})", i, range.local[i], i, device.max_items[i]);
+    Report(call, launch, kGroupSize,
+           "local_work_size[{}] ({}) exceeds CL_DEVICE_MAX_WORK_ITEM_SIZES[{}] ({})", i, range.local[i], i,
+           device.max_items[i]);
   }
   if (required[0] && required != range.local) {
-    Report(call, launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}", Sizes(range, range.local), fmt::join(required, " x "));
+    Report(call, launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}",
+           Sizes(range, range.local), fmt::join(required, " x "));
   }
   CheckDivides(call, launch);
 }
@@ -122,11 +144,14 @@ void CheckResources(Call& call, const Launch& launch) {
     if (kind == ParameterKind::kLocal) local_bytes = Sum(local_bytes, launch.arguments[i].size);
     const Memory* buffer = launch.MemoryAt(i);
     if (kind != ParameterKind::kConstant || !buffer || buffer->size <= device.constant_memory) continue;
-    call.Suspect(kLaunchResources, "constant {} of kernel {} has {} bytes, but CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
+    call.Suspect(kLaunchResources,
+                 "constant {} of kernel {} has {} bytes, but CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
                  launch.ArgumentName(i), launch.kernel_name, buffer->size, device.constant_memory);
   }
   if (local_bytes <= device.local_memory) return;
-  Report(call, launch, kLaunchResources, "its local arguments take {} bytes, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes, device.local_memory);
+  Report(call, launch, kLaunchResources,
+         "its local arguments take {} bytes, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes,
+         device.local_memory);
   // PoCL accepts this, and then aborts.
   call.Refuse(CL_OUT_OF_RESOURCES);
 }
@@ -136,7 +161,8 @@ void CheckLaunch(Call& call, Kernel& kernel, const Range& range) {
   call.effects().launch = launch;
   CheckStillAlive(call, *launch);
   if (call.stopped || launch->passed_checks.load(std::memory_order_relaxed)) return;
-  if (kernel.program->made == Program::Made::kFromBinary && launch->analysis && !launch->analysis->printf_findings.empty()) {
+  if (kernel.program->made == Program::Made::kFromBinary && launch->analysis &&
+      !launch->analysis->printf_findings.empty()) {
     ReportSourceFindings(call, *kernel.program);
   }
   CheckAllSet(call, *launch);
@@ -158,26 +184,34 @@ void ExplainLaunch(Call& call, const Kernel& kernel) {
   const Triple required = query(Triple{}, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   const cl_ulong local_bytes = query(cl_ulong{}, CL_KERNEL_LOCAL_MEM_SIZE);
   if (call.status == CL_INVALID_PROGRAM_EXECUTABLE || !kernel.program->BuildFor(launch->device)) {
-    Report(call, *launch, kProgramState, "{} was not built for {}", *kernel.program, launch->device->info().name);
+    Report(call, *launch, kProgramState, "{} was not built for {}", *kernel.program,
+           launch->device->info().name);
   } else if (range.has_local && most && range.local[0] * range.local[1] * range.local[2] > most) {
-    Report(call, *launch, kGroupSize, "local_work_size ({}) exceeds its CL_KERNEL_WORK_GROUP_SIZE ({})", Sizes(range, range.local), most)
+    Report(call, *launch, kGroupSize, "local_work_size ({}) exceeds its CL_KERNEL_WORK_GROUP_SIZE ({})",
+           Sizes(range, range.local), most)
         .Hint("a kernel that needs many registers allows smaller groups than the device does");
   } else if (range.has_local && required[0] && required != range.local) {
-    Report(call, *launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}", Sizes(range, range.local), fmt::join(required, " x "));
+    Report(call, *launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}",
+           Sizes(range, range.local), fmt::join(required, " x "));
   } else if (local_bytes > launch->device->info().local_memory) {
-    Report(call, *launch, kLaunchResources, "it needs {} bytes of local memory, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes, launch->device->info().local_memory);
+    Report(call, *launch, kLaunchResources,
+           "it needs {} bytes of local memory, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes,
+           launch->device->info().local_memory);
   }
 }
 
 }  // namespace
 
 void AddLaunchChecks() {
-  Before<&Api::clEnqueueNDRangeKernel>([](Call& call, auto, cl_kernel handle, cl_uint dimensions, const size_t* offset,
-                                          const size_t* global, const size_t* local, auto...) {
+  Before<&Api::clEnqueueNDRangeKernel>([](Call& call, auto, cl_kernel handle, cl_uint dimensions,
+                                          const size_t* offset, const size_t* global, const size_t* local,
+                                          auto...) {
     auto& kernel = call.Get<Kernel>(handle);
-    if (dimensions >= 1 && dimensions <= 3) return CheckLaunch(call, kernel, Range::Of(dimensions, offset, global, local));
+    if (dimensions >= 1 && dimensions <= 3)
+      return CheckLaunch(call, kernel, Range::Of(dimensions, offset, global, local));
     if (dimensions == 0 || dimensions > call.queue->device->info().max_items.size()) {
-      call.Report(kWorkDimensions, "work_dim is {} for kernel {}, but must be 1 to {}", dimensions, kernel.name, call.queue->device->info().max_items.size())
+      call.Report(kWorkDimensions, "work_dim is {} for kernel {}, but must be 1 to {}", dimensions,
+                  kernel.name, call.queue->device->info().max_items.size())
           .kernel = kernel.name;
     }
     call.Stop();
@@ -189,9 +223,8 @@ void AddLaunchChecks() {
   AfterSuccess<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto...) {
     call.effects().launch->passed_checks.store(!call.has_findings(), std::memory_order_relaxed);
   });
-  AfterFailure<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto, cl_kernel kernel, auto...) {
-    ExplainLaunch(call, call.Get<Kernel>(kernel));
-  });
+  AfterFailure<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(
+      [](Call& call, auto, cl_kernel kernel, auto...) { ExplainLaunch(call, call.Get<Kernel>(kernel)); });
 }
 
 }  // namespace clsan

@@ -48,7 +48,8 @@ void ReportLeaks() {
   // Finding lines takes time, so it is only done where it can add up to a warning.
   std::map<std::string, Leak> by_line;
   for (const auto& [key, leak] : by_stack) {
-    const auto frames = objects.size() >= kLoopThreshold && leak.count > 1 ? FramesOf(key.first) : std::vector<Frame>();
+    const auto frames =
+        objects.size() >= kLoopThreshold && leak.count > 1 ? FramesOf(key.first) : std::vector<Frame>();
     const std::string line = frames.empty() ? fmt::format("{}", fmt::ptr(key.first)) : Describe(frames[0]);
     by_line[line + Noun(key.second)].Add(leak);
   }

@@ -18,7 +18,8 @@ std::optional<Clash> CertainClash(const PendingAccess& earlier, const Command& c
   const std::vector<Touch> later_touches = CertainTouches(command.launch.get(), touch);
   for (const Touch& first : CertainTouches(earlier.command->launch.get(), earlier.touch)) {
     for (const Touch& second : later_touches) {
-      if ((first.writes || second.writes) && !(first.atomic && second.atomic) && first.box.Overlaps(second.box)) {
+      if ((first.writes || second.writes) && !(first.atomic && second.atomic) &&
+          first.box.Overlaps(second.box)) {
         return Clash{std::max(first.box.offset, second.box.offset), first.writes, second.writes};
       }
     }
@@ -26,18 +27,24 @@ std::optional<Clash> CertainClash(const PendingAccess& earlier, const Command& c
   return std::nullopt;
 }
 
-void ReportClash(Call& call, const PendingAccess& earlier, const Command& command, const Touch& touch, const Clash& clash) {
+void ReportClash(Call& call, const PendingAccess& earlier, const Command& command, const Touch& touch,
+                 const Clash& clash) {
   const Command& other = *earlier.command;
   const std::string other_actor = Actor(other.origin.api, other.launch.get());
   Finding& finding =
-      call.Report(kUnorderedCommands, "{} on queue #{} {} {}{}, and {} on queue #{} {} the same bytes{} (from byte {}), but nothing orders the two",
-                  Actor(command.origin.api, command.launch.get()), command.queue_serial, clash.later_writes ? "writes" : "reads",
-                  *touch.memory, Through(command.launch.get(), touch), other_actor, other.queue_serial,
-                  clash.earlier_writes ? "writes" : "reads", Through(other.launch.get(), earlier.touch), clash.byte)
+      call.Report(kUnorderedCommands,
+                  "{} on queue #{} {} {}{}, and {} on queue #{} {} the same bytes{} (from byte {}), but "
+                  "nothing orders the two",
+                  Actor(command.origin.api, command.launch.get()), command.queue_serial,
+                  clash.later_writes ? "writes" : "reads", *touch.memory,
+                  Through(command.launch.get(), touch), other_actor, other.queue_serial,
+                  clash.earlier_writes ? "writes" : "reads", Through(other.launch.get(), earlier.touch),
+                  clash.byte)
           .Add({"earlier", other_actor + " enqueued", other.origin.stack})
           .Add(History(*touch.memory))
           .Hint("put the earlier command's event in this one's wait list; {}",
-                other.queue_serial == command.queue_serial ? "this queue runs commands out of order" : "clFlush does not wait");
+                other.queue_serial == command.queue_serial ? "this queue runs commands out of order"
+                                                           : "clFlush does not wait");
   finding.subject = fmt::format("{}", fmt::ptr(other.origin.stack));
   if (command.launch) finding.kernel = command.launch->kernel_name;
 }
@@ -46,8 +53,9 @@ void ReportClash(Call& call, const PendingAccess& earlier, const Command& comman
 void Remember(std::vector<PendingAccess>& accesses, PendingAccess access) {
   const Touch& touch = access.touch;
   std::erase_if(accesses, [&](const PendingAccess& old) {
-    return old.command->position.complete() || (old.touch.box == touch.box && (touch.writes || !old.touch.writes) &&
-                                                !old.forgotten && access.command->Follows(old.command->position));
+    return old.command->position.complete() ||
+           (old.touch.box == touch.box && (touch.writes || !old.touch.writes) && !old.forgotten &&
+            access.command->Follows(old.command->position));
   });
   accesses.push_back(std::move(access));
   if (accesses.size() <= kAccessesKept) return;
@@ -65,7 +73,8 @@ void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const
   std::vector<PendingAccess> unordered;
   std::unique_lock lock(storage.mutex);
   for (const PendingAccess& earlier : storage.accesses) {
-    if ((touch.writes || earlier.touch.writes) && !command->Follows(earlier.command->position) && earlier.touch.box.Overlaps(touch.box)) {
+    if ((touch.writes || earlier.touch.writes) && !command->Follows(earlier.command->position) &&
+        earlier.touch.box.Overlaps(touch.box)) {
       unordered.push_back(earlier);
     }
   }
@@ -76,11 +85,15 @@ void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const
     // Whoever sets the user event may do so only once the other command is complete.
     if (command->UnsetUserEvent() || earlier.command->UnsetUserEvent()) continue;
     if (HasUnseenCommands() || earlier.forgotten) {
-      return CountGap({earlier.forgotten ? "over 32 commands were pending on one memory object, so the oldest were not compared with it"
-                                         : "an extension may order commands unseen, so it was not compared with earlier ones",
-                       "order the commands with events"}, "command");
+      return CountGap(
+          {earlier.forgotten
+               ? "over 32 commands were pending on one memory object, so the oldest were not compared with it"
+               : "an extension may order commands unseen, so it was not compared with earlier ones",
+           "order the commands with events"},
+          "command");
     }
-    if (const auto clash = CertainClash(earlier, *command, touch)) return ReportClash(call, earlier, *command, touch, *clash);
+    if (const auto clash = CertainClash(earlier, *command, touch))
+      return ReportClash(call, earlier, *command, touch, *clash);
   }
 }
 

@@ -18,38 +18,48 @@ void ExplainNoDevice(Call& call, cl_device_type type) {
   }
 }
 
-void CheckContext(Call& call, const cl_context_properties* properties, bool has_callback, const void* user_data) {
+void CheckContext(Call& call, const cl_context_properties* properties, bool has_callback,
+                  const void* user_data) {
   if (!has_callback && user_data) call.Report(kNullPointer, "pfn_notify is NULL, but user_data is not");
-  CheckProperties(call, reinterpret_cast<const uint64_t*>(properties), [&](uint64_t name, uint64_t value) -> std::optional<bool> {
-    if (name == CL_CONTEXT_INTEROP_USER_SYNC) return value <= CL_TRUE;
-    if (name != CL_CONTEXT_PLATFORM) return std::nullopt;
-    const auto* platform = reinterpret_cast<const void*>(value);  // NOLINT(performance-no-int-to-ptr)
-    if (platform && !IsPlainlyValid(call, call.FindAny(platform), Kind::kPlatform)) {
-      CheckDoubtfulHandle(call, "CL_CONTEXT_PLATFORM", platform, Kind::kPlatform, CL_INVALID_PLATFORM);
-    }
-    return platform != nullptr;
-  });
+  CheckProperties(
+      call, reinterpret_cast<const uint64_t*>(properties),
+      [&](uint64_t name, uint64_t value) -> std::optional<bool> {
+        if (name == CL_CONTEXT_INTEROP_USER_SYNC) return value <= CL_TRUE;
+        if (name != CL_CONTEXT_PLATFORM) return std::nullopt;
+        const auto* platform = reinterpret_cast<const void*>(value);  // NOLINT(performance-no-int-to-ptr)
+        if (platform && !IsPlainlyValid(call, call.FindAny(platform), Kind::kPlatform)) {
+          CheckDoubtfulHandle(call, "CL_CONTEXT_PLATFORM", platform, Kind::kPlatform, CL_INVALID_PLATFORM);
+        }
+        return platform != nullptr;
+      });
 }
 
 void CheckQueueFlags(Call& call, const Device& device, cl_command_queue_properties flags) {
-  constexpr cl_command_queue_properties kHost = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+  constexpr cl_command_queue_properties kHost =
+      CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
   constexpr cl_command_queue_properties kDevice = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
   const bool on_device = flags & CL_QUEUE_ON_DEVICE;
-  const bool takes_list = std::string_view(call.signature.name).find("WithProperties") != std::string_view::npos;
+  const bool takes_list =
+      std::string_view(call.signature.name).find("WithProperties") != std::string_view::npos;
   if (flags & ~(takes_list ? kHost | kDevice : kHost)) {
     call.Suspect(kInvalidFlags, "the queue's properties ({:#x}) hold unknown flags", flags);
   } else if ((flags & kDevice) && !(on_device && (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))) {
-    call.Report(kInvalidFlags, "a device-side queue needs both CL_QUEUE_ON_DEVICE and CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE");
+    call.Report(
+        kInvalidFlags,
+        "a device-side queue needs both CL_QUEUE_ON_DEVICE and CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE");
   } else if (flags) {
     const auto offered = Query<cl_command_queue_properties>(
-        Next().clGetDeviceInfo, device.cl(), on_device ? CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES : CL_DEVICE_QUEUE_ON_HOST_PROPERTIES);
+        Next().clGetDeviceInfo, device.cl(),
+        on_device ? CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES : CL_DEVICE_QUEUE_ON_HOST_PROPERTIES);
     if (flags & kHost & ~offered) {
-      call.Suspect(kUnsupportedFeature, "{} lacks {} queues", device.info().name, on_device ? "device-side" : "out-of-order or profiling");
+      call.Suspect(kUnsupportedFeature, "{} lacks {} queues", device.info().name,
+                   on_device ? "device-side" : "out-of-order or profiling");
     }
   }
 }
 
-void CheckQueueProperties(Call& call, cl_context, cl_device_id handle, const cl_queue_properties* properties, cl_int*) {
+void CheckQueueProperties(Call& call, cl_context, cl_device_id handle, const cl_queue_properties* properties,
+                          cl_int*) {
   CheckDeviceInContext(call, handle);
   bool on_device = false;
   std::optional<uint64_t> size;
@@ -63,41 +73,52 @@ void CheckQueueProperties(Call& call, cl_context, cl_device_id handle, const cl_
     CheckQueueFlags(call, call.Get<Device>(handle), value);
     return true;
   });
-  if (size && !on_device) call.Suspect(kInvalidProperty, "CL_QUEUE_SIZE ({}) is only for a queue with CL_QUEUE_ON_DEVICE", *size);
+  if (size && !on_device)
+    call.Suspect(kInvalidProperty, "CL_QUEUE_SIZE ({}) is only for a queue with CL_QUEUE_ON_DEVICE", *size);
 }
 
 // Returns how many sub-devices the partition asks for, or 0 where only the driver knows.
 size_t CheckPartitionSizes(Call& call, cl_device_id device, const cl_device_partition_property* properties) {
-  const auto units = static_cast<intptr_t>(Query<cl_uint>(Next().clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS));
+  const auto units =
+      static_cast<intptr_t>(Query<cl_uint>(Next().clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS));
   if (properties[0] == CL_DEVICE_PARTITION_EQUALLY) {
     if (properties[1] > 0 && properties[1] <= units) return units / properties[1];
-    call.Report(kDevicePartition, "each sub-device is to have {} compute units, but the device has {}", properties[1], units);
+    call.Report(kDevicePartition, "each sub-device is to have {} compute units, but the device has {}",
+                properties[1], units);
   } else if (properties[0] == CL_DEVICE_PARTITION_BY_COUNTS) {
     size_t count = 0;
     size_t total = 0;
-    for (; properties[count + 1] != CL_DEVICE_PARTITION_BY_COUNTS_LIST_END; ++count) total = Sum(total, properties[count + 1]);
+    for (; properties[count + 1] != CL_DEVICE_PARTITION_BY_COUNTS_LIST_END; ++count)
+      total = Sum(total, properties[count + 1]);
     const auto most = Query<cl_uint>(Next().clGetDeviceInfo, device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES);
     if (count > 0 && count <= most && total <= static_cast<size_t>(units)) return count;
-    call.Report(kDevicePartition, "{} sub-devices are to have {} compute units, but the device allows {} with {}", count, total, most, units);
-  } else if (!(properties[1] & Query<cl_device_affinity_domain>(Next().clGetDeviceInfo, device, CL_DEVICE_PARTITION_AFFINITY_DOMAIN))) {
+    call.Report(kDevicePartition,
+                "{} sub-devices are to have {} compute units, but the device allows {} with {}", count, total,
+                most, units);
+  } else if (!(properties[1] & Query<cl_device_affinity_domain>(Next().clGetDeviceInfo, device,
+                                                                CL_DEVICE_PARTITION_AFFINITY_DOMAIN))) {
     call.Suspect(kDevicePartition, "the device lacks the affinity domain {:#x}", properties[1]);
   }
   return 0;
 }
 
-void CheckPartition(Call& call, cl_device_id device, const cl_device_partition_property* properties, cl_uint room,
-                    cl_device_id* out, cl_uint*) {
-  const auto schemes = QueryList<cl_device_partition_property>(Next().clGetDeviceInfo, device, CL_DEVICE_PARTITION_PROPERTIES);
+void CheckPartition(Call& call, cl_device_id device, const cl_device_partition_property* properties,
+                    cl_uint room, cl_device_id* out, cl_uint*) {
+  const auto schemes =
+      QueryList<cl_device_partition_property>(Next().clGetDeviceInfo, device, CL_DEVICE_PARTITION_PROPERTIES);
   if (properties[0] == 0 || std::ranges::find(schemes, properties[0]) == schemes.end()) {
-    call.Suspect(kDevicePartition, "{} is not among the device's CL_DEVICE_PARTITION_PROPERTIES", ConstantName(properties[0]));
+    call.Suspect(kDevicePartition, "{} is not among the device's CL_DEVICE_PARTITION_PROPERTIES",
+                 ConstantName(properties[0]));
   } else if (const size_t count = CheckPartitionSizes(call, device, properties); out && room < count) {
-    call.Report(kListMismatch, "num_devices ({}) is less than the {} sub-devices of this partition", room, count);
+    call.Report(kListMismatch, "num_devices ({}) is less than the {} sub-devices of this partition", room,
+                count);
   }
 }
 
 std::optional<bool> IsValidSamplerValue(uint64_t name, uint64_t value) {
   if (name == CL_SAMPLER_NORMALIZED_COORDS) return value <= CL_TRUE;
-  if (name == CL_SAMPLER_ADDRESSING_MODE) return value >= CL_ADDRESS_NONE && value <= CL_ADDRESS_MIRRORED_REPEAT;
+  if (name == CL_SAMPLER_ADDRESSING_MODE)
+    return value >= CL_ADDRESS_NONE && value <= CL_ADDRESS_MIRRORED_REPEAT;
   if (name == CL_SAMPLER_FILTER_MODE) return IsOneOf(value, {CL_FILTER_NEAREST, CL_FILTER_LINEAR});
   return std::nullopt;
 }
@@ -106,7 +127,8 @@ void CheckSampler(Call& call, bool normalized, uint64_t addressing) {
   if (!call.context->AnyDevice(std::mem_fn(&DeviceInfo::images))) {
     call.Report(kUnsupportedFeature, "no device of {} supports images", *call.context);
   } else if (!normalized && IsOneOf(addressing, {CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT})) {
-    call.Suspect(kInvalidValue, "{} needs normalized coordinates", ConstantName(static_cast<int64_t>(addressing)));
+    call.Suspect(kInvalidValue, "{} needs normalized coordinates",
+                 ConstantName(static_cast<int64_t>(addressing)));
   }
 }
 
@@ -119,58 +141,67 @@ void AddPlatformChecks() {
   AfterFailure<&Api::clGetPlatformIDs>([](Call& call, auto...) {
     if (call.status == CL_PLATFORM_NOT_FOUND_KHR) call.Report(kFailedProbe, "there is no platform");
   });
-  Before<&Api::clGetDeviceIDs>([](Call& call, auto, cl_device_type type, cl_uint room, cl_device_id* devices, cl_uint* count) {
-    CheckDeviceType(call, type);
-    CheckOutputList(call, "devices", room, devices, count);
-  });
-  AfterFailure<&Api::clGetDeviceIDs, &Api::clCreateContextFromType>([](Call& call, auto, cl_device_type type, auto...) {
-    ExplainNoDevice(call, type);
-  });
+  Before<&Api::clGetDeviceIDs>(
+      [](Call& call, auto, cl_device_type type, cl_uint room, cl_device_id* devices, cl_uint* count) {
+        CheckDeviceType(call, type);
+        CheckOutputList(call, "devices", room, devices, count);
+      });
+  AfterFailure<&Api::clGetDeviceIDs, &Api::clCreateContextFromType>(
+      [](Call& call, auto, cl_device_type type, auto...) { ExplainNoDevice(call, type); });
   Before<&Api::clCreateSubDevices>(CheckPartition);
   AfterFailure<&Api::clGetHostTimer, &Api::clGetDeviceAndHostTimer>([](Call& call, auto...) {
     if (call.status == CL_INVALID_OPERATION) call.Report(kFailedProbe, "the platform has no host timer");
   });
 
-  Before<&Api::clCreateContext>([](Call& call, auto* properties, auto, auto, auto notify, void* user_data, auto) {
-    CheckContext(call, properties, notify, user_data);
-  });
-  Before<&Api::clCreateContextFromType>([](Call& call, auto* properties, cl_device_type type, auto notify, void* user_data, auto) {
-    CheckContext(call, properties, notify, user_data);
-    CheckDeviceType(call, type);
-  });
+  Before<&Api::clCreateContext>([](Call& call, auto* properties, auto, auto, auto notify, void* user_data,
+                                   auto) { CheckContext(call, properties, notify, user_data); });
+  Before<&Api::clCreateContextFromType>(
+      [](Call& call, auto* properties, cl_device_type type, auto notify, void* user_data, auto) {
+        CheckContext(call, properties, notify, user_data);
+        CheckDeviceType(call, type);
+      });
 
-  Before<&Api::clCreateCommandQueue>([](Call& call, auto, cl_device_id device, cl_command_queue_properties flags, auto) {
-    CheckDeviceInContext(call, device);
-    CheckQueueFlags(call, call.Get<Device>(device), flags);
-  });
-  Before<&Api::clCreateCommandQueueWithProperties, &Extension::clCreateCommandQueueWithPropertiesKHR>(CheckQueueProperties);
+  Before<&Api::clCreateCommandQueue>(
+      [](Call& call, auto, cl_device_id device, cl_command_queue_properties flags, auto) {
+        CheckDeviceInContext(call, device);
+        CheckQueueFlags(call, call.Get<Device>(device), flags);
+      });
+  Before<&Api::clCreateCommandQueueWithProperties, &Extension::clCreateCommandQueueWithPropertiesKHR>(
+      CheckQueueProperties);
   Before<&Api::clSetCommandQueueProperty>([](Call& call, auto, cl_command_queue_properties flags, auto...) {
     CheckQueueFlags(call, *call.queue->device, flags);
   });
   Before<&Api::clSetDefaultDeviceCommandQueue>([](Call& call, auto, cl_device_id device, auto) {
     CheckDeviceInContext(call, device);
-    if (!call.queue->on_device()) call.Report(kWrongHandleType, "{} is a host queue, but must be a device-side one", *call.queue);
+    if (!call.queue->on_device())
+      call.Report(kWrongHandleType, "{} is a host queue, but must be a device-side one", *call.queue);
   });
-  AfterFailure<&Api::clSetDefaultDeviceCommandQueue, &Api::clSetCommandQueueProperty, &Api::clSetProgramReleaseCallback,
-               &Api::clGetKernelSubGroupInfo>([](Call& call, auto...) {
-    if (call.status == CL_INVALID_OPERATION) call.Report(kUnsupportedFeature, "the device lacks this optional function");
+  AfterFailure<&Api::clSetDefaultDeviceCommandQueue, &Api::clSetCommandQueueProperty,
+               &Api::clSetProgramReleaseCallback, &Api::clGetKernelSubGroupInfo>([](Call& call, auto...) {
+    if (call.status == CL_INVALID_OPERATION)
+      call.Report(kUnsupportedFeature, "the device lacks this optional function");
   });
 
-  Before<&Api::clCreateSampler>([](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, auto) {
-    CheckSampler(call, normalized, addressing);
-    if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
-      call.Report(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
-    }
-    if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
-      call.Report(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
-    }
-    if (normalized > CL_TRUE) call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
-  });
-  Before<&Api::clCreateSamplerWithProperties>([](Call& call, auto, const cl_sampler_properties* properties, auto) {
-    std::map<uint64_t, uint64_t> values = {{CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE}};
-    CheckProperties(call, properties, [&](uint64_t name, uint64_t value) { return IsValidSamplerValue(name, values[name] = value); });
-    CheckSampler(call, values[CL_SAMPLER_NORMALIZED_COORDS], values[CL_SAMPLER_ADDRESSING_MODE]);
-  });
+  Before<&Api::clCreateSampler>(
+      [](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, auto) {
+        CheckSampler(call, normalized, addressing);
+        if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
+          call.Report(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
+        }
+        if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
+          call.Report(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
+        }
+        if (normalized > CL_TRUE)
+          call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
+      });
+  Before<&Api::clCreateSamplerWithProperties>(
+      [](Call& call, auto, const cl_sampler_properties* properties, auto) {
+        std::map<uint64_t, uint64_t> values = {{CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE}};
+        CheckProperties(call, properties, [&](uint64_t name, uint64_t value) {
+          return IsValidSamplerValue(name, values[name] = value);
+        });
+        CheckSampler(call, values[CL_SAMPLER_NORMALIZED_COORDS], values[CL_SAMPLER_ADDRESSING_MODE]);
+      });
 }
 
 }  // namespace clsan

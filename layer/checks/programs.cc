@@ -15,8 +15,10 @@ using Made = Program::Made;
 void ReportBuildLog(Call& call, Program& program) {
   std::string log;
   for (const auto& device : program.devices) {
-    const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(), device->cl(), CL_PROGRAM_BUILD_STATUS);
-    if (log.empty() || status == CL_BUILD_ERROR) log = QueryText(Next().clGetProgramBuildInfo, program.cl(), device->cl(), CL_PROGRAM_BUILD_LOG);
+    const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(), device->cl(),
+                                               CL_PROGRAM_BUILD_STATUS);
+    if (log.empty() || status == CL_BUILD_ERROR)
+      log = QueryText(Next().clGetProgramBuildInfo, program.cl(), device->cl(), CL_PROGRAM_BUILD_LOG);
     if (status == CL_BUILD_ERROR) break;
   }
   const std::vector<std::string_view> lines = Split(Trim(log), '\n');
@@ -28,14 +30,19 @@ void ReportBuildLog(Call& call, Program& program) {
 
   // Drivers compile a file of their own naming, which means nothing to the user.
   std::smatch parts;
-  const bool placed = std::regex_search(complaint, parts, std::regex(R"(([^\s:]*):(\d{1,9}):(\d{1,9})[^:]*: (?:fatal )?(?:error: )?(.*))"));
-  const bool in_program = placed && std::regex_search(parts.str(1), std::regex(R"(^(<.*>|\d+|input\.cl|.*/(tempfile|temp_|OCL\d)[^/]*)$)"));
+  const bool placed = std::regex_search(
+      complaint, parts, std::regex(R"(([^\s:]*):(\d{1,9}):(\d{1,9})[^:]*: (?:fatal )?(?:error: )?(.*))"));
+  const bool in_program =
+      placed &&
+      std::regex_search(parts.str(1), std::regex(R"(^(<.*>|\d+|input\.cl|.*/(tempfile|temp_|OCL\d)[^/]*)$)"));
   if (!in_program || !program.source) {
-    call.Report(kBuildFailed, "{} did not build: {}", program, complaint.empty() ? "the build log is empty" : complaint);
+    call.Report(kBuildFailed, "{} did not build: {}", program,
+                complaint.empty() ? "the build log is empty" : complaint);
     return;
   }
   const size_t number = std::stoul(parts.str(2));
-  Finding& finding = call.Report(kBuildFailed, "{} did not build: line {}: {}", program, number, parts.str(4));
+  Finding& finding =
+      call.Report(kBuildFailed, "{} did not build: line {}: {}", program, number, parts.str(4));
   if (const auto source_lines = Split(*program.source, '\n'); number - 1 < source_lines.size()) {
     finding.Add({fmt::format("line {}", number), std::string(Trim(source_lines[number - 1]).substr(0, 200))});
   }
@@ -43,14 +50,17 @@ void ReportBuildLog(Call& call, Program& program) {
 }
 
 bool ExplainOptions(Call& call, const char* options) {
-  if (call.status != CL_INVALID_BUILD_OPTIONS && call.status != CL_INVALID_COMPILER_OPTIONS && call.status != CL_INVALID_LINKER_OPTIONS) return false;
+  if (call.status != CL_INVALID_BUILD_OPTIONS && call.status != CL_INVALID_COMPILER_OPTIONS &&
+      call.status != CL_INVALID_LINKER_OPTIONS)
+    return false;
   call.Report(kBuildFailed, "the compiler rejected the options \"{}\"", options ? options : "");
   return true;
 }
 
 void ExplainMissingTool(Call& call) {
   if (call.status == CL_COMPILER_NOT_AVAILABLE || call.status == CL_LINKER_NOT_AVAILABLE) {
-    call.Report(kUnsupportedFeature, "the device has no {}", call.status == CL_LINKER_NOT_AVAILABLE ? "linker" : "compiler");
+    call.Report(kUnsupportedFeature, "the device has no {}",
+                call.status == CL_LINKER_NOT_AVAILABLE ? "linker" : "compiler");
   }
 }
 
@@ -58,7 +68,8 @@ void ExplainBuild(Call& call, Program& program, const char* options) {
   ExplainMissingTool(call);
   if (ExplainOptions(call, options)) {
     program.failure_reported = true;
-  } else if (program.made == Made::kFromBinary && (call.status == CL_INVALID_BINARY || call.status == CL_BUILD_PROGRAM_FAILURE)) {
+  } else if (program.made == Made::kFromBinary &&
+             (call.status == CL_INVALID_BINARY || call.status == CL_BUILD_PROGRAM_FAILURE)) {
     call.Report(kFailedProbe, "the driver does not take the binary of {}", program);
   } else if (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE) {
     ReportBuildLog(call, program);
@@ -73,15 +84,21 @@ void CheckCallback(Call& call, bool has_callback, const void* user_data) {
 
 void CheckProgramDevice(Call& call, const Program& program, cl_device_id handle) {
   const auto& device = call.Get<Device>(handle);
-  if (!program.Includes(device)) call.Report(kDeviceMismatch, "{} is not one of the devices of {}", device, program).Add(History(program));
+  if (!program.Includes(device))
+    call.Report(kDeviceMismatch, "{} is not one of the devices of {}", device, program).Add(History(program));
 }
 
-void CheckBuild(Call& call, const Program& program, std::span<const cl_device_id> devices, bool takes_binaries) {
+void CheckBuild(Call& call, const Program& program, std::span<const cl_device_id> devices,
+                bool takes_binaries) {
   for (cl_device_id device : devices) CheckProgramDevice(call, program, device);
   if (program.kernels > 0) {
-    call.Report(kProgramState, "{} cannot be built again while it has {}", program, Count(program.kernels, "kernel")).Add(History(program));
-  } else if (program.made != Made::kFromSource && program.made != Made::kFromIl && !(takes_binaries && program.made == Made::kFromBinary)) {
-    call.Suspect(kProgramState, "{} was made by {}, so it has nothing to compile", program, program.created.api);
+    call.Report(kProgramState, "{} cannot be built again while it has {}", program,
+                Count(program.kernels, "kernel"))
+        .Add(History(program));
+  } else if (program.made != Made::kFromSource && program.made != Made::kFromIl &&
+             !(takes_binaries && program.made == Made::kFromBinary)) {
+    call.Suspect(kProgramState, "{} was made by {}, so it has nothing to compile", program,
+                 program.created.api);
   }
 }
 
@@ -94,19 +111,24 @@ void ExplainLink(Call& call, std::span<const cl_program> inputs, const char* opt
   if (ExplainOptions(call, options)) return;
   for (cl_program handle : inputs) {
     const auto& input = call.Get<Program>(handle);
-    const auto type = Query<cl_program_binary_type>(Next().clGetProgramBuildInfo, handle, input.devices[0]->cl(), CL_PROGRAM_BINARY_TYPE);
+    const auto type = Query<cl_program_binary_type>(Next().clGetProgramBuildInfo, handle,
+                                                    input.devices[0]->cl(), CL_PROGRAM_BINARY_TYPE);
     if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) continue;
-    call.Report(input.failure_reported ? kFollowOn : kProgramState, "{} is neither a compiled object nor a library", input).Add(History(input));
+    call.Report(input.failure_reported ? kFollowOn : kProgramState,
+                "{} is neither a compiled object nor a library", input)
+        .Add(History(input));
     return;
   }
   if (call.status != CL_LINK_PROGRAM_FAILURE) return;
   if (auto* result = call.Find<Program>(call.result<cl_program>())) return ReportBuildLog(call, *result);
-  call.Report(kBuildFailed, "the programs did not link, and the driver kept no log").Hint("is a function defined twice, or not at all?");
+  call.Report(kBuildFailed, "the programs did not link, and the driver kept no log")
+      .Hint("is a function defined twice, or not at all?");
 }
 
 void ExplainNoExecutable(Call& call, Program& program) {
   if (call.status != CL_INVALID_PROGRAM_EXECUTABLE && call.status != CL_INVALID_PROGRAM) return;
-  const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(), program.devices[0]->cl(), CL_PROGRAM_BUILD_STATUS);
+  const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(),
+                                             program.devices[0]->cl(), CL_PROGRAM_BUILD_STATUS);
   if (program.failure_reported) {
     call.Report(kFollowOn, "{} did not build", program);
   } else if (status == CL_BUILD_ERROR) {
@@ -126,7 +148,8 @@ void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
   } else if (call.status == CL_INVALID_KERNEL_NAME) {
     const std::string names = QueryText(Next().clGetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES);
     // pyopencl looks up each unknown attribute of a program as a kernel.
-    const bool probes = std::ranges::count(FramesOf(call.origin().stack), "__getattr__", &Frame::function) > 0;
+    const bool probes =
+        std::ranges::count(FramesOf(call.origin().stack), "__getattr__", &Frame::function) > 0;
     call.Report(probes ? kFailedProbe : kKernelName, "{} has no kernel \"{}\"; it has {:.400}", program, name,
                 names.empty() ? "none" : fmt::format("{}", fmt::join(Split(names, ';'), ", ")));
   }
@@ -136,12 +159,15 @@ template <class T>
 void CheckEntries(Call& call, std::string_view name, std::span<T> entries) {
   const auto empty = std::ranges::find(entries, std::remove_const_t<T>{});
   if (empty == entries.end()) return;
-  call.Report(std::is_pointer_v<T> ? kNullPointer : kZeroSize, "{}[{}] is {}", name, empty - entries.begin(), std::is_pointer_v<T> ? "NULL" : "0");
+  call.Report(std::is_pointer_v<T> ? kNullPointer : kZeroSize, "{}[{}] is {}", name, empty - entries.begin(),
+              std::is_pointer_v<T> ? "NULL" : "0");
   call.Stop();
 }
 
 void CheckIl(Call& call, cl_context, const void* il, size_t length, cl_int*) {
-  const auto takes_il = [](const auto& device) { return !QueryText(Next().clGetDeviceInfo, device->cl(), CL_DEVICE_IL_VERSION).empty(); };
+  const auto takes_il = [](const auto& device) {
+    return !QueryText(Next().clGetDeviceInfo, device->cl(), CL_DEVICE_IL_VERSION).empty();
+  };
   if (length == 0) {
     call.Report(kZeroSize, "length is 0");
   } else if (std::ranges::none_of(call.context->devices, takes_il)) {
@@ -154,15 +180,21 @@ void CheckIl(Call& call, cl_context, const void* il, size_t length, cl_int*) {
 }  // namespace
 
 void ReportSourceFindings(Call& call, const Program& program) {
-  constexpr const Rule* kRules[] = {&kPrintfTooFew, &kPrintfTooMany, &kPrintfType, &kPrintfFormat, &kPrintfString};
+  constexpr const Rule* kRules[] = {&kPrintfTooFew, &kPrintfTooMany, &kPrintfType, &kPrintfFormat,
+                                    &kPrintfString};
   for (const auto& device : program.devices) {
     const auto build = program.BuildFor(device.get());
     const auto analysis = build ? build->Analyze() : nullptr;
     if (!analysis || !build->TakeSourceFindings()) continue;
     for (const PrintfFinding& found : analysis->printf_findings) {
-      Finding finding{.rule = kRules[static_cast<size_t>(found.fault) % std::size(kRules)], .message = found.message,
-                      .api = call.signature.name, .kernel = found.kernel, .subject = found.message, .source = found.place,
-                      .stack = call.origin().stack, .hint = found.hint};
+      Finding finding{.rule = kRules[static_cast<size_t>(found.fault) % std::size(kRules)],
+                      .message = found.message,
+                      .api = call.signature.name,
+                      .kernel = found.kernel,
+                      .subject = found.message,
+                      .source = found.place,
+                      .stack = call.origin().stack,
+                      .hint = found.hint};
       Emit(finding);
     }
   }
@@ -173,7 +205,8 @@ void AddProgramChecks() {
     if (count == 0) call.Report(kListMismatch, "count is 0");
     CheckEntries(call, "strings", std::span(strings, count));
   });
-  Before<&Api::clCreateProgramWithBinary>([](Call& call, auto, cl_uint count, const cl_device_id* devices, const size_t* lengths, auto* binaries, auto...) {
+  Before<&Api::clCreateProgramWithBinary>([](Call& call, auto, cl_uint count, const cl_device_id* devices,
+                                             const size_t* lengths, auto* binaries, auto...) {
     CheckContextDevices(call, count, devices);
     CheckEntries(call, "lengths", std::span(lengths, count));
     CheckEntries(call, "binaries", std::span(binaries, count));
@@ -181,41 +214,52 @@ void AddProgramChecks() {
   AfterFailure<&Api::clCreateProgramWithBinary>([](Call& call, auto...) {
     if (call.status == CL_INVALID_BINARY) call.Report(kFailedProbe, "the driver does not take this binary");
   });
-  Before<&Api::clCreateProgramWithBuiltInKernels>([](Call& call, auto, cl_uint count, const cl_device_id* devices, const char* names, auto) {
-    CheckContextDevices(call, count, devices);
-    call.Suspect(kKernelName, "\"{}\" is not among the device's built-in kernels, \"{}\"", names,
-                 QueryText(Next().clGetDeviceInfo, devices[0], CL_DEVICE_BUILT_IN_KERNELS));
-  });
+  Before<&Api::clCreateProgramWithBuiltInKernels>(
+      [](Call& call, auto, cl_uint count, const cl_device_id* devices, const char* names, auto) {
+        CheckContextDevices(call, count, devices);
+        call.Suspect(kKernelName, "\"{}\" is not among the device's built-in kernels, \"{}\"", names,
+                     QueryText(Next().clGetDeviceInfo, devices[0], CL_DEVICE_BUILT_IN_KERNELS));
+      });
   Before<&Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>(CheckIl);
-  Before<&Api::clSetProgramSpecializationConstant>([](Call& call, cl_program handle, cl_uint id, size_t size, auto) {
-    const auto& program = call.Get<Program>(handle);
-    if (program.made != Made::kFromIl) call.Report(kProgramState, "{} was not made from an intermediate language", program);
-    call.Suspect(kInvalidValue, "{} has no specialization constant {} of {} bytes", program, id, size);
-  });
+  Before<&Api::clSetProgramSpecializationConstant>(
+      [](Call& call, cl_program handle, cl_uint id, size_t size, auto) {
+        const auto& program = call.Get<Program>(handle);
+        if (program.made != Made::kFromIl)
+          call.Report(kProgramState, "{} was not made from an intermediate language", program);
+        call.Suspect(kInvalidValue, "{} has no specialization constant {} of {} bytes", program, id, size);
+      });
 
-  Before<&Api::clBuildProgram>([](Call& call, cl_program program, cl_uint count, const cl_device_id* devices, auto, auto notify, void* user_data) {
+  Before<&Api::clBuildProgram>([](Call& call, cl_program program, cl_uint count, const cl_device_id* devices,
+                                  auto, auto notify, void* user_data) {
     CheckCallback(call, notify, user_data);
     CheckBuild(call, call.Get<Program>(program), {devices, count}, true);
   });
-  Before<&Api::clCompileProgram>([](Call& call, cl_program program, cl_uint count, const cl_device_id* devices, auto, cl_uint headers, auto,
+  Before<&Api::clCompileProgram>([](Call& call, cl_program program, cl_uint count,
+                                    const cl_device_id* devices, auto, cl_uint headers, auto,
                                     const char** names, auto notify, void* user_data) {
     CheckCallback(call, notify, user_data);
     CheckBuild(call, call.Get<Program>(program), {devices, count}, false);
-    if (headers && !names) call.Report(kListMismatch, "num_input_headers is {} and header_include_names is NULL", headers);
-    if (!headers && names) call.Suspect(kListMismatch, "num_input_headers is 0, so header_include_names must be NULL");
+    if (headers && !names)
+      call.Report(kListMismatch, "num_input_headers is {} and header_include_names is NULL", headers);
+    if (!headers && names)
+      call.Suspect(kListMismatch, "num_input_headers is 0, so header_include_names must be NULL");
   });
-  AfterFailure<&Api::clBuildProgram, &Api::clCompileProgram>([](Call& call, cl_program program, auto, auto, const char* options, auto...) {
-    if (!call.has_findings()) ExplainBuild(call, call.Get<Program>(program), options);
-  });
+  AfterFailure<&Api::clBuildProgram, &Api::clCompileProgram>(
+      [](Call& call, cl_program program, auto, auto, const char* options, auto...) {
+        if (!call.has_findings()) ExplainBuild(call, call.Get<Program>(program), options);
+      });
   // Now, while the files that it includes are still there.
   AfterSuccess<&Api::clBuildProgram, &Api::clCompileProgram>([](Call& call, cl_program handle, auto...) {
-    if (const auto& program = call.Get<Program>(handle); program.made == Made::kFromSource) ReportSourceFindings(call, program);
+    if (const auto& program = call.Get<Program>(handle); program.made == Made::kFromSource)
+      ReportSourceFindings(call, program);
   });
-  Before<&Api::clLinkProgram>([](Call& call, auto, cl_uint count, const cl_device_id* devices, auto, auto, auto, auto notify, void* user_data, auto) {
+  Before<&Api::clLinkProgram>([](Call& call, auto, cl_uint count, const cl_device_id* devices, auto, auto,
+                                 auto, auto notify, void* user_data, auto) {
     CheckCallback(call, notify, user_data);
     CheckContextDevices(call, count, devices);
   });
-  AfterFailure<&Api::clLinkProgram>([](Call& call, auto, auto, auto, const char* options, cl_uint count, const cl_program* inputs, auto...) {
+  AfterFailure<&Api::clLinkProgram>([](Call& call, auto, auto, auto, const char* options, cl_uint count,
+                                       const cl_program* inputs, auto...) {
     if (!call.has_findings()) ExplainLink(call, {inputs, count}, options);
   });
   Before<&Api::clGetProgramBuildInfo>([](Call& call, cl_program program, cl_device_id device, auto...) {
@@ -223,13 +267,13 @@ void AddProgramChecks() {
   });
 
   AfterFailure<&Api::clCreateKernel>(ExplainKernel);
-  AfterFailure<&Api::clGetProgramInfo, &Api::clCreateKernelsInProgram>([](Call& call, cl_program program, auto...) {
-    ExplainNoExecutable(call, call.Get<Program>(program));
-  });
+  AfterFailure<&Api::clGetProgramInfo, &Api::clCreateKernelsInProgram>(
+      [](Call& call, cl_program program, auto...) { ExplainNoExecutable(call, call.Get<Program>(program)); });
   AfterFailure<&Api::clCreateKernelsInProgram>([](Call& call, cl_program program, cl_uint room, auto...) {
     cl_uint count = 0;
     if (Next().clCreateKernelsInProgram(program, 0, nullptr, &count) == CL_SUCCESS && room < count) {
-      call.Report(kListMismatch, "num_kernels ({}) is less than the program's {}", room, Count(count, "kernel"));
+      call.Report(kListMismatch, "num_kernels ({}) is less than the program's {}", room,
+                  Count(count, "kernel"));
     }
   });
 }

@@ -21,7 +21,8 @@ void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge
 void CheckNoKnownProperties(Call& call, const uint64_t* properties);
 void CheckDeviceInContext(Call& call, cl_device_id device);
 // A call that fills a list of `room` entries, and may return their number.
-void CheckOutputList(Call& call, std::string_view list_name, cl_uint room, const void* list, bool returns_count);
+void CheckOutputList(Call& call, std::string_view list_name, cl_uint room, const void* list,
+                     bool returns_count);
 
 bool CheckMemFlags(Call& call, cl_mem_flags flags);
 bool CheckHostPointerFlags(Call& call, cl_mem_flags flags, const void* host_pointer);
@@ -29,7 +30,8 @@ void CheckInheritedFlags(Call& call, cl_mem_flags flags, const Memory& parent);
 void CheckAllocationSize(Call& call, size_t size);
 void CheckMapFlags(Call& call, cl_map_flags flags);
 void CheckMigrationFlags(Call& call, cl_mem_migration_flags flags);
-bool CheckFillPattern(Call& call, size_t pattern_size, std::string_view offset_name, size_t offset, size_t size);
+bool CheckFillPattern(Call& call, size_t pattern_size, std::string_view offset_name, size_t offset,
+                      size_t size);
 
 // Returns the finding if the range leaves the buffer.
 Finding* CheckRange(Call& call, const Memory& buffer, std::string_view offset_name, size_t offset,
@@ -45,7 +47,8 @@ void UseHostMemory(Call& call, std::string_view name, const void* start, const B
 // For a command that is already enqueued.
 void WatchHostMemory(Call& call, const HostUse& use);
 void CheckHostRange(Call& call, std::string_view name, const void* start, size_t size);
-void CheckSharedRange(Call& call, std::string_view name, const void* start, size_t size, bool may_be_host_memory);
+void CheckSharedRange(Call& call, std::string_view name, const void* start, size_t size,
+                      bool may_be_host_memory);
 uint64_t HashOf(const void* start, const Box& box);
 
 // Reports what the analyzer found in the source, once for each build.

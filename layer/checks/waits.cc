@@ -32,10 +32,12 @@ Watchdog& TheWatchdog() {
 }
 
 void ReportStuck(const Wait& wait) {
-  const auto unset = std::ranges::find_if(wait.user_events, [](const auto& event) { return !event->status_set; });
+  const auto unset =
+      std::ranges::find_if(wait.user_events, [](const auto& event) { return !event->status_set; });
   if (unset == wait.user_events.end()) return;
   Emit({.rule = &kStuckWait,
-        .message = fmt::format("this call has waited {} s behind {}, whose status nothing has set", Config().hang_seconds, **unset),
+        .message = fmt::format("this call has waited {} s behind {}, whose status nothing has set",
+                               Config().hang_seconds, **unset),
         .api = wait.origin.api,
         .stack = wait.origin.stack,
         .details = History(**unset),
@@ -67,7 +69,9 @@ void CheckWait(Call& call) {
   if (call.signature.blocking && !call.is_blocking()) return;
   const auto wait = std::make_shared<Wait>(call.origin());
   const auto add = [&](const Command& command) {
-    if (command.past) wait->user_events.insert(wait->user_events.end(), command.past->user_events.begin(), command.past->user_events.end());
+    if (command.past)
+      wait->user_events.insert(wait->user_events.end(), command.past->user_events.begin(),
+                               command.past->user_events.end());
   };
   for (const Event* event : WaitList(call)) {
     if (event->is_user) wait->user_events.push_back(Share(*event));

@@ -13,15 +13,18 @@ std::string NumberText(const Call& call, const Param& param) {
   const uintptr_t word = call.word(param);
   if (param.name == "map_flags") return MapFlagNames(word);
   if (param.name == "flags" && !call.signature.is_command) return MemFlagNames(word);
-  const bool is_constant = param.name == "param_name" || param.name.ends_with("_mode") || param.name == "image_type";
+  const bool is_constant =
+      param.name == "param_name" || param.name.ends_with("_mode") || param.name == "image_type";
   return is_constant ? ConstantName(static_cast<int64_t>(word)) : std::to_string(word);
 }
 
 std::string SizesText(const Call& call, const Param& param) {
   size_t count = param.name.ends_with("origin") || param.name == "region" ? 3 : 0;
-  if (const Param* dimensions = call.signature.FindParam("work_dim")) count = std::min<size_t>(call.word(*dimensions), 3);
+  if (const Param* dimensions = call.signature.FindParam("work_dim"))
+    count = std::min<size_t>(call.word(*dimensions), 3);
   const auto* sizes = call.As<const size_t*>(param);
-  return count ? fmt::format("{{{}}}", fmt::join(sizes, sizes + count, ", ")) : fmt::format("{}", fmt::ptr(sizes));
+  return count ? fmt::format("{{{}}}", fmt::join(sizes, sizes + count, ", "))
+               : fmt::format("{}", fmt::ptr(sizes));
 }
 
 std::string ArgumentText(const Call& call, const Param& param) {
@@ -30,7 +33,8 @@ std::string ArgumentText(const Call& call, const Param& param) {
   if (param.type == Type::kSigned) return std::to_string(static_cast<intptr_t>(call.word(param)));
   const auto* pointer = call.As<const void*>(param);
   if (!pointer) return "NULL";
-  if (const Object* object = param.type == Type::kHandle ? call.FindAny(pointer) : nullptr) return object->Name();
+  if (const Object* object = param.type == Type::kHandle ? call.FindAny(pointer) : nullptr)
+    return object->Name();
   if (!IsMapped(pointer, 1)) return fmt::format("{}", pointer);
   if (param.type == Type::kText) return fmt::format("\"{:.200}\"", call.As<const char*>(param));
   if (param.type == Type::kSizes) return SizesText(call, param);
@@ -72,8 +76,8 @@ void Call::EmitAll(Findings& findings) {
 void Call::ExplainFailure() {
   Flush();
   if (!explained_ && suspected_.empty()) {
-    Report(kDriverError, "{} from {}({})", ConstantName(status), signature.name, DescribeArguments()).subject =
-        std::to_string(status);
+    Report(kDriverError, "{} from {}({})", ConstantName(status), signature.name, DescribeArguments())
+        .subject = std::to_string(status);
     Flush();
   }
   if (!explained_) EmitAll(suspected_);
@@ -86,7 +90,9 @@ void Call::GiveUp() {
   } catch (const std::exception& error) {
     what = error.what();
   }
-  CountGap({fmt::format("clsan failed in {}: {}", signature.name, what), "please report this as a bug in clsan"}, "call");
+  CountGap(
+      {fmt::format("clsan failed in {}: {}", signature.name, what), "please report this as a bug in clsan"},
+      "call");
   Stop();
 }
 
@@ -98,7 +104,8 @@ void Call::LoseTrack() {
   if (signature.FindParam("kernels")) ExpectUnseenObjects(Kind::kKernel);
   if (signature.is_command && signature.FindParam("kernel")) {
     CountLaunch(false);
-    CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"}, "");
+    CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},
+                         "");
   }
 }
 
@@ -111,7 +118,8 @@ Object& Call::Require(const void* handle, Kind kind) const {
 std::string Call::DescribeArguments() const {
   std::vector<std::string> arguments;
   for (const Param& param : signature.params) {
-    if (param.name != "errcode_ret") arguments.push_back(fmt::format("{} = {}", param.name, ArgumentText(*this, param)));
+    if (param.name != "errcode_ret")
+      arguments.push_back(fmt::format("{} = {}", param.name, ArgumentText(*this, param)));
   }
   return fmt::format("{}", fmt::join(arguments, ", "));
 }
@@ -121,7 +129,8 @@ std::vector<Finding::Detail> History(const Object& object) {
   if (object.created.api) {
     const std::string traits = object.Traits();
     history.push_back({"history",
-                       fmt::format("{}{} created by {}", object, traits.empty() ? "" : " (" + traits + ")", object.created.api),
+                       fmt::format("{}{} created by {}", object, traits.empty() ? "" : " (" + traits + ")",
+                                   object.created.api),
                        object.created.stack});
   }
   if (const Origin released = object.release_origin(); object.released() && released.api) {

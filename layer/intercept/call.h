@@ -20,7 +20,7 @@ struct HostUse {
   const char* start = nullptr;
   Box box;
   bool written = false;
-  bool is_copy = true;  // False for memory that a kernel or the driver may also use.
+  bool is_copy = true;              // False for memory that a kernel or the driver may also use.
   std::optional<uint64_t> content;  // A hash, taken before the driver saw the call.
 };
 

@@ -22,14 +22,17 @@ template <Fence TheFence>
 void RecordCommand(Call& call) {
   Queue& queue = *call.queue;
   Effects& effects = call.effects();
-  const auto command = std::make_shared<Command>(Command{.origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch});
+  const auto command = std::make_shared<Command>(
+      Command{.origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch});
   const std::vector<const Event*> wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
   const bool exact = queue.timeline.Append(*command, wait_list, TheFence, queue.in_order());
   lock.unlock();
   if (!exact) {
-    CountGap({"an out-of-order queue had over 64 independent commands in flight, so their order was not compared",
-              "wait for events or finish the queue more often"}, "command");
+    CountGap(
+        {"an out-of-order queue had over 64 independent commands in flight, so their order was not compared",
+         "wait for events or finish the queue more often"},
+        "command");
   }
   effects.command = command;
   if (const Param* out = call.signature.event_out; out && call.word(*out)) {
@@ -50,7 +53,9 @@ void RecordCommandBuffer(Call& call, auto, auto, auto, auto, auto, cl_event* han
   ExpectUnseenCommands();
   if (handle) Register(std::make_shared<Event>(), *handle, call.origin());
   CountLaunch(false);
-  CountUncheckedLaunch({"it ran from a command buffer, which counts as one launch", "enqueue the kernels directly while checking"}, "");
+  CountUncheckedLaunch({"it ran from a command buffer, which counts as one launch",
+                        "enqueue the kernels directly while checking"},
+                       "");
 }
 
 struct EventCallback {
@@ -88,7 +93,8 @@ void RunEventCallback(cl_event handle, cl_int status, void* data) {
   callback->End();
 }
 
-cl_int SetEventCallback(Call& call, cl_event handle, cl_int type, void (*notify)(cl_event, cl_int, void*), void* user_data) {
+cl_int SetEventCallback(Call& call, cl_event handle, cl_int type, void (*notify)(cl_event, cl_int, void*),
+                        void* user_data) {
   if (call.stopped) return Next().clSetEventCallback(handle, type, notify, user_data);
   auto* callback = new EventCallback{Share(call.Get<Event>(handle)), notify, user_data, type == CL_COMPLETE};
   callback->Begin();
@@ -100,7 +106,8 @@ cl_int SetEventCallback(Call& call, cl_event handle, cl_int type, void (*notify)
 void RecordEventQuery(Call& call, cl_event handle, cl_event_info name, size_t, void* value, size_t*) {
   const auto& event = call.Get<Event>(handle);
   if (!value) return;
-  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(value) <= CL_COMPLETE) EventCompleted(call, event);
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(value) <= CL_COMPLETE)
+    EventCompleted(call, event);
   if (name == CL_EVENT_REFERENCE_COUNT) *static_cast<cl_uint*>(value) -= event.layer_references;
 }
 
@@ -131,10 +138,12 @@ void AddCommandRecords() {
     const std::string_view name = signature->name;
     Observer record = RecordCommand<Fence::kNone>;
     if (name.starts_with("clEnqueueMarker")) record = RecordCommand<Fence::kMarker>;
-    if (name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents") record = RecordCommand<Fence::kBarrier>;
+    if (name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents")
+      record = RecordCommand<Fence::kBarrier>;
     signature->after.push_back(record);
   }
-  AfterSuccess<&Extension::clEnqueueCommandBufferKHR>([](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
+  AfterSuccess<&Extension::clEnqueueCommandBufferKHR>(
+      [](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
 
   AfterSuccess<&Api::clCreateUserEvent>([](Call& call, auto...) {
     ++call.context->unset_user_events;
@@ -161,9 +170,10 @@ void AddCommandRecords() {
     if (call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) RecordWait(call);
   });
   AfterSuccess<&Api::clGetEventInfo>(RecordEventQuery);
-  AfterSuccess<&Api::clGetEventProfilingInfo>([](Call& call, cl_event handle, cl_profiling_info name, auto...) {
-    if (name >= CL_PROFILING_COMMAND_END) EventCompleted(call, call.Get<Event>(handle));
-  });
+  AfterSuccess<&Api::clGetEventProfilingInfo>(
+      [](Call& call, cl_event handle, cl_profiling_info name, auto...) {
+        if (name >= CL_PROFILING_COMMAND_END) EventCompleted(call, call.Get<Event>(handle));
+      });
   Replace<&Api::clSetEventCallback>(SetEventCallback);
 }
 

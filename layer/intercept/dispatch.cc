@@ -13,7 +13,9 @@ namespace {
 
 cl_icd_dispatch own_dispatch{};
 
-consteval size_t CountNames(std::string_view names) { return names.empty() ? 0 : std::ranges::count(names, ',') + 1; }
+consteval size_t CountNames(std::string_view names) {
+  return names.empty() ? 0 : std::ranges::count(names, ',') + 1;
+}
 
 // Judges by its name what an extension function that we do not understand might do behind our back.
 void NoteUnknownExtension(std::string_view name) {
@@ -25,8 +27,8 @@ void NoteUnknownExtension(std::string_view name) {
   } else if (has("Alloc") && !name.starts_with("clGet")) {
     ExpectUnseenObjects(Kind::kMemory);
   } else if ((has("clCreate") || has("clImport")) && !has("CommandBuffer") && !has("Semaphore")) {
-    for (const Kind kind : {Kind::kContext, Kind::kQueue, Kind::kMemory, Kind::kSampler, Kind::kProgram, Kind::kKernel,
-                            Kind::kEvent}) {
+    for (const Kind kind : {Kind::kContext, Kind::kQueue, Kind::kMemory, Kind::kSampler, Kind::kProgram,
+                            Kind::kKernel, Kind::kEvent}) {
       ExpectUnseenObjects(kind);
     }
   }
@@ -38,11 +40,11 @@ void* WrapExtension(ExtensionTable& table, std::string_view name, void* function
   if (!function) return nullptr;
 #define CLSAN_API(slot, ...) \
   if (name == #slot) return function;
-#define CLSAN_EXTENSION(slot, ...)                                      \
-  if (name == #slot) {                                                  \
-    table.slot = reinterpret_cast<decltype(table.slot)>(function);      \
+#define CLSAN_EXTENSION(slot, ...)                                                \
+  if (name == #slot) {                                                            \
+    table.slot = reinterpret_cast<decltype(table.slot)>(function);                \
     if (!any_platform_extensions.slot) any_platform_extensions.slot = table.slot; \
-    return reinterpret_cast<void*>(&Hook<&Extension::slot>::Run);       \
+    return reinterpret_cast<void*>(&Hook<&Extension::slot>::Run);                 \
   }
 #include "layer/intercept/entry_points.inc"
 #undef CLSAN_API
@@ -54,7 +56,8 @@ void* WrapExtension(ExtensionTable& table, std::string_view name, void* function
 void* ExtensionForPlatform(Call& call, cl_platform_id platform, const char* name) {
   if (void* own = name ? FindOwnFunction(name) : nullptr) return own;
   void* function = Next().clGetExtensionFunctionAddressForPlatform(platform, name);
-  return WrapExtension(call.platform ? call.platform->extensions : any_platform_extensions, name ? name : "", function);
+  return WrapExtension(call.platform ? call.platform->extensions : any_platform_extensions, name ? name : "",
+                       function);
 }
 
 void* ExtensionForAnyPlatform(Call&, const char* name) {
@@ -64,7 +67,8 @@ void* ExtensionForAnyPlatform(Call&, const char* name) {
 }  // namespace
 
 void DescribeEntryPoints() {
-#define CLSAN_DESCRIBE(slot, name, version, names) Hook<slot>::Describe<CountNames(names)>(name, version, names);
+#define CLSAN_DESCRIBE(slot, name, version, names) \
+  Hook<slot>::Describe<CountNames(names)>(name, version, names);
 #define CLSAN_API(slot, version, ...) CLSAN_DESCRIBE(&Api::slot, #slot, version, CLSAN_QUOTE(__VA_ARGS__))
 #define CLSAN_EXTENSION(slot, ...) CLSAN_DESCRIBE(&Extension::slot, #slot, 10, CLSAN_QUOTE(__VA_ARGS__))
 #include "layer/intercept/entry_points.inc"

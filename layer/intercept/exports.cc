@@ -81,7 +81,8 @@ cl_int Answer(const T& answer, size_t size, void* value, size_t* size_ret) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value, size_t* param_value_size_ret) {
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                      size_t* param_value_size_ret) {
   const auto answer = [&](const auto& value) {
     return clsan::Answer(value, param_value_size, param_value, param_value_size_ret);
   };
@@ -102,8 +103,9 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
   return CL_SUCCESS;
 }
 
-cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                                 const cl_icd_dispatch** layer_dispatch_ret, const cl_properties*) {
+cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                                 cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret,
+                                 const cl_properties*) {
   return clInitLayer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 

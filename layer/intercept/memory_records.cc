@@ -27,7 +27,8 @@ void SetParent(Memory& memory, Memory& parent, size_t offset) {
 }
 
 void RecordBuffer(Call& call, cl_mem_flags flags, size_t size, void* host_pointer, bool imported) {
-  RecordResult<Memory>(call, *call.context, [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, imported); });
+  RecordResult<Memory>(call, *call.context,
+                       [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, imported); });
 }
 
 void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc& desc, cl_mem handle) {
@@ -36,7 +37,9 @@ void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc
   if (!image.type) return;
   image.size = image.type->SizeOf(desc);
   image.pixel_size = PixelSize(format);
-  if (!image.pixel_size) image.pixel_size = std::max<size_t>(Query<size_t>(Next().clGetImageInfo, handle, CL_IMAGE_ELEMENT_SIZE), 1);
+  if (!image.pixel_size)
+    image.pixel_size =
+        std::max<size_t>(Query<size_t>(Next().clGetImageInfo, handle, CL_IMAGE_ELEMENT_SIZE), 1);
   image.row_pitch = image.size[0] * image.pixel_size;
   if (memory.parent && memory.parent->image) image.row_pitch = memory.parent->image->row_pitch;
   if (memory.parent && desc.image_row_pitch) image.row_pitch = desc.image_row_pitch;
@@ -58,15 +61,17 @@ void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, 
 // For objects whose creation does not show what they are.
 void RecordByQuery(Call& call) {
   auto* handle = call.result<cl_mem>();
-  const auto image_size = [&](cl_image_info name) { return Query<size_t>(Next().clGetImageInfo, handle, name); };
+  const auto image_size = [&](cl_image_info name) {
+    return Query<size_t>(Next().clGetImageInfo, handle, name);
+  };
   RecordResult<Memory>(call, *call.context, [&](Memory& memory) {
     SetStorage(memory, Query<cl_mem_flags>(Next().clGetMemObjectInfo, handle, CL_MEM_FLAGS),
                Query<size_t>(Next().clGetMemObjectInfo, handle, CL_MEM_SIZE), nullptr, true);
     memory.type = Query<cl_mem_object_type>(Next().clGetMemObjectInfo, handle, CL_MEM_TYPE);
     if (!FindImageType(memory.type)) return;
     SetImage(memory, Query<cl_image_format>(Next().clGetImageInfo, handle, CL_IMAGE_FORMAT),
-             {memory.type, image_size(CL_IMAGE_WIDTH), image_size(CL_IMAGE_HEIGHT), image_size(CL_IMAGE_DEPTH),
-              image_size(CL_IMAGE_ARRAY_SIZE)},
+             {memory.type, image_size(CL_IMAGE_WIDTH), image_size(CL_IMAGE_HEIGHT),
+              image_size(CL_IMAGE_DEPTH), image_size(CL_IMAGE_ARRAY_SIZE)},
              handle);
   });
 }
@@ -85,61 +90,64 @@ void AddMemoryRecords() {
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
         size ? RecordBuffer(call, flags, size, host, properties && *properties) : RecordByQuery(call);
       });
-  AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size, void* host, auto) {
-    RecordBuffer(call, flags, size, host, false);
-  });
-  AfterSuccess<&Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto, const void* info, auto) {
-    auto& parent = call.Get<Memory>(handle);
-    const auto& region = *static_cast<const cl_buffer_region*>(info);
-    RecordResult<Memory>(call, parent, [&](Memory& buffer) {
-      SetStorage(buffer, flags, region.size, nullptr, false);
-      SetParent(buffer, parent, region.origin);
-    });
-  });
-  AfterSuccess<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
-    RecordImage(call, flags, *format, *desc, host, false);
-  });
+  AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
+                                                void* host,
+                                                auto) { RecordBuffer(call, flags, size, host, false); });
+  AfterSuccess<&Api::clCreateSubBuffer>(
+      [](Call& call, cl_mem handle, cl_mem_flags flags, auto, const void* info, auto) {
+        auto& parent = call.Get<Memory>(handle);
+        const auto& region = *static_cast<const cl_buffer_region*>(info);
+        RecordResult<Memory>(call, parent, [&](Memory& buffer) {
+          SetStorage(buffer, flags, region.size, nullptr, false);
+          SetParent(buffer, parent, region.origin);
+        });
+      });
+  AfterSuccess<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc,
+                                       void* host,
+                                       auto) { RecordImage(call, flags, *format, *desc, host, false); });
   AfterSuccess<&Api::clCreateImageWithProperties>(
       [](Call& call, auto, auto* properties, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
         RecordImage(call, flags, *format, *desc, host, properties && *properties);
       });
   AfterSuccess<&Api::clCreateImage2D>(
-      [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, auto, void* host, auto) {
-        RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host, false);
-      });
-  AfterSuccess<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height,
-                                         size_t depth, auto, auto, void* host, auto) {
+      [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, auto, void* host,
+         auto) { RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host, false); });
+  AfterSuccess<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width,
+                                         size_t height, size_t depth, auto, auto, void* host, auto) {
     RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host, false);
   });
-  AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture, &Api::clCreateFromGLTexture2D,
-               &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer, &Api::clCreateFromEGLImageKHR>(
-      [](Call& call, auto...) { RecordByQuery(call); });
+  AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture,
+               &Api::clCreateFromGLTexture2D, &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer,
+               &Api::clCreateFromEGLImageKHR>([](Call& call, auto...) { RecordByQuery(call); });
 
   AfterSuccess<&Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
     RecordAllocation(call, size, flags & CL_MEM_READ_ONLY);
   });
-  AfterSuccess<&Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
+  AfterSuccess<&Extension::clHostMemAllocINTEL>(
+      [](Call& call, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
   AfterSuccess<&Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
       [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
   // Before the driver, as for releases.
   for (Signature* signature : {&SignatureOf<&Api::clSVMFree>(), &SignatureOf<&Extension::clMemFreeINTEL>(),
                                &SignatureOf<&Extension::clMemBlockingFreeINTEL>()}) {
-    signature->checked.push_back(
-        [](Call& call) { call.context->FreeAllocation(call.As<void*>(call.signature.params[1]), call.origin()); });
+    signature->checked.push_back([](Call& call) {
+      call.context->FreeAllocation(call.As<void*>(call.signature.params[1]), call.origin());
+    });
   }
-  Replace<&Api::clEnqueueSVMFree>([](Call& call, cl_command_queue queue, cl_uint count, void** pointers, auto callback, auto... rest) {
-    // With a callback, it is the program that frees them.
-    std::vector<SharedAllocation> freed;
-    for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
-      if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
-      call.context->FreeAllocation(pointer, call.origin());
-    }
-    const cl_int status = Next().clEnqueueSVMFree(queue, count, pointers, callback, rest...);
-    for (const SharedAllocation& allocation : freed) {
-      if (status != CL_SUCCESS) call.context->AddAllocation(allocation);
-    }
-    return status;
-  });
+  Replace<&Api::clEnqueueSVMFree>(
+      [](Call& call, cl_command_queue queue, cl_uint count, void** pointers, auto callback, auto... rest) {
+        // With a callback, it is the program that frees them.
+        std::vector<SharedAllocation> freed;
+        for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
+          if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
+          call.context->FreeAllocation(pointer, call.origin());
+        }
+        const cl_int status = Next().clEnqueueSVMFree(queue, count, pointers, callback, rest...);
+        for (const SharedAllocation& allocation : freed) {
+          if (status != CL_SUCCESS) call.context->AddAllocation(allocation);
+        }
+        return status;
+      });
 }
 
 }  // namespace clsan

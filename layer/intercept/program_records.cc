@@ -19,7 +19,8 @@ Devices ChosenDevices(const Call& call, const Devices& all) {
   const Param* param = call.signature.FindParam("device_list");
   Devices devices;
   if (!param || !call.word(*param)) return all;
-  for (cl_device_id handle : call.List<cl_device_id>(*param)) devices.push_back(Share(call.Get<Device>(handle)));
+  for (cl_device_id handle : call.List<cl_device_id>(*param))
+    devices.push_back(Share(call.Get<Device>(handle)));
   return devices;
 }
 
@@ -39,11 +40,13 @@ void RecordProgram(Call& call, Program::Made made, const MakeBuild& make) {
   });
 }
 
-void RecordSource(Call& call, cl_context, cl_uint count, const char** strings, const size_t* lengths, cl_int*) {
+void RecordSource(Call& call, cl_context, cl_uint count, const char** strings, const size_t* lengths,
+                  cl_int*) {
   std::string source;
   for (cl_uint i = 0; i < count; ++i) {
     // Programs often count the terminator in a length.
-    source.append(strings[i], lengths && lengths[i] ? strnlen(strings[i], lengths[i]) : std::strlen(strings[i]));
+    source.append(strings[i],
+                  lengths && lengths[i] ? strnlen(strings[i], lengths[i]) : std::strlen(strings[i]));
   }
   RecordResult<Program>(call, *call.context, [&](Program& program) {
     program.source = std::make_shared<std::string>(std::move(source));
@@ -57,7 +60,8 @@ std::map<std::string, std::string> Headers(const Call& call) {
   if (!programs) return headers;
   const auto* name = call.As<const char**>(*call.signature.FindParam("header_include_names"));
   for (cl_program handle : call.List<cl_program>(*programs)) {
-    if (const auto source = call.Get<Program>(handle).source; source && name && *name) headers.emplace(*name, *source);
+    if (const auto source = call.Get<Program>(handle).source; source && name && *name)
+      headers.emplace(*name, *source);
     if (name) ++name;
   }
   return headers;
@@ -65,7 +69,8 @@ std::map<std::string, std::string> Headers(const Call& call) {
 
 // The build is in place before the driver starts, since its callback may already launch kernels.
 template <auto Slot>
-cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_device_id* list, const char* options, auto... rest) {
+cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_device_id* list,
+                    const char* options, auto... rest) {
   if (call.stopped) return Hook<Slot>::Forward(call, handle, count, list, options, rest...);
   auto& program = call.Get<Program>(handle);
   const std::string option_text = options ? options : "";
@@ -77,7 +82,8 @@ cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_devic
   }
   std::unique_lock lock(program.mutex);
   for (const auto& earlier : program.builds) {
-    if (std::ranges::find(builds, earlier.first, &Program::Builds::value_type::first) == builds.end()) builds.push_back(earlier);
+    if (std::ranges::find(builds, earlier.first, &Program::Builds::value_type::first) == builds.end())
+      builds.push_back(earlier);
   }
   builds.swap(program.builds);
   lock.unlock();
@@ -111,9 +117,12 @@ struct Link {
   }
 };
 
-cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, const cl_device_id* devices, const char* options,
-                       cl_uint count, const cl_program* inputs, BuildCallback notify, void* user_data, cl_int* error) {
-  if (call.stopped) return Next().clLinkProgram(context, device_count, devices, options, count, inputs, notify, user_data, error);
+cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, const cl_device_id* devices,
+                       const char* options, cl_uint count, const cl_program* inputs, BuildCallback notify,
+                       void* user_data, cl_int* error) {
+  if (call.stopped)
+    return Next().clLinkProgram(context, device_count, devices, options, count, inputs, notify, user_data,
+                                error);
   const auto link = std::make_shared<Link>(std::make_shared<Program>(), call.origin(), notify, user_data);
   Program& program = *link->program;
   program.made = Program::Made::kByLinking;
@@ -121,7 +130,8 @@ cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, con
   program.devices = ChosenDevices(call, call.context->devices);
   program.builds = BuildsFor(program.devices, [&](const auto& device, size_t) {
     std::vector<std::shared_ptr<Build>> parts;
-    for (cl_program input : std::span(inputs, count)) parts.push_back(call.Get<Program>(input).BuildFor(device.get()));
+    for (cl_program input : std::span(inputs, count))
+      parts.push_back(call.Get<Program>(input).BuildFor(device.get()));
     return Build::ByLinking(*call.context, device, parts, options ? options : "");
   });
   if (notify) user_data = new std::shared_ptr<Link>(link);
@@ -131,7 +141,8 @@ cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, con
   return handle;
 }
 
-void RememberBinaries(Call& call, cl_program handle, cl_program_info name, size_t size, void* value, size_t*) {
+void RememberBinaries(Call& call, cl_program handle, cl_program_info name, size_t size, void* value,
+                      size_t*) {
   if (name != CL_PROGRAM_BINARIES || !value) return;
   const auto sizes = QueryList<size_t>(Next().clGetProgramInfo, handle, CL_PROGRAM_BINARY_SIZES);
   const auto devices = QueryList<cl_device_id>(Next().clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
@@ -157,11 +168,14 @@ void RecordKernel(Call& call, Program& program, cl_kernel handle, const Kernel* 
   Register(std::move(kernel), handle, call.origin());
 }
 
-void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes, Object* object) {
+void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes,
+                 Object* object) {
   if (index >= kernel.arguments.size()) return;
   const std::lock_guard lock(kernel.mutex);
   Argument& argument = kernel.arguments[index];
-  if (argument.form == form && argument.size == size && argument.object.get() == object && argument.bytes == bytes) return;
+  if (argument.form == form && argument.size == size && argument.object.get() == object &&
+      argument.bytes == bytes)
+    return;
   kernel.arguments_changed = true;
   argument.form = form;
   argument.size = size;
@@ -174,8 +188,10 @@ void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, co
   auto& kernel = call.Get<Kernel>(handle);
   const Parameter* parameter = ParameterOf(kernel, index);
   const std::string_view bytes(static_cast<const char*>(value), value ? size : 0);
-  if (parameter && parameter->kind == ParameterKind::kValue) return SetArgument(kernel, index, Form::kBytes, size, bytes, nullptr);
-  if (parameter ? parameter->kind == ParameterKind::kLocal : !value) return SetArgument(kernel, index, Form::kLocal, size, {}, nullptr);
+  if (parameter && parameter->kind == ParameterKind::kValue)
+    return SetArgument(kernel, index, Form::kBytes, size, bytes, nullptr);
+  if (parameter ? parameter->kind == ParameterKind::kLocal : !value)
+    return SetArgument(kernel, index, Form::kLocal, size, {}, nullptr);
   const void* given = HandleIn(size, value);
   Object* object = given ? call.FindAny(given) : nullptr;
   if (object && object->dead()) object = nullptr;
@@ -186,12 +202,15 @@ void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, co
 
 template <Argument::Form TheForm>
 void RecordPointer(Call& call, cl_kernel handle, cl_uint index, const void* pointer) {
-  SetArgument(call.Get<Kernel>(handle), index, TheForm, sizeof pointer, {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr);
+  SetArgument(call.Get<Kernel>(handle), index, TheForm, sizeof pointer,
+              {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr);
 }
 
 // Programs key their caches of binaries by the driver's version, so a suffix makes them build from source.
-cl_int GetDeviceInfo(Call&, cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_ret) {
-  if (name != CL_DRIVER_VERSION || !Config().rebuild_binaries) return Next().clGetDeviceInfo(device, name, size, value, size_ret);
+cl_int GetDeviceInfo(Call&, cl_device_id device, cl_device_info name, size_t size, void* value,
+                     size_t* size_ret) {
+  if (name != CL_DRIVER_VERSION || !Config().rebuild_binaries)
+    return Next().clGetDeviceInfo(device, name, size, value, size_ret);
   const std::string version = QueryText(Next().clGetDeviceInfo, device, name) + "+clsan" + CacheId();
   if (value && size <= version.size()) return Next().clGetDeviceInfo(device, name, size, value, size_ret);
   if (value) std::memcpy(value, version.c_str(), version.size() + 1);
@@ -205,26 +224,35 @@ void MarkArgumentRejected(Kernel& kernel, cl_uint index) {
   if (index >= kernel.arguments.size()) return;
   const std::lock_guard lock(kernel.mutex);
   // Drivers may keep an earlier value.
-  if (kernel.arguments[index].form == Argument::Form::kUnset) kernel.arguments[index].form = Argument::Form::kRejected;
+  if (kernel.arguments[index].form == Argument::Form::kUnset)
+    kernel.arguments[index].form = Argument::Form::kRejected;
   kernel.arguments_changed = true;
 }
 
 void AddProgramRecords() {
   using Made = Program::Made;
   AfterSuccess<&Api::clCreateProgramWithSource>(RecordSource);
-  AfterSuccess<&Api::clCreateProgramWithBinary>([](Call& call, auto, auto, auto, const size_t* sizes, const unsigned char** binaries, auto...) {
-    RecordProgram(call, Made::kFromBinary, [&](const auto& device, size_t i) {
-      return Build::FromBinary(*call.context, device, Hash({reinterpret_cast<const char*>(binaries[i]), sizes[i]}));
+  AfterSuccess<&Api::clCreateProgramWithBinary>(
+      [](Call& call, auto, auto, auto, const size_t* sizes, const unsigned char** binaries, auto...) {
+        RecordProgram(call, Made::kFromBinary, [&](const auto& device, size_t i) {
+          return Build::FromBinary(*call.context, device,
+                                   Hash({reinterpret_cast<const char*>(binaries[i]), sizes[i]}));
+        });
+      });
+  AfterSuccess<&Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>([](Call& call, auto...) {
+    RecordProgram(call, Made::kFromIl, [&](const auto& device, size_t) {
+      return Build::Opaque(*call.context, device, "the program is SPIR-V");
     });
   });
-  AfterSuccess<&Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>([](Call& call, auto...) {
-    RecordProgram(call, Made::kFromIl, [&](const auto& device, size_t) { return Build::Opaque(*call.context, device, "the program is SPIR-V"); });
-  });
   AfterSuccess<&Api::clCreateProgramWithBuiltInKernels>([](Call& call, auto...) {
-    RecordProgram(call, Made::kBuiltIn, [&](const auto& device, size_t) { return Build::Opaque(*call.context, device, "the kernel is built into the device"); });
+    RecordProgram(call, Made::kBuiltIn, [&](const auto& device, size_t) {
+      return Build::Opaque(*call.context, device, "the kernel is built into the device");
+    });
   });
-  Replace<&Api::clBuildProgram>([](Call& call, auto... args) { return BuildProgram<&Api::clBuildProgram>(call, args...); });
-  Replace<&Api::clCompileProgram>([](Call& call, auto... args) { return BuildProgram<&Api::clCompileProgram>(call, args...); });
+  Replace<&Api::clBuildProgram>(
+      [](Call& call, auto... args) { return BuildProgram<&Api::clBuildProgram>(call, args...); });
+  Replace<&Api::clCompileProgram>(
+      [](Call& call, auto... args) { return BuildProgram<&Api::clCompileProgram>(call, args...); });
   Replace<&Api::clLinkProgram>(LinkProgram);
   AfterSuccess<&Api::clGetProgramInfo>(RememberBinaries);
   Replace<&Api::clGetDeviceInfo>(GetDeviceInfo);
@@ -232,11 +260,13 @@ void AddProgramRecords() {
   AfterSuccess<&Api::clCreateKernel>([](Call& call, cl_program program, auto...) {
     RecordKernel(call, call.Get<Program>(program), call.result<cl_kernel>(), nullptr);
   });
-  AfterSuccess<&Api::clCreateKernelsInProgram>([](Call& call, cl_program program, cl_uint room, cl_kernel* kernels, cl_uint*) {
-    cl_uint count = 0;
-    if (kernels) Next().clCreateKernelsInProgram(program, 0, nullptr, &count);
-    for (cl_kernel kernel : std::span(kernels, std::min(count, room))) RecordKernel(call, call.Get<Program>(program), kernel, nullptr);
-  });
+  AfterSuccess<&Api::clCreateKernelsInProgram>(
+      [](Call& call, cl_program program, cl_uint room, cl_kernel* kernels, cl_uint*) {
+        cl_uint count = 0;
+        if (kernels) Next().clCreateKernelsInProgram(program, 0, nullptr, &count);
+        for (cl_kernel kernel : std::span(kernels, std::min(count, room)))
+          RecordKernel(call, call.Get<Program>(program), kernel, nullptr);
+      });
   AfterSuccess<&Api::clCloneKernel>([](Call& call, cl_kernel handle, auto) {
     const auto& original = call.Get<Kernel>(handle);
     RecordKernel(call, *original.program, call.result<cl_kernel>(), &original);
@@ -244,12 +274,13 @@ void AddProgramRecords() {
   AfterSuccess<&Api::clSetKernelArg>(RecordArgument);
   AfterSuccess<&Api::clSetKernelArgSVMPointer>(RecordPointer<Argument::Form::kSvm>);
   AfterSuccess<&Extension::clSetKernelArgMemPointerINTEL>(RecordPointer<Argument::Form::kUsm>);
-  AfterSuccess<&Api::clSetKernelExecInfo>([](Call& call, cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
-    auto& kernel = call.Get<Kernel>(handle);
-    const std::lock_guard lock(kernel.mutex);
-    kernel.exec_info[name].assign(static_cast<const char*>(value), value ? size : 0);
-    kernel.arguments_changed = true;
-  });
+  AfterSuccess<&Api::clSetKernelExecInfo>(
+      [](Call& call, cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
+        auto& kernel = call.Get<Kernel>(handle);
+        const std::lock_guard lock(kernel.mutex);
+        kernel.exec_info[name].assign(static_cast<const char*>(value), value ? size : 0);
+        kernel.arguments_changed = true;
+      });
 }
 
 }  // namespace clsan

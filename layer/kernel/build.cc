@@ -41,26 +41,32 @@ KnownBinaries& TheKnownBinaries() {
 
 }  // namespace
 
-Build::Build(const Context& context, std::shared_ptr<Device> device) : context_(context.cl()), device_(std::move(device)) {}
+Build::Build(const Context& context, std::shared_ptr<Device> device)
+    : context_(context.cl()), device_(std::move(device)) {}
 Build::~Build() = default;
 
-std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr<Device> device, std::shared_ptr<const std::string> source,
+std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr<Device> device,
+                                         std::shared_ptr<const std::string> source,
                                          const std::string& options, Headers headers) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->analyze_ = [source = std::move(source), options, headers = std::move(headers)](Build& self) {
-    if (source->size() <= kMaxSourceBytes) return self.AnalyzeSource({.source = *source, .headers = headers}, options);
-    self.obstacle_ = {fmt::format("the source is larger than {} MB", kMaxSourceBytes >> 20), "move large tables into buffers"};
+    if (source->size() <= kMaxSourceBytes)
+      return self.AnalyzeSource({.source = *source, .headers = headers}, options);
+    self.obstacle_ = {fmt::format("the source is larger than {} MB", kMaxSourceBytes >> 20),
+                      "move large tables into buffers"};
   };
   return build;
 }
 
-std::shared_ptr<Build> Build::FromBinary(const Context& context, std::shared_ptr<Device> device, uint64_t binary_hash) {
+std::shared_ptr<Build> Build::FromBinary(const Context& context, std::shared_ptr<Device> device,
+                                         uint64_t binary_hash) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->analyze_ = [binary_hash](Build& self) { self.AnalyzeBinary(binary_hash); };
   return build;
 }
 
-std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<Device> device, std::vector<std::shared_ptr<Build>> parts,
+std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<Device> device,
+                                        std::vector<std::shared_ptr<Build>> parts,
                                         const std::string& options) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->analyze_ = [parts = std::move(parts), options](Build& self) { self.AnalyzeLink(parts, options); };
@@ -68,7 +74,8 @@ std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<
   return build;
 }
 
-std::shared_ptr<Build> Build::Opaque(const Context& context, std::shared_ptr<Device> device, const std::string& why) {
+std::shared_ptr<Build> Build::Opaque(const Context& context, std::shared_ptr<Device> device,
+                                     const std::string& why) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->obstacle_ = {why, "build the kernel from OpenCL C source while checking"};
   return build;
@@ -79,7 +86,8 @@ std::shared_ptr<const Analysis> Build::Analyze() {
     try {
       if (analyze_) std::exchange(analyze_, nullptr)(*this);
     } catch (const std::exception& error) {
-      obstacle_ = {fmt::format("clsan failed to analyze the program: {}", error.what()), "please report this as a bug in clsan"};
+      obstacle_ = {fmt::format("clsan failed to analyze the program: {}", error.what()),
+                   "please report this as a bug in clsan"};
     }
   });
   return analysis_;
@@ -101,8 +109,9 @@ bool Build::LoadAnalysis(bool check_files) {
 // that of a header's later version.
 void Build::Accept(Analysis analysis) {
   if (!analysis.failure.empty()) {
-    obstacle_ = {"the source could not be analyzed: " + analysis.failure,
-                 "if the analyzer is in place and the driver accepts this source, please report it as a bug in clsan"};
+    obstacle_ = {
+        "the source could not be analyzed: " + analysis.failure,
+        "if the analyzer is in place and the driver accepts this source, please report it as a bug in clsan"};
     return;
   }
   const std::string bytes = Encode(analysis);
@@ -114,13 +123,15 @@ void Build::Accept(Analysis analysis) {
 void Build::AnalyzeSource(AnalysisRequest request, const std::string& options) {
   const BuildOptions parsed(options);
   recipe_.options = {parsed.for_compiler};
-  if (options.find("-cl-std=CLC++") != std::string::npos || options.find("-cl-std=clc++") != std::string::npos) {
+  if (options.find("-cl-std=CLC++") != std::string::npos ||
+      options.find("-cl-std=clc++") != std::string::npos) {
     obstacle_ = {"the source is C++ for OpenCL", "build the kernel from OpenCL C source while checking"};
     return;
   }
   request.options = parsed.words;
   request.address_bits = device_->info().address_bits;
-  const std::string source_key = CacheKey("source", {AnalyzerIdentity(), CompilerIdentity(*device_), Encode(request)});
+  const std::string source_key =
+      CacheKey("source", {AnalyzerIdentity(), CompilerIdentity(*device_), Encode(request)});
   recipe_.key = CacheLoad(source_key).value_or("none");
   if (LoadAnalysis(true)) return;
 
@@ -128,7 +139,9 @@ void Build::AnalyzeSource(AnalysisRequest request, const std::string& options) {
   constexpr int kMaxRounds = 16;
   Analysis analysis;
   for (int round = 0; round == 0 || !analysis.unknown_macros.empty(); ++round) {
-    const auto macros = round < kMaxRounds ? DriverMacros(context_, *device_, parsed.for_compiler, analysis.unknown_macros) : std::nullopt;
+    const auto macros = round < kMaxRounds
+                            ? DriverMacros(context_, *device_, parsed.for_compiler, analysis.unknown_macros)
+                            : std::nullopt;
     if (!macros) return Accept({.failure = "the driver's compiler did not reveal its macros"});
     request.macros = *macros;
     analysis = RunAnalysis(request);
@@ -143,7 +156,9 @@ void Build::AnalyzeLink(const std::vector<std::shared_ptr<Build>>& parts, const 
   for (const auto& part : parts) {
     const auto analysis = part ? part->Analyze() : nullptr;
     if (!analysis) {
-      obstacle_ = part ? part->obstacle_ : Unchecked{"a part of the program was not compiled for the device", "compile every part for it"};
+      obstacle_ = part ? part->obstacle_
+                       : Unchecked{"a part of the program was not compiled for the device",
+                                   "compile every part for it"};
       return;
     }
     request.units.insert(request.units.end(), analysis->units.begin(), analysis->units.end());
@@ -163,7 +178,8 @@ std::string Build::BinaryKey(uint64_t binary_hash) const {
 void Build::RememberBinary(uint64_t binary_hash) {
   if (!Analyze()) return;
   const std::string key = BinaryKey(binary_hash);
-  CacheStore(key, fmt::format("{1}{0}{2}{0}{3}", '\0', recipe_.key, recipe_.link_options, fmt::join(recipe_.options, std::string(1, '\0'))));
+  CacheStore(key, fmt::format("{1}{0}{2}{0}{3}", '\0', recipe_.key, recipe_.link_options,
+                              fmt::join(recipe_.options, std::string(1, '\0'))));
   const std::lock_guard lock(TheKnownBinaries().mutex);
   std::erase_if(TheKnownBinaries().by_key, [](const auto& entry) { return entry.second.analysis.expired(); });
   TheKnownBinaries().by_key[key] = {analysis_, recipe_};
@@ -185,8 +201,9 @@ void Build::AnalyzeBinary(uint64_t binary_hash) {
     if (LoadAnalysis(false)) return;
   }
   obstacle_ = {"the program came as a binary whose source clsan has not seen",
-               Config().rebuild_binaries ? "make the program build from source once, for example by deleting its cache of binaries"
-                                         : "run it under the clsan launcher, which makes most programs rebuild from source"};
+               Config().rebuild_binaries
+                   ? "make the program build from source once, for example by deleting its cache of binaries"
+                   : "run it under the clsan launcher, which makes most programs rebuild from source"};
 }
 
 KernelPlan* Build::PlanFor(const std::string& kernel) {

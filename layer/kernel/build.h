@@ -19,11 +19,15 @@ class Build {
  public:
   using Headers = std::map<std::string, std::string>;
   static std::shared_ptr<Build> FromSource(const Context& context, std::shared_ptr<Device> device,
-                                           std::shared_ptr<const std::string> source, const std::string& options, Headers headers);
-  static std::shared_ptr<Build> FromBinary(const Context& context, std::shared_ptr<Device> device, uint64_t binary_hash);
+                                           std::shared_ptr<const std::string> source,
+                                           const std::string& options, Headers headers);
+  static std::shared_ptr<Build> FromBinary(const Context& context, std::shared_ptr<Device> device,
+                                           uint64_t binary_hash);
   static std::shared_ptr<Build> ByLinking(const Context& context, std::shared_ptr<Device> device,
-                                          std::vector<std::shared_ptr<Build>> parts, const std::string& options);
-  static std::shared_ptr<Build> Opaque(const Context& context, std::shared_ptr<Device> device, const std::string& why);
+                                          std::vector<std::shared_ptr<Build>> parts,
+                                          const std::string& options);
+  static std::shared_ptr<Build> Opaque(const Context& context, std::shared_ptr<Device> device,
+                                       const std::string& why);
 
   // Runs the analyzer the first time. Null if there is no analysis, and then `obstacle` says why.
   std::shared_ptr<const Analysis> Analyze();

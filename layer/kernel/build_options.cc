@@ -30,8 +30,11 @@ BuildOptions::BuildOptions(std::string_view text) {
   for (size_t i = 0; i < split.size(); ++i) {
     std::string word = split[i];
     if (std::ranges::count(kForPreprocessor, word) && i + 1 < split.size()) word += split[++i];
-    if (word.starts_with("-I") || word.starts_with("-include") || word.starts_with("-D\"")) std::erase(word, '"');
-    if (std::ranges::none_of(kForPreprocessor, [&](std::string_view prefix) { return word.starts_with(prefix); }) && word != "-Werror") {
+    if (word.starts_with("-I") || word.starts_with("-include") || word.starts_with("-D\""))
+      std::erase(word, '"');
+    if (std::ranges::none_of(kForPreprocessor,
+                             [&](std::string_view prefix) { return word.starts_with(prefix); }) &&
+        word != "-Werror") {
       for_compiler += word + " ";
     }
     words.push_back(std::move(word));

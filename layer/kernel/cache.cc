@@ -36,8 +36,9 @@ std::string OpenFolder() {
   folder = fs::absolute(folder, error);
   fs::create_directories(fs::path(folder).parent_path(), error);
   mkdir(folder.c_str(), 0700);
-  struct stat status {};
-  const bool is_private = stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
+  struct stat status{};
+  const bool is_private =
+      stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
   return is_private ? folder : "";
 }
 
@@ -60,7 +61,8 @@ void Trim() {
   std::vector<Entry> entries;
   uintmax_t total = 0;
   std::error_code error;
-  for (fs::directory_iterator file(Folder(), error); !error && file != fs::directory_iterator(); file.increment(error)) {
+  for (fs::directory_iterator file(Folder(), error); !error && file != fs::directory_iterator();
+       file.increment(error)) {
     std::error_code gone;
     const Entry entry{file->last_write_time(gone), file->file_size(gone), file->path()};
     if (gone || entry.path.filename().string().find(kExtension) == std::string::npos) continue;
@@ -89,7 +91,9 @@ std::string CacheKey(std::string_view kind, std::initializer_list<std::string_vi
 std::optional<std::string> CacheLoad(const std::string& key) {
   auto content = Folder().empty() ? std::nullopt : ReadFile(PathOf(key));
   const size_t length = Checksum("").size();
-  if (!content || content->size() < length || !content->starts_with(Checksum(std::string_view(*content).substr(length)))) return std::nullopt;
+  if (!content || content->size() < length ||
+      !content->starts_with(Checksum(std::string_view(*content).substr(length))))
+    return std::nullopt;
   utimensat(AT_FDCWD, PathOf(key).c_str(), nullptr, 0);
   return std::move(content->erase(0, length));
 }
@@ -109,7 +113,8 @@ std::string CacheId() {
   static const auto& id = *new std::string([] {
     if (!CacheLoad(kIdKey)) CacheStore(kIdKey, std::to_string(std::random_device()()));
     // Without a cache no binary can be traced to its source, so each run must build anew.
-    return Checksum(CacheLoad(kIdKey).value_or(std::to_string(std::random_device()())) + AnalyzerIdentity()).substr(0, 8);
+    return Checksum(CacheLoad(kIdKey).value_or(std::to_string(std::random_device()())) + AnalyzerIdentity())
+        .substr(0, 8);
   }());
   return id;
 }

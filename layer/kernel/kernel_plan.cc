@@ -21,7 +21,9 @@ bool IsChosen(const std::string& kernel) {
   return chosen;
 }
 
-bool CanRunDeepTwins(const Build& build) { return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics"); }
+bool CanRunDeepTwins(const Build& build) {
+  return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics");
+}
 
 template <class T>
 void AppendBytes(std::string& key, const T& value) {
@@ -32,10 +34,15 @@ void AppendBytes(std::string& key, const T& value) {
 }  // namespace
 
 KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
-    : build_(build), info_(info), analysis_(build.Analyze()), is_chosen_(IsChosen(info.name)), matters_(info.parameters.size()) {
+    : build_(build),
+      info_(info),
+      analysis_(build.Analyze()),
+      is_chosen_(IsChosen(info.name)),
+      matters_(info.parameters.size()) {
   for (const std::string& options : build.recipe().options) {
     const auto has = [&](std::string_view option) { return options.find(option) != std::string::npos; };
-    may_allow_non_uniform_ |= (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size");
+    may_allow_non_uniform_ |=
+        (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size");
   }
   if (!info.summary) return;
   for (const Instruction& instruction : info.summary->code) {
@@ -43,16 +50,18 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
   }
 }
 
-bool KernelPlan::always_needs_twin() const { 
+bool KernelPlan::always_needs_twin() const {
   if (Config().checks == Checks::kAll && !info_.barriers.empty()) return true;
-  return analysis_->has_mutable_globals || ((Config().proofs != Proofs::kOn || Config().checks == Checks::kAll) && !info_.sites.empty());
+  return analysis_->has_mutable_globals ||
+         ((Config().proofs != Proofs::kOn || Config().checks == Checks::kAll) && !info_.sites.empty());
 }
 
 std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   constexpr size_t kMaxVerdicts = 1024;
   std::string key;
   key.reserve(128 + 48 * facts.arguments.size());
-  for (const Triple& sizes : {facts.range.offset, facts.range.global, facts.range.local}) AppendBytes(key, sizes);
+  for (const Triple& sizes : {facts.range.offset, facts.range.global, facts.range.local})
+    AppendBytes(key, sizes);
   AppendBytes(key, facts.range.dimensions * 2 + facts.range.has_local);
   for (size_t i = 0; i < facts.arguments.size(); ++i) {
     const ArgumentFacts& argument = facts.arguments[i];
@@ -80,11 +89,16 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
     for (const KernelInfo& kernel : analysis_->kernels) kernels.push_back(&kernel);
     std::vector<uint32_t> sites(analysis_->sites.size());
     std::iota(sites.begin(), sites.end(), 0);
-    if (std::ranges::all_of(kernels, [](const KernelInfo* kernel) { return kernel->obstacle.empty() && IsChosen(kernel->name); })) {
-      if (Config().checks == Checks::kAll && CanRunDeepTwins(build_)) build_.whole_twin = TwinProgram::Make(build_, kernels, {sites, true}, build_.whole_twin_obstacle);
-      if (!build_.whole_twin) build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, build_.whole_twin_obstacle);
+    if (std::ranges::all_of(kernels, [](const KernelInfo* kernel) {
+          return kernel->obstacle.empty() && IsChosen(kernel->name);
+        })) {
+      if (Config().checks == Checks::kAll && CanRunDeepTwins(build_))
+        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites, true}, build_.whole_twin_obstacle);
+      if (!build_.whole_twin)
+        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, build_.whole_twin_obstacle);
     } else {
-      build_.whole_twin_obstacle = {"it shares program-scope variables with a kernel that is not checked", "check all of the program's kernels"};
+      build_.whole_twin_obstacle = {"it shares program-scope variables with a kernel that is not checked",
+                                    "check all of the program's kernels"};
     }
   });
   if (!build_.whole_twin) obstacle = build_.whole_twin_obstacle;
@@ -95,7 +109,8 @@ std::shared_ptr<TwinProgram> KernelPlan::DeepTwin(Unchecked& obstacle) {
   std::call_once(deep_twin_made_, [this] {
     deep_obstacle_ = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
     if (analysis_->has_mutable_globals) {
-      if (auto whole = WholeTwin(deep_obstacle_); whole && whole->checks()->deep) deep_twin_ = std::move(whole);
+      if (auto whole = WholeTwin(deep_obstacle_); whole && whole->checks()->deep)
+        deep_twin_ = std::move(whole);
     } else if (CanRunDeepTwins(build_)) {
       TwinChecks checks{.deep = true};
       std::ranges::merge(info_.sites, info_.barriers, std::back_inserter(checks.sites));
@@ -114,7 +129,8 @@ std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Verdict& verdict, Uncheck
   if (twin_ && std::ranges::includes(twin_->checks()->sites, verdict.unproved)) return twin_;
   if (!twin_obstacle_) {
     std::vector<uint32_t> sites;
-    std::ranges::set_union(twin_ ? twin_->checks()->sites : std::vector<uint32_t>(), verdict.unproved, std::back_inserter(sites));
+    std::ranges::set_union(twin_ ? twin_->checks()->sites : std::vector<uint32_t>(), verdict.unproved,
+                           std::back_inserter(sites));
     if (twins_built_++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn) sites = info_.sites;
     if (auto twin = TwinProgram::Make(build_, {&info_}, {sites}, obstacle)) return twin_ = std::move(twin);
     twin_obstacle_ = obstacle;

@@ -20,7 +20,8 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
   } else if (argument.is_pointer() && argument.pointer()) {
     const auto allocation = context.AllocationAt(argument.pointer());
     if (!allocation || allocation->freed.api) return std::nullopt;
-    facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()), allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
+    facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()),
+                    allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
   } else if (argument.form != Form::kObject && !argument.is_pointer()) {
     return std::nullopt;
   } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
@@ -39,7 +40,9 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
 void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   KernelPlan* plan = build.PlanFor(kernel.name);
   if (!plan || plan->info().parameters.size() != launch.arguments.size()) {
-    launch.unchecked = build.Analyze() ? Unchecked{"the analyzer sees another kernel than the driver", "please report this as a bug in clsan"} : build.obstacle();
+    launch.unchecked = build.Analyze() ? Unchecked{"the analyzer sees another kernel than the driver",
+                                                   "please report this as a bug in clsan"}
+                                       : build.obstacle();
     return;
   }
   launch.plan = plan;
@@ -52,7 +55,8 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     auto argument = FactsOf(launch, i, *kernel.context);
     if (!argument) {
-      launch.unchecked = {"an argument is memory whose size clsan has not seen, such as a system SVM pointer", "pass buffers or clSVMAlloc memory"};
+      launch.unchecked = {"an argument is memory whose size clsan has not seen, such as a system SVM pointer",
+                          "pass buffers or clSVMAlloc memory"};
       return;
     }
     facts.arguments.push_back(std::move(*argument));
@@ -84,7 +88,8 @@ void FindTouches(Launch& launch) {
 }  // namespace
 
 std::string Launch::ArgumentName(size_t index) const {
-  return parameters && !(*parameters)[index].name.empty() ? fmt::format("`{}`", (*parameters)[index].name) : fmt::format("argument {}", index);
+  return parameters && !(*parameters)[index].name.empty() ? fmt::format("`{}`", (*parameters)[index].name)
+                                                          : fmt::format("argument {}", index);
 }
 
 Memory* Launch::MemoryAt(size_t index) const {
@@ -97,7 +102,8 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed);
   ParameterOf(kernel, 0);
   std::unique_lock lock(kernel.mutex);
-  if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device && last->range == range && last->bounds_stamp == stamp) {
+  if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&
+                                             last->range == range && last->bounds_stamp == stamp) {
     return last;
   }
   const auto launch = std::make_shared<Launch>();
@@ -113,11 +119,14 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   launch->parameters = kernel.parameters;
   launch->bounds_stamp = stamp;
   const DeviceInfo& info = device.info();
-  launch->has_foreign_pointers = allocation_changes || (info.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM && !launch->exec_info.empty()) || MayBeUnseen(Kind::kMemory);
+  launch->has_foreign_pointers = allocation_changes ||
+                                 (info.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM && !launch->exec_info.empty()) ||
+                                 MayBeUnseen(Kind::kMemory);
   if (const auto build = kernel.program->BuildFor(&device)) {
     Judge(*launch, kernel, *build);
   } else {
-    launch->unchecked = {"the program was not built for the device", "build it for every device that runs it"};
+    launch->unchecked = {"the program was not built for the device",
+                         "build it for every device that runs it"};
   }
   FindTouches(*launch);
   lock.lock();
@@ -131,7 +140,8 @@ std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
   Memory& memory = *launch->MemoryAt(*touch.parameter);
   for (const CertainAccess& access : launch->verdict->Certain(*launch->analysis, *launch->info)) {
     if (access.parameter != *touch.parameter) continue;
-    const Box box = memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
+    const Box box =
+        memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
     touches.push_back(memory.Use(box, access.reads, access.writes));
     touches.back().atomic = access.atomic;
   }
@@ -140,13 +150,15 @@ std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
 
 bool ReadsBeforeAnyWrite(const Launch& launch, const Touch& touch) {
   if (!launch.verdict) return false;
-  return std::ranges::any_of(launch.verdict->Certain(*launch.analysis, *launch.info), [&](const CertainAccess& access) {
-    const auto shares_storage = [&](uint32_t parameter) {
-      const Memory* other = launch.MemoryAt(parameter);
-      return other && other->storage == touch.memory->storage;
-    };
-    return access.parameter == touch.parameter && access.reads && access.written_before && std::ranges::none_of(*access.written_before, shares_storage);
-  });
+  return std::ranges::any_of(
+      launch.verdict->Certain(*launch.analysis, *launch.info), [&](const CertainAccess& access) {
+        const auto shares_storage = [&](uint32_t parameter) {
+          const Memory* other = launch.MemoryAt(parameter);
+          return other && other->storage == touch.memory->storage;
+        };
+        return access.parameter == touch.parameter && access.reads && access.written_before &&
+               std::ranges::none_of(*access.written_before, shares_storage);
+      });
 }
 
 }  // namespace clsan

@@ -40,7 +40,9 @@ struct Launch {
 
 std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range);
 
-inline std::span<const Touch> TouchesOf(const Effects& effects) { return effects.launch ? effects.launch->touches : effects.touches; }
+inline std::span<const Touch> TouchesOf(const Effects& effects) {
+  return effects.launch ? effects.launch->touches : effects.touches;
+}
 
 // The parts of a touch that certainly happen: all of a transfer's, and for a kernel's argument what a
 // sample of its work-items is sure to access.

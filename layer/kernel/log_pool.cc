@@ -29,8 +29,11 @@ cl_mem CreateHostBuffer(cl_context context, const Device& device, size_t bytes) 
         Next().clGetExtensionFunctionAddressForPlatform(device.platform->cl(), "clCreateBufferNV"));
     return create ? create(context, CL_MEM_READ_WRITE, kLocationHost, bytes, nullptr, nullptr) : nullptr;
   }
-  const bool shares_memory = device.info().type == CL_DEVICE_TYPE_CPU && (device.info().svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
-  return shares_memory ? Next().clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr) : nullptr;
+  const bool shares_memory =
+      device.info().type == CL_DEVICE_TYPE_CPU && (device.info().svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+  return shares_memory ? Next().clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                               nullptr, nullptr)
+                       : nullptr;
 }
 
 }  // namespace
@@ -43,10 +46,12 @@ std::unique_ptr<LogPool::Chunk> LogPool::MakeChunk(size_t bytes) const {
   chunk->size = bytes;
   chunk->buffer.reset(CreateHostBuffer(context_, *device_, bytes));
   // A queue of its own, since the program's may be waiting for a user event.
-  Owned<cl_command_queue> queue(chunk->buffer ? Next().clCreateCommandQueue(context_, device_->cl(), 0, nullptr) : nullptr);
+  Owned<cl_command_queue> queue(
+      chunk->buffer ? Next().clCreateCommandQueue(context_, device_->cl(), 0, nullptr) : nullptr);
   if (queue) {
-    chunk->host = static_cast<std::byte*>(
-        Next().clEnqueueMapBuffer(queue.get(), chunk->buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, nullptr));
+    chunk->host = static_cast<std::byte*>(Next().clEnqueueMapBuffer(queue.get(), chunk->buffer.get(), CL_TRUE,
+                                                                    CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                                                    nullptr, nullptr, nullptr));
   }
   if (chunk->host) {
     std::memset(chunk->host, 0, bytes);
@@ -55,7 +60,8 @@ std::unique_ptr<LogPool::Chunk> LogPool::MakeChunk(size_t bytes) const {
   }
   chunk->mirror.resize(bytes);
   chunk->host = chunk->mirror.data();
-  chunk->buffer.reset(Next().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, chunk->host, nullptr));
+  chunk->buffer.reset(
+      Next().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, chunk->host, nullptr));
   return chunk->buffer ? std::move(chunk) : nullptr;
 }
 
@@ -70,7 +76,8 @@ std::optional<LogPool::Slot> LogPool::Take(size_t bytes) {
     return slot;
   }
   if (chunks_.empty() || chunks_.back()->size - chunks_.back()->used < bytes) {
-    const size_t size = std::max(bytes, chunks_.empty() ? kFirstChunk : std::min(chunks_.back()->size * 2, kLargestChunk));
+    const size_t size =
+        std::max(bytes, chunks_.empty() ? kFirstChunk : std::min(chunks_.back()->size * 2, kLargestChunk));
     lock.unlock();
     auto chunk = MakeChunk(size);
     if (!chunk) return std::nullopt;

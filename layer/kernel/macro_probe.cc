@@ -10,23 +10,32 @@ namespace {
 
 // Those that decide the dialect, and those that programs test most.
 constexpr std::string_view kUsualNames =
-    "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ cl_khr_fp64 cl_amd_fp64 cl_khr_fp16 "
-    "CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ "
-    "__FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ __cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ __GNUC__ __APPLE__ "
-    "_MSC_VER __STDC_VERSION__ NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups cl_intel_subgroups";
+    "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ cl_khr_fp64 "
+    "cl_amd_fp64 cl_khr_fp16 "
+    "CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 CL_VERSION_3_0 __ENDIAN_LITTLE__ "
+    "__IMAGE_SUPPORT__ "
+    "__FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ __cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ "
+    "__clang_major__ __GNUC__ __APPLE__ "
+    "_MSC_VER __STDC_VERSION__ NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups "
+    "cl_intel_subgroups";
 
 // Each name yields a line: "-" where it is undefined, else its expansion in parentheses.
 std::string ProbeSource(const std::vector<std::string>& names) {
-  std::string source = "#define CLSAN_QUOTE(x) #x\n#define CLSAN_EXPAND(x) CLSAN_QUOTE(x)\n__constant char clsan_answer[] =\n";
-  for (const std::string& name : names) source += fmt::format("#ifdef {0}\nCLSAN_EXPAND(({0})) \"\\n\"\n#else\n\"-\\n\"\n#endif\n", name);
+  std::string source =
+      "#define CLSAN_QUOTE(x) #x\n#define CLSAN_EXPAND(x) CLSAN_QUOTE(x)\n__constant char clsan_answer[] =\n";
+  for (const std::string& name : names)
+    source += fmt::format("#ifdef {0}\nCLSAN_EXPAND(({0})) \"\\n\"\n#else\n\"-\\n\"\n#endif\n", name);
   return source +
          ";\n__kernel void clsan_probe(__global char* out, uint size) {\n"
          "  for (uint i = 0; i < size; ++i) out[i] = i < sizeof clsan_answer ? clsan_answer[i] : 0;\n}\n";
 }
 
-std::optional<std::string> RunProbe(cl_context context, cl_device_id device, const std::string& options, const std::vector<std::string>& names) {
+std::optional<std::string> RunProbe(cl_context context, cl_device_id device, const std::string& options,
+                                    const std::vector<std::string>& names) {
   const Owned<cl_program> program = CreateProgram(context, ProbeSource(names));
-  if (!program || Next().clBuildProgram(program.get(), 1, &device, (options + "-w").c_str(), nullptr, nullptr) != CL_SUCCESS) return std::nullopt;
+  if (!program || Next().clBuildProgram(program.get(), 1, &device, (options + "-w").c_str(), nullptr,
+                                        nullptr) != CL_SUCCESS)
+    return std::nullopt;
   const auto size = static_cast<cl_uint>(4096 + 64 * names.size());
   const Owned<cl_kernel> kernel(Next().clCreateKernel(program.get(), "clsan_probe", nullptr));
   const Owned<cl_mem> buffer(Next().clCreateBuffer(context, CL_MEM_WRITE_ONLY, size, nullptr, nullptr));
@@ -35,10 +44,13 @@ std::optional<std::string> RunProbe(cl_context context, cl_device_id device, con
   cl_mem out = buffer.get();
   const size_t one = 1;
   std::string answer(size, '\0');
-  const bool ran = Next().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&out)) == CL_SUCCESS &&
-                   Next().clSetKernelArg(kernel.get(), 1, sizeof size, &size) == CL_SUCCESS &&
-                   Next().clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) == CL_SUCCESS &&
-                   Next().clEnqueueReadBuffer(queue.get(), out, CL_TRUE, 0, size, answer.data(), 0, nullptr, nullptr) == CL_SUCCESS;
+  const bool ran =
+      Next().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&out)) == CL_SUCCESS &&
+      Next().clSetKernelArg(kernel.get(), 1, sizeof size, &size) == CL_SUCCESS &&
+      Next().clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) ==
+          CL_SUCCESS &&
+      Next().clEnqueueReadBuffer(queue.get(), out, CL_TRUE, 0, size, answer.data(), 0, nullptr, nullptr) ==
+          CL_SUCCESS;
   return ran ? std::optional(answer) : std::nullopt;
 }
 
@@ -86,8 +98,8 @@ std::optional<MacroValues> DriverMacros(cl_context context, const Device& device
 }
 
 std::string CompilerIdentity(const Device& device) {
-  return device.info().identity + Environment("POCL_EXTRA_BUILD_FLAGS") + Environment("AMD_OCL_BUILD_OPTIONS") +
-         Environment("AMD_OCL_BUILD_OPTIONS_APPEND");
+  return device.info().identity + Environment("POCL_EXTRA_BUILD_FLAGS") +
+         Environment("AMD_OCL_BUILD_OPTIONS") + Environment("AMD_OCL_BUILD_OPTIONS_APPEND");
 }
 
 }  // namespace clsan

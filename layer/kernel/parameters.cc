@@ -14,8 +14,10 @@ using Parameters = std::shared_ptr<const std::vector<Parameter>>;
 std::optional<Parameter> AskDriver(cl_kernel kernel, cl_uint index) {
   Parameter parameter{.name = QueryText(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME),
                       .type = QueryText(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME)};
-  const auto space = Query<cl_uint>(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-  const auto access = Query<cl_uint>(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  const auto space =
+      Query<cl_uint>(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  const auto access =
+      Query<cl_uint>(Next().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
   if (parameter.type.empty() || !space) return std::nullopt;
   if (parameter.type.ends_with('*')) {
     parameter.type.pop_back();
@@ -34,7 +36,8 @@ std::optional<Parameter> AskDriver(cl_kernel kernel, cl_uint index) {
     return parameter;
   }
   if (parameter.type == "sampler_t") parameter.kind = ParameterKind::kSampler;
-  const bool is_plain = space == CL_KERNEL_ARG_ADDRESS_PRIVATE && access == CL_KERNEL_ARG_ACCESS_NONE && parameter.type != "queue_t";
+  const bool is_plain = space == CL_KERNEL_ARG_ADDRESS_PRIVATE && access == CL_KERNEL_ARG_ACCESS_NONE &&
+                        parameter.type != "queue_t";
   return is_plain || parameter.kind == ParameterKind::kSampler ? std::optional(parameter) : std::nullopt;
 }
 
@@ -70,9 +73,12 @@ void FindParameters(Kernel& kernel) {
 }
 
 std::string Declaration(const Parameter& parameter) {
-  const char* space = parameter.kind == ParameterKind::kLocal ? "local" : parameter.kind == ParameterKind::kConstant ? "constant" : "global";
+  const char* space = parameter.kind == ParameterKind::kLocal      ? "local"
+                      : parameter.kind == ParameterKind::kConstant ? "constant"
+                                                                   : "global";
   const bool is_pointer = parameter.is_buffer() || parameter.kind == ParameterKind::kLocal;
-  return is_pointer ? fmt::format("{} {}* {}", space, parameter.type, parameter.name) : fmt::format("{} {}", parameter.type, parameter.name);
+  return is_pointer ? fmt::format("{} {}* {}", space, parameter.type, parameter.name)
+                    : fmt::format("{} {}", parameter.type, parameter.name);
 }
 
 }  // namespace clsan

@@ -46,12 +46,16 @@ bool ReportOn(const PendingLaunch& pending) {
     Emit(finding);
   }
   if ((header.flags & kLogLetThrough) && pending.launch->info->blind_spot.empty()) {
-    CountUncheckedLaunch({"it followed a pointer from memory to SVM or to an unnamed object, and those accesses went unchecked",
-                          "pass the memory as an argument too"}, pending.launch->kernel_name);
+    CountUncheckedLaunch({"it followed a pointer from memory to SVM or to an unnamed object, and those "
+                          "accesses went unchecked",
+                          "pass the memory as an argument too"},
+                         pending.launch->kernel_name);
   }
   if (header.flags & kLogShadowOverflow) {
-    CountGap({"races and uninitialized local memory beyond what the shadow memory holds, or after 16383 barriers", "raise shadow_mb, or launch a smaller range"},
-             "launch", pending.launch->kernel_name);
+    CountGap(
+        {"races and uninitialized local memory beyond what the shadow memory holds, or after 16383 barriers",
+         "raise shadow_mb, or launch a smaller range"},
+        "launch", pending.launch->kernel_name);
   }
   return true;
 }
@@ -98,7 +102,11 @@ void HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
 }
 
 void HarvestDone() {
-  HarvestWhere([](const PendingLaunch& pending) { return IsDone((pending.log_read ? pending.log_read : pending.done).get()); }, false);
+  HarvestWhere(
+      [](const PendingLaunch& pending) {
+        return IsDone((pending.log_read ? pending.log_read : pending.done).get());
+      },
+      false);
 }
 
 // Whether another thread is still to report on a launch that this one knows to be complete.
@@ -120,7 +128,8 @@ void ForgetInChild() {
 
 void AddPendingLaunch(PendingLaunch pending) {
   // Registered this late, it runs before the driver's own handlers take the driver apart.
-  static const bool registered = std::atexit(AwaitPendingLaunches) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
+  static const bool registered =
+      std::atexit(AwaitPendingLaunches) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
   static_cast<void>(registered);
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();
@@ -141,7 +150,8 @@ void HarvestLaunches(bool may_block) {
   };
   HarvestWhere(is_ready, true);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  while (may_block && !harvesting && ThePending().count > 0 && OwesReport() && std::chrono::steady_clock::now() < deadline) {
+  while (may_block && !harvesting && ThePending().count > 0 && OwesReport() &&
+         std::chrono::steady_clock::now() < deadline) {
     std::this_thread::yield();
     HarvestWhere(is_ready, true);
   }
@@ -167,7 +177,8 @@ void ReportAbandonedLaunches() {
   lock.unlock();
   for (const auto& [lane, launches] : abandoned) {
     for (const auto& pending : launches) {
-      CountUncheckedLaunch({"it had not finished when the program ended", "call clFinish before the end"}, pending->launch->kernel_name);
+      CountUncheckedLaunch({"it had not finished when the program ended", "call clFinish before the end"},
+                           pending->launch->kernel_name);
     }
   }
 }

@@ -27,9 +27,12 @@ std::map<uintptr_t, Section> SectionsOf(const Launch& launch) {
     const ArgumentUse& use = launch.verdict->uses[i];
     const TwinExtent& extent = launch.verdict->facts.arguments[i].extent;
     const uint64_t size = extent.size & ~kExtentReadOnly;
-    if (launch.info->parameters[i].kind != ParameterKind::kGlobal || size == 0 || (!use.reads && !use.writes)) continue;
+    if (launch.info->parameters[i].kind != ParameterKind::kGlobal || size == 0 || (!use.reads && !use.writes))
+      continue;
     const Memory* memory = launch.MemoryAt(i);
-    Section& section = sections[memory ? reinterpret_cast<uintptr_t>(memory->storage) : reinterpret_cast<uintptr_t>(launch.arguments[i].pointer()) - extent.before];
+    Section& section =
+        sections[memory ? reinterpret_cast<uintptr_t>(memory->storage)
+                        : reinterpret_cast<uintptr_t>(launch.arguments[i].pointer()) - extent.before];
     const uint64_t start = memory ? memory->storage_offset : 0;
     section.begin = std::min(section.begin, start + (memory ? std::min(use.begin, size) : 0));
     section.end = std::max(section.end, start + (memory ? std::min(use.end, size) : size));
@@ -46,11 +49,13 @@ void PlaceGlobalCells(const Launch& launch, uint64_t room, Shadow& shadow) {
     const uint64_t count = Granules(section.end, section.granule) - first;
     if (!section.written) continue;
     if (count > room - shadow.cell_count) {
-      Skip(shadow, "races in a buffer too large for the shadow memory", "raise shadow_mb, or launch a smaller range");
+      Skip(shadow, "races in a buffer too large for the shadow memory",
+           "raise shadow_mb, or launch a smaller range");
       continue;
     }
     for (const auto& [index, start] : section.arguments) {
-      shadow.arguments[index].place.cells = (shadow.cell_count + start / section.granule - first) * 4 + std::countr_zero(section.granule);
+      shadow.arguments[index].place.cells =
+          (shadow.cell_count + start / section.granule - first) * 4 + std::countr_zero(section.granule);
     }
     shadow.cell_count += count;
   }
@@ -65,14 +70,17 @@ void PlaceLocalCells(const Launch& launch, uint32_t granule, uint64_t room, Shad
   }
   const Range& range = launch.range;
   GroupCells& cells = shadow.group_cells;
-  cells = {shadow.cell_count, bytes / granule, 0, range.has_local ? range.local[0] * range.local[1] * range.local[2] : 0};
+  cells = {shadow.cell_count, bytes / granule, 0,
+           range.has_local ? range.local[0] * range.local[1] * range.local[2] : 0};
   if (bytes == 0) return;
   uint64_t groups = 1;
   for (size_t i = 0; i < 3; ++i) groups = Product(groups, Granules(range.global[i], range.local[i]));
   // A driver that chooses the groups makes them large. The twin says so if it did not.
   if (!range.has_local) groups = std::min(groups, std::max<uint64_t>(groups / 16, 1024));
   cells.groups = std::min(groups, (room - shadow.cell_count) / cells.granules);
-  if (cells.groups == 0) Skip(shadow, "races and uninitialized reads in local memory, for want of shadow memory", "raise shadow_mb");
+  if (cells.groups == 0)
+    Skip(shadow, "races and uninitialized reads in local memory, for want of shadow memory",
+         "raise shadow_mb");
   shadow.cell_count += cells.groups * cells.granules;
 }
 
@@ -82,9 +90,12 @@ Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
   const KernelInfo& kernel = *launch.info;
   const DeviceInfo& device = launch.device->info();
   Shadow shadow{.arguments = std::vector<Shadow::Argument>(launch.arguments.size())};
-  const auto skip = [&](std::string_view what, std::string_view why) { Skip(shadow, fmt::format("{}, since {}", what, why), "none yet"); };
+  const auto skip = [&](std::string_view what, std::string_view why) {
+    Skip(shadow, fmt::format("{}, since {}", what, why), "none yet");
+  };
   if (!kernel.divergence_obstacle.empty()) skip("barrier divergence", kernel.divergence_obstacle);
-  if (launch.analysis->has_mutable_globals) skip("races on program-scope variables", "they have no shadow memory");
+  if (launch.analysis->has_mutable_globals)
+    skip("races on program-scope variables", "they have no shadow memory");
   if (!kernel.race_obstacle.empty()) {
     skip("races", kernel.race_obstacle);
   } else if (TagSiteBits(sites.size()) > kMaxTagSiteBits) {
@@ -94,7 +105,9 @@ Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
   }
   if (kernel.blind_spot.empty()) shadow.flags |= kLaunchFindsUndefined;
 
-  const uint64_t room = std::min({static_cast<uint64_t>(Config().shadow_mb) << 20, device.max_allocation, device.global_memory / 4}) / kCellBytes;
+  const uint64_t room = std::min({static_cast<uint64_t>(Config().shadow_mb) << 20, device.max_allocation,
+                                  device.global_memory / 4}) /
+                        kCellBytes;
   if (shadow.flags & kLaunchFindsRaces) PlaceGlobalCells(launch, room, shadow);
   PlaceLocalCells(launch, LocalGranule(launch.analysis->sites, sites), room, shadow);
   for (const Touch& touch : launch.touches) {
@@ -122,14 +135,17 @@ Owned<cl_event> CellBuffer::Clear(const Queue& queue, Shadow& shadow) {
   const std::array<uint64_t, kCellWords> empty{};
   cl_event last_user = last_user_.get();
   cl_event cleared = nullptr;
-  if (buffer_) Next().clEnqueueFillBuffer(queue.cl(), buffer_.get(), &empty, sizeof empty, 0, bytes, last_user ? 1 : 0, last_user ? &last_user : nullptr, &cleared);
+  if (buffer_)
+    Next().clEnqueueFillBuffer(queue.cl(), buffer_.get(), &empty, sizeof empty, 0, bytes, last_user ? 1 : 0,
+                               last_user ? &last_user : nullptr, &cleared);
   if (cleared) {
     shadow.cells = buffer_.get();
     return Owned<cl_event>(cleared);
   }
   shadow.group_cells.groups = 0;
   for (Shadow::Argument& argument : shadow.arguments) argument.place.cells = ShadowPlace::kNone;
-  Skip(shadow, "races and uninitialized local memory, since the device had no room for their shadow memory", "lower shadow_mb, or use smaller buffers");
+  Skip(shadow, "races and uninitialized local memory, since the device had no room for their shadow memory",
+       "lower shadow_mb, or use smaller buffers");
   return nullptr;
 }
 

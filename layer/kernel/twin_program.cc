@@ -29,13 +29,16 @@ void Dump(const std::string& kernel, const TwinSource& source) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   for (const std::string& text : source.units) {
-    const std::string path = fmt::format("{}/{:.100}-{:08x}.cl", folder, kernel, static_cast<uint32_t>(Hash(text)));
-    if (!ReplaceFile(path, text)) WriteToStderr(fmt::format("clsan: cannot write {}: {}\n", Printable(path), std::strerror(errno)));
+    const std::string path =
+        fmt::format("{}/{:.100}-{:08x}.cl", folder, kernel, static_cast<uint32_t>(Hash(text)));
+    if (!ReplaceFile(path, text))
+      WriteToStderr(fmt::format("clsan: cannot write {}: {}\n", Printable(path), std::strerror(errno)));
   }
 }
 
 std::string FirstError(cl_program program, cl_device_id device, cl_int status) {
-  const std::string log = program ? QueryText(Next().clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG) : "";
+  const std::string log =
+      program ? QueryText(Next().clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG) : "";
   for (const std::string_view line : Split(log, '\n')) {
     if (line.find("rror") != std::string_view::npos) return std::string(line.substr(0, 300));
   }
@@ -52,7 +55,8 @@ Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::str
   for (size_t i = 0; i < source.units.size(); ++i) {
     cl_program part = parts.emplace_back(CreateProgram(build.context(), source.units[i])).get();
     const std::string options = recipe.options.at(i) + "-w";
-    const cl_int status = links ? Next().clCompileProgram(part, 1, &device, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr)
+    const cl_int status = links ? Next().clCompileProgram(part, 1, &device, options.c_str(), 0, nullptr,
+                                                          nullptr, nullptr, nullptr)
                                 : Next().clBuildProgram(part, 1, &device, options.c_str(), nullptr, nullptr);
     if (status != CL_SUCCESS) {
       failure = FirstError(part, device, status);
@@ -62,7 +66,8 @@ Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::str
   }
   if (!links) return std::move(parts.at(0));
   cl_int status = CL_SUCCESS;
-  Owned<cl_program> linked(Next().clLinkProgram(build.context(), 1, &device, recipe.link_options.c_str(), handles.size(), handles.data(), nullptr, nullptr, &status));
+  Owned<cl_program> linked(Next().clLinkProgram(build.context(), 1, &device, recipe.link_options.c_str(),
+                                                handles.size(), handles.data(), nullptr, nullptr, &status));
   if (status == CL_SUCCESS) return linked;
   failure = FirstError(linked.get(), device, status);
   return nullptr;
@@ -70,7 +75,8 @@ Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::str
 
 template <class T>
 cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
-  return Next().clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
+  return Next().clSetKernelArg(kernel, index, sizeof(T),
+                               static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
 }
 
 }  // namespace
@@ -87,7 +93,8 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
     twin->program_ = Compile(build, source, source.failure);
   }
   if (twin->program_) return twin;
-  obstacle = {"its checked form could not be built: " + source.failure, "dump_twins=FOLDER shows that form; please report this as a bug in clsan"};
+  obstacle = {"its checked form could not be built: " + source.failure,
+              "dump_twins=FOLDER shows that form; please report this as a bug in clsan"};
   return nullptr;
 }
 
@@ -120,13 +127,16 @@ cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
       status = Next().clSetKernelArgSVMPointer(handle(), i, argument.pointer());
     } else if (argument.form == Argument::Form::kUsm) {
       const auto own = launch.device->platform->extensions.clSetKernelArgMemPointerINTEL;
-      status = (own ? own : any_platform_extensions.clSetKernelArgMemPointerINTEL)(handle(), i, argument.pointer());
+      status = (own ? own : any_platform_extensions.clSetKernelArgMemPointerINTEL)(handle(), i,
+                                                                                   argument.pointer());
     } else if (!before || *before != argument) {
-      status = Next().clSetKernelArg(handle(), i, argument.size, argument.bytes.empty() ? nullptr : argument.bytes.data());
+      status = Next().clSetKernelArg(handle(), i, argument.size,
+                                     argument.bytes.empty() ? nullptr : argument.bytes.data());
     }
     if (status != CL_SUCCESS || !HasExtent(launch.info->parameters[i].kind)) continue;
     const TwinExtent& extent = launch.verdict->facts.arguments[i].extent;
-    if (!launch_ || launch_->verdict->facts.arguments[i].extent != extent) status = SetValue(handle(), hidden, extent);
+    if (!launch_ || launch_->verdict->facts.arguments[i].extent != extent)
+      status = SetValue(handle(), hidden, extent);
     ++hidden;
   }
   for (const auto& [name, value] : launch.exec_info) {
@@ -147,7 +157,9 @@ cl_int TwinKernel::SetShadow(const Launch& launch, const Shadow& shadow) {
   const std::vector<Parameter>& parameters = launch.info->parameters;
   size_t next = parameters.size() + 2 + std::ranges::count_if(parameters, HasExtent, &Parameter::kind);
   cl_int status = CL_SUCCESS;
-  const auto set = [&](const auto& value) { status = status == CL_SUCCESS ? SetValue(handle(), next++, value) : status; };
+  const auto set = [&](const auto& value) {
+    status = status == CL_SUCCESS ? SetValue(handle(), next++, value) : status;
+  };
   set(shadow.cells);
   set(shadow.group_cells);
   for (size_t i = 0; i < parameters.size(); ++i) {

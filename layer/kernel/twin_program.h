@@ -21,7 +21,8 @@ struct TwinChecks {
 // A kernel object of a twin, and the arguments that it was last given.
 class TwinKernel {
  public:
-  TwinKernel(Owned<cl_kernel> kernel, std::string name) : kernel_(std::move(kernel)), name_(std::move(name)) {}
+  TwinKernel(Owned<cl_kernel> kernel, std::string name)
+      : kernel_(std::move(kernel)), name_(std::move(name)) {}
 
   cl_kernel handle() const { return kernel_.get(); }
   const std::string& name() const { return name_; }

@@ -60,7 +60,8 @@ std::optional<std::string> ReadFile(const std::string& path) {
   std::string bytes;
   std::array<char, 1 << 14> chunk;
   ssize_t count = 0;
-  while ((count = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0) bytes.append(chunk.data(), count);
+  while ((count = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0)
+    bytes.append(chunk.data(), count);
   return count == 0 ? std::optional(std::move(bytes)) : std::nullopt;
 }
 

@@ -26,7 +26,8 @@ std::string TooShort(const void* start, uintptr_t block, size_t block_size, std:
 
 std::optional<std::string> FaultByAddressSanitizer(const void* start, size_t size) {
   static const auto first_poisoned = Exported<void*(const void*, size_t)>("__asan_region_is_poisoned");
-  static const auto locate = Exported<const char*(const void*, char*, size_t, void**, size_t*)>("__asan_locate_address");
+  static const auto locate =
+      Exported<const char*(const void*, char*, size_t, void**, size_t*)>("__asan_locate_address");
   const void* poisoned = first_poisoned && locate ? first_poisoned(start, size) : nullptr;
   if (!poisoned) return std::nullopt;
   if (poisoned == start) return "AddressSanitizer knows that memory as freed or out of scope";
@@ -35,7 +36,8 @@ std::optional<std::string> FaultByAddressSanitizer(const void* start, size_t siz
   char name[1];
   const char* kind = locate(start, name, sizeof name, &block, &block_size);
   if (block) return TooShort(start, reinterpret_cast<uintptr_t>(block), block_size, kind);
-  return fmt::format("only {} bytes there are valid", static_cast<const char*>(poisoned) - static_cast<const char*>(start));
+  return fmt::format("only {} bytes there are valid",
+                     static_cast<const char*>(poisoned) - static_cast<const char*>(start));
 }
 
 std::optional<std::string> FaultByHeapTracker(const void* start, size_t size) {
@@ -55,7 +57,8 @@ bool IsMapped(const void* start, size_t size) {
   if (size > UINTPTR_MAX - page - first) return false;
   const int error = errno;
   // The raw call is no cancellation point.
-  const bool mapped = syscall(SYS_msync, first - first % page, size + first % page, MS_ASYNC) == 0 || errno != ENOMEM;
+  const bool mapped =
+      syscall(SYS_msync, first - first % page, size + first % page, MS_ASYNC) == 0 || errno != ENOMEM;
   errno = error;
   return mapped;
 }

@@ -59,10 +59,12 @@ int Spawn(const std::vector<std::string>& command, int channel, pid_t& child) {
 }
 
 // Returns false if the deadline passes first.
-bool Converse(int channel, std::string_view input, std::chrono::steady_clock::time_point deadline, std::string& output) {
+bool Converse(int channel, std::string_view input, std::chrono::steady_clock::time_point deadline,
+              std::string& output) {
   std::array<char, 1 << 14> chunk;
   for (bool sending = true;;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
     if (left.count() <= 0) return false;
     pollfd watched{channel, static_cast<short>(sending ? POLLIN | POLLOUT : POLLIN), 0};
     if (poll(&watched, 1, static_cast<int>(left.count())) <= 0) continue;
@@ -92,7 +94,8 @@ ForkSafeMutex::ForkSafeMutex() {
   TheForkLocks().all.push_back(this);
 }
 
-ChildOutput RunChild(const std::vector<std::string>& command, std::string_view input, std::chrono::seconds limit) {
+ChildOutput RunChild(const std::vector<std::string>& command, std::string_view input,
+                     std::chrono::seconds limit) {
   const auto cannot_start = [&](int error) {
     return ChildOutput{.failure = fmt::format("cannot start {}: {}", command[0], std::strerror(error))};
   };

@@ -24,7 +24,8 @@ struct ChildOutput {
   std::string failure;  // Empty if the child closed its output in time.
 };
 // Does not depend on the exit status, which a host that ignores SIGCHLD would discard.
-ChildOutput RunChild(const std::vector<std::string>& command, std::string_view input, std::chrono::seconds limit);
+ChildOutput RunChild(const std::vector<std::string>& command, std::string_view input,
+                     std::chrono::seconds limit);
 
 // A detached thread that takes none of the program's signals.
 void StartBackgroundThread(std::function<void()> work);

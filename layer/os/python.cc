@@ -43,7 +43,8 @@ const Interpreter& Python() {
 
 void* ThisPythonThread() {
   const Interpreter& python = Python();
-  return python.caller_of && python.running_thread && python.is_initialized() ? python.this_thread() : nullptr;
+  return python.caller_of && python.running_thread && python.is_initialized() ? python.this_thread()
+                                                                              : nullptr;
 }
 
 std::string TextAttribute(void* object, const char* name) {
@@ -92,7 +93,8 @@ std::vector<Frame> PythonStack::Frames() const {
   for (size_t i = 0; i < depth_; ++i) {
     void* code = places_[i].code;
     Python().keep(code);
-    Frame frame{TextAttribute(code, "co_name"), TextAttribute(code, "co_filename"), Python().line_of(frames_[i])};
+    Frame frame{TextAttribute(code, "co_name"), TextAttribute(code, "co_filename"),
+                Python().line_of(frames_[i])};
     // A Python package counts as a library.
     constexpr std::string_view kPackages = "-packages/";
     if (const size_t found = frame.file.rfind(kPackages); found != std::string::npos) {

@@ -24,7 +24,9 @@ using Malloced = std::unique_ptr<T, decltype([](void* block) { std::free(block);
 // Found at load time: the path may be relative to a directory that the program then leaves.
 const std::string& own_folder = *new std::string([] {
   std::error_code error;
-  return std::filesystem::canonical(ModuleOf(reinterpret_cast<void*>(&ModuleOf)), error).parent_path().string();
+  return std::filesystem::canonical(ModuleOf(reinterpret_cast<void*>(&ModuleOf)), error)
+      .parent_path()
+      .string();
 }());
 
 // Without its parameters, which only lengthen a report.
@@ -105,8 +107,8 @@ std::vector<Frame> LookUp(Dwfl* session, Dwarf_Addr address) {
 }
 
 // libdw's standard search would also ask debuginfod servers, from inside the user's call.
-int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
-                       char** path) {
+int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, const char*, const char*,
+                       GElf_Word, char** path) {
   return Environment("DEBUGINFOD_URLS").empty()
              ? dwfl_build_id_find_debuginfo(module, nullptr, nullptr, 0, nullptr, nullptr, 0, path)
              : -1;

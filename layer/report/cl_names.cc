@@ -38,16 +38,17 @@ std::string ConstantName(int64_t value) {
 }
 
 std::string MemFlagNames(cl_mem_flags flags) {
-  return FlagNames(flags, {CLSAN_NAMED(CL_MEM_READ_WRITE), CLSAN_NAMED(CL_MEM_WRITE_ONLY), CLSAN_NAMED(CL_MEM_READ_ONLY),
-                           CLSAN_NAMED(CL_MEM_USE_HOST_PTR), CLSAN_NAMED(CL_MEM_ALLOC_HOST_PTR),
-                           CLSAN_NAMED(CL_MEM_COPY_HOST_PTR), CLSAN_NAMED(CL_MEM_HOST_WRITE_ONLY),
-                           CLSAN_NAMED(CL_MEM_HOST_READ_ONLY), CLSAN_NAMED(CL_MEM_HOST_NO_ACCESS),
-                           CLSAN_NAMED(CL_MEM_SVM_FINE_GRAIN_BUFFER), CLSAN_NAMED(CL_MEM_SVM_ATOMICS),
-                           CLSAN_NAMED(CL_MEM_KERNEL_READ_AND_WRITE)});
+  return FlagNames(flags, {CLSAN_NAMED(CL_MEM_READ_WRITE), CLSAN_NAMED(CL_MEM_WRITE_ONLY),
+                           CLSAN_NAMED(CL_MEM_READ_ONLY), CLSAN_NAMED(CL_MEM_USE_HOST_PTR),
+                           CLSAN_NAMED(CL_MEM_ALLOC_HOST_PTR), CLSAN_NAMED(CL_MEM_COPY_HOST_PTR),
+                           CLSAN_NAMED(CL_MEM_HOST_WRITE_ONLY), CLSAN_NAMED(CL_MEM_HOST_READ_ONLY),
+                           CLSAN_NAMED(CL_MEM_HOST_NO_ACCESS), CLSAN_NAMED(CL_MEM_SVM_FINE_GRAIN_BUFFER),
+                           CLSAN_NAMED(CL_MEM_SVM_ATOMICS), CLSAN_NAMED(CL_MEM_KERNEL_READ_AND_WRITE)});
 }
 
 std::string MapFlagNames(cl_map_flags flags) {
-  return FlagNames(flags, {CLSAN_NAMED(CL_MAP_READ), CLSAN_NAMED(CL_MAP_WRITE), CLSAN_NAMED(CL_MAP_WRITE_INVALIDATE_REGION)});
+  return FlagNames(flags, {CLSAN_NAMED(CL_MAP_READ), CLSAN_NAMED(CL_MAP_WRITE),
+                           CLSAN_NAMED(CL_MAP_WRITE_INVALIDATE_REGION)});
 }
 
 }  // namespace clsan

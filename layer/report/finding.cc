@@ -45,7 +45,10 @@ std::string Excerpt(const SourcePlace& place) {
 nlohmann::json StackJson(const Stack* stack) {
   auto frames = nlohmann::json::array();
   for (const Frame& frame : FramesOf(stack)) {
-    frames.push_back({{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"library", frame.library}});
+    frames.push_back({{"function", frame.function},
+                      {"file", frame.file},
+                      {"line", frame.line},
+                      {"library", frame.library}});
   }
   return frames;
 }
@@ -74,9 +77,12 @@ std::string ToText(const Finding& finding, bool color) {
 
 std::string ToJson(const Finding& finding) {
   using nlohmann::json;
-  json record = {{"rule", finding.rule->name}, {"severity", Name(finding.rule->severity)},
-                 {"message", finding.message}, {"stack", StackJson(finding.stack)},
-                 {"pid", getpid()},            {"text", ToText(finding, false)}};
+  json record = {{"rule", finding.rule->name},
+                 {"severity", Name(finding.rule->severity)},
+                 {"message", finding.message},
+                 {"stack", StackJson(finding.stack)},
+                 {"pid", getpid()},
+                 {"text", ToText(finding, false)}};
   const auto put = [&](const char* key, const std::string& value) {
     if (!value.empty()) record[key] = value;
   };
@@ -86,11 +92,13 @@ std::string ToJson(const Finding& finding) {
   put("result", finding.result);
   put("spec", SpecLink(finding));
   if (const auto& place = finding.source) {
-    record["source"] = {{"file", place->file}, {"line", place->line}, {"column", place->column}, {"text", place->text}};
+    record["source"] = {
+        {"file", place->file}, {"line", place->line}, {"column", place->column}, {"text", place->text}};
   }
   if (!finding.values.empty()) record["values"] = finding.values;
   for (const auto& detail : finding.details) {
-    record["details"].push_back({{"label", detail.label}, {"text", detail.text}, {"stack", StackJson(detail.stack)}});
+    record["details"].push_back(
+        {{"label", detail.label}, {"text", detail.text}, {"stack", StackJson(detail.stack)}});
   }
   return record.dump(-1, ' ', false, json::error_handler_t::replace);
 }

@@ -45,11 +45,13 @@ bool ParseKernels(std::string_view value, Options& options) {
   return true;
 }
 
-#define CLSAN_CHOICE(key, choices, default_value, help)   \
-  {#key, choices, default_value, help,                    \
-   [](std::string_view value, Options& options) { return ParseChoice<&Options::key>(choices, value, options); }}
+#define CLSAN_CHOICE(key, choices, default_value, help)                               \
+  {#key, choices, default_value, help, [](std::string_view value, Options& options) { \
+     return ParseChoice<&Options::key>(choices, value, options);                      \
+   }}
 #define CLSAN_SWITCH(key, help) CLSAN_CHOICE(key, "0|1", "0", help)
-#define CLSAN_PATH(key, default_value, help) {#key, "PATH", default_value, help, ParsePath<&Options::key>, &Options::key}
+#define CLSAN_PATH(key, default_value, help) \
+  {#key, "PATH", default_value, help, ParsePath<&Options::key>, &Options::key}
 #define CLSAN_NUMBER(key, default_value, help) {#key, "N", default_value, help, ParseNumber<&Options::key>}
 
 constexpr OptionInfo kOptions[] = {
@@ -57,17 +59,19 @@ constexpr OptionInfo kOptions[] = {
                  "How much to check: calls; also accesses inside kernels; also the costly checks"),
     CLSAN_PATH(json, "", "Append findings and the summary to this file as JSON Lines"),
     CLSAN_PATH(suppressions, "", "Leave out the findings that this file matches"),
-    {"kernels", "GLOB,...", "*", "Check inside these kernels only; a glob that starts with - leaves kernels out",
-     ParseKernels},
+    {"kernels", "GLOB,...", "*",
+     "Check inside these kernels only; a glob that starts with - leaves kernels out", ParseKernels},
     {"exitcode", "0..255", "0", "Exit with this status after errors, if the program itself succeeded",
      ParseNumber<&Options::exitcode, 255>},
     CLSAN_SWITCH(fail_on_warnings, "Let warnings fail the run as errors do"),
     CLSAN_SWITCH(notes, "Print notes too"),
     CLSAN_SWITCH(debug_break, "Raise SIGTRAP at the first error or warning, to stop in a debugger"),
-    CLSAN_CHOICE(color, "auto|always|never", "auto", "Colour the text; auto does on a terminal without NO_COLOR"),
+    CLSAN_CHOICE(color, "auto|always|never", "auto",
+                 "Colour the text; auto does on a terminal without NO_COLOR"),
     CLSAN_SWITCH(selftest, "Run the self-test once, on the first device that the program uses"),
-    CLSAN_CHOICE(proofs, "0|1|verify", "1",
-                 "Skip the checks that a launch's sizes prove needless; verify runs them anyway and compares"),
+    CLSAN_CHOICE(
+        proofs, "0|1|verify", "1",
+        "Skip the checks that a launch's sizes prove needless; verify runs them anyway and compares"),
     CLSAN_PATH(dump_twins, "", "Write the source of each checked kernel to this folder"),
     CLSAN_SWITCH(rebuild_binaries,
                  "Add a suffix to CL_DRIVER_VERSION so that programs rebuild cached binaries from source; "
@@ -77,7 +81,9 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_PATH(analyzer, "beside the layer", "The clsan-analyzer executable"),
     CLSAN_NUMBER(analyzer_seconds, "60", "Give up on a program whose analysis takes longer"),
     CLSAN_NUMBER(hang_seconds, "8", "Report a wait behind an unset user event after this long"),
-    CLSAN_NUMBER(shadow_mb, "2048", "Under checks=all, use at most this many megabytes of a device for one launch's races, and as many for uninitialized bytes"),
+    CLSAN_NUMBER(shadow_mb, "2048",
+                 "Under checks=all, use at most this many megabytes of a device for one launch's races, and "
+                 "as many for uninitialized bytes"),
 };
 
 std::string ApplyOption(std::string key, const std::string& value, Options& options) {
@@ -113,7 +119,8 @@ std::vector<std::string> ParseOptions(std::string_view text, Options& options) {
     std::string unquoted;
     std::getline(in, unquoted, ':');
     value += Trim(unquoted);
-    if (auto complaint = ApplyOption(key, value, options); !complaint.empty()) complaints.push_back(complaint);
+    if (auto complaint = ApplyOption(key, value, options); !complaint.empty())
+      complaints.push_back(complaint);
   }
   return complaints;
 }

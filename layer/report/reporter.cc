@@ -46,8 +46,8 @@ thread_local const CaptureScope* current_capture = nullptr;
 PlaceKey KeyOf(const Finding& finding) {
   if (const auto& place = finding.source) {
     return {finding.rule, nullptr,
-            fmt::format("{} {} {}:{}:{} {}", finding.subject, finding.kernel, place->file, place->line, place->column,
-                        place->text)};
+            fmt::format("{} {} {}:{}:{} {}", finding.subject, finding.kernel, place->file, place->line,
+                        place->column, place->text)};
   }
   return {finding.rule, finding.stack, finding.api + finding.kernel + finding.subject};
 }
@@ -72,7 +72,8 @@ void AppendRecord(const std::string& path, const std::string& record) {
   if (path.empty() || AppendToFile(path, record + "\n")) return;
   const int error = errno;
   if (TheReporter().has_failed_to_write.exchange(true)) return;
-  WriteToStderr(fmt::format("clsan: cannot write {}: {}; findings only go to stderr\n", path, std::strerror(error)));
+  WriteToStderr(
+      fmt::format("clsan: cannot write {}: {}; findings only go to stderr\n", path, std::strerror(error)));
 }
 
 // Returns whether the finding is to be shown.
@@ -87,7 +88,8 @@ bool CountFinding(const Finding& finding) {
   }
   const bool hidden = severity == Severity::kNote && !reporter.options.notes;
   lock.unlock();
-  const bool suppressed = !hidden && !reporter.suppressions.empty() && reporter.suppressions.Match(NamesOf(finding));
+  const bool suppressed =
+      !hidden && !reporter.suppressions.empty() && reporter.suppressions.Match(NamesOf(finding));
   lock.lock();
   if (!reporter.seen.emplace(key, suppressed).second) return false;
   Summary& summary = reporter.summary;
@@ -110,14 +112,16 @@ void StartReporting() {
   std::vector<std::string> complaints = ParseOptions(Environment("CLSAN_OPTIONS"), reporter.options);
   for (std::string& complaint : complaints) complaint.insert(0, "CLSAN_OPTIONS: ");
   if (!reporter.options.suppressions.empty()) {
-    for (auto& complaint : reporter.suppressions.Load(reporter.options.suppressions)) complaints.push_back(complaint);
+    for (auto& complaint : reporter.suppressions.Load(reporter.options.suppressions))
+      complaints.push_back(complaint);
   }
   reporter.color = UsesColor(reporter.options);
   reporter.journal = Environment(kJournalVariable);
   AppendRecord(reporter.journal, fmt::format(R"({{"started":{}}})", getpid()));
   pthread_atfork(nullptr, nullptr, RestartInChild);
   for (const std::string& complaint : complaints) {
-    Emit({.rule = &kBadConfiguration, .message = complaint, .subject = complaint, .result = "it was ignored"});
+    Emit(
+        {.rule = &kBadConfiguration, .message = complaint, .subject = complaint, .result = "it was ignored"});
   }
 }
 
@@ -131,7 +135,9 @@ int FinishReporting(int exit_status) {
   if (reporter.forked && summary.launches + summary.errors + summary.warnings == 0) return exit_status;
   const std::string record = summary.ToJson();
   AppendRecord(reporter.options.json, record);
-  const bool launcher_sums_up = !reporter.journal.empty() && AppendToFile(reporter.journal, fmt::format("{}\n{{\"ended\":{}}}\n", record, getpid()));
+  const bool launcher_sums_up =
+      !reporter.journal.empty() &&
+      AppendToFile(reporter.journal, fmt::format("{}\n{{\"ended\":{}}}\n", record, getpid()));
   if (!launcher_sums_up) WriteToStderr(summary.ToText());
   const bool fails = exit_status == 0 && summary.Fails(reporter.options);
   return fails ? reporter.options.exitcode : exit_status;
@@ -156,9 +162,9 @@ void Emit(const Finding& finding) {
   const auto [callback, user_data] = std::pair(reporter.callback, reporter.user_data);
   lock.unlock();
   if (callback) {
-    const clsan_finding shown = {finding.rule->name.data(), Name(finding.rule->severity),  // NOLINT(*-stringview-data-usage)
-                                 finding.message.c_str(),   finding.api.c_str(),
-                                 finding.kernel.c_str(),    record.c_str()};
+    const clsan_finding shown = {
+        finding.rule->name.data(), Name(finding.rule->severity),  // NOLINT(*-stringview-data-usage)
+        finding.message.c_str(),   finding.api.c_str(),          finding.kernel.c_str(), record.c_str()};
     callback(&shown, user_data);
   }
   const bool serious = finding.rule->severity != Severity::kNote;
@@ -204,12 +210,15 @@ void CountGap(const Unchecked& why, std::string_view unit, const std::string& ke
   if (!kernel.empty()) gap.kernels.insert(kernel);
 }
 
-CaptureScope::CaptureScope(std::shared_ptr<Capture> capture) : capture_(std::move(capture)), outer_(current_capture) {
+CaptureScope::CaptureScope(std::shared_ptr<Capture> capture)
+    : capture_(std::move(capture)), outer_(current_capture) {
   current_capture = capture_ ? this : nullptr;
 }
 
 CaptureScope::~CaptureScope() { current_capture = outer_; }
 
-std::shared_ptr<Capture> CaptureScope::Current() { return current_capture ? current_capture->capture_ : nullptr; }
+std::shared_ptr<Capture> CaptureScope::Current() {
+  return current_capture ? current_capture->capture_ : nullptr;
+}
 
 }  // namespace clsan

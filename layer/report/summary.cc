@@ -47,7 +47,8 @@ void Summary::Add(const Summary& other) {
 std::string Summary::ToText() const {
   std::string text;
   for (const auto& [reason, gap] : gaps) text += GapText(reason, gap);
-  text += fmt::format("clsan: {}, {}; {} checked, {} unchecked", Count(errors, "error"), Count(warnings, "warning"),
+  text += fmt::format("clsan: {}, {}; {} checked, {} unchecked", Count(errors, "error"),
+                      Count(warnings, "warning"),
                       Count(launches - std::min(launches, launches_unchecked), "launch"), launches_unchecked);
   if (launches_proved) text += fmt::format("; {} proved at launch", launches_proved);
   if (repeats) text += "; " + Count(repeats, "repeat");
@@ -61,8 +62,11 @@ std::string Summary::ToJson() const {
   json fields = {{"unchecked", json::array()}};
   for (const auto& [name, counter] : kCounters) fields[name] = this->*counter;
   for (const auto& [reason, gap] : gaps) {
-    fields["unchecked"].push_back(
-        {{"reason", reason}, {"remedy", gap.remedy}, {"count", gap.count}, {"unit", gap.unit}, {"kernels", gap.kernels}});
+    fields["unchecked"].push_back({{"reason", reason},
+                                   {"remedy", gap.remedy},
+                                   {"count", gap.count},
+                                   {"unit", gap.unit},
+                                   {"kernels", gap.kernels}});
   }
   return json({{"summary", fields}}).dump(-1, ' ', false, json::error_handler_t::replace);
 }

@@ -27,7 +27,9 @@ struct Summary {
   uint64_t launches = 0, launches_proved = 0, launches_unchecked = 0;
   std::map<std::string, Gap> gaps;  // By reason.
 
-  bool Fails(const Options& options) const { return errors > 0 || (options.fail_on_warnings && warnings > 0); }
+  bool Fails(const Options& options) const {
+    return errors > 0 || (options.fail_on_warnings && warnings > 0);
+  }
   void Add(const Summary& other);
   std::string ToText() const;
   std::string ToJson() const;

@@ -12,7 +12,8 @@
 namespace clsan {
 namespace {
 
-constexpr std::array<std::string_view, kSuppressionKeys> kKeyNames = {"rule", "kernel", "file", "function", "library"};
+constexpr std::array<std::string_view, kSuppressionKeys> kKeyNames = {"rule", "kernel", "file", "function",
+                                                                      "library"};
 
 // A path also goes by each of its tails, so that "src/blur.c" matches wherever the checkout is.
 bool NameMatches(const std::string& glob, std::string name) {
@@ -70,7 +71,8 @@ std::string Suppressions::ParseLine(std::string_view line) {
     if (glob.empty()) return fmt::format("'{}' has no name after the colon", term);
     const auto matches = [&](const Rule* rule) { return MatchesGlob(glob, std::string(rule->name)); };
     if (*key == "rule" && std::ranges::none_of(AllRules(), matches)) {
-      return fmt::format("no rule matches '{}'; clsan --list-rules names them, and ';' separates terms", glob);
+      return fmt::format("no rule matches '{}'; clsan --list-rules names them, and ';' separates terms",
+                         glob);
     }
     terms.push_back({static_cast<SuppressionKey>(key - kKeyNames.begin()), glob});
   }
@@ -80,7 +82,8 @@ std::string Suppressions::ParseLine(std::string_view line) {
 
 bool Suppressions::Match(const FindingNames& names) const {
   const auto holds = [&](const Term& term) {
-    return std::ranges::any_of(names[term.key], [&](const std::string& name) { return NameMatches(term.glob, name); });
+    return std::ranges::any_of(names[term.key],
+                               [&](const std::string& name) { return NameMatches(term.glob, name); });
   };
   return std::ranges::any_of(lines_, [&](const auto& terms) { return std::ranges::all_of(terms, holds); });
 }

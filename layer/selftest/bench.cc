@@ -36,7 +36,8 @@ cl_mem Bench::Keep(cl_mem memory, cl_int status, const char* what) {
 
 cl_mem Bench::Buffer(const std::vector<cl_uint>& content) {
   cl_int status = CL_SUCCESS;
-  cl_mem buffer = cl.clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, content.size() * sizeof(cl_uint), const_cast<cl_uint*>(content.data()), &status);
+  cl_mem buffer = cl.clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, content.size() * sizeof(cl_uint),
+                                    const_cast<cl_uint*>(content.data()), &status);
   return Keep(buffer, status, "clCreateBuffer");
 }
 
@@ -59,13 +60,18 @@ cl_kernel Bench::Kernel(cl_program program, const char* name) {
 
 std::vector<cl_uint> Bench::Read(cl_mem buffer, size_t count) const {
   std::vector<cl_uint> content(count);
-  Must(cl.clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, count * sizeof(cl_uint), content.data(), 0, nullptr, nullptr), "clEnqueueReadBuffer");
+  Must(cl.clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, count * sizeof(cl_uint), content.data(), 0, nullptr,
+                              nullptr),
+       "clEnqueueReadBuffer");
   return content;
 }
 
-void Bench::Compare(const std::vector<cl_uint>& got, const std::vector<cl_uint>& wanted, const std::string& what) {
+void Bench::Compare(const std::vector<cl_uint>& got, const std::vector<cl_uint>& wanted,
+                    const std::string& what) {
   const auto [in_got, in_wanted] = std::ranges::mismatch(got, wanted);
-  if (in_got != got.end()) throw WrongResult(fmt::format("{}: element {} is {}, not {}", what, in_got - got.begin(), *in_got, *in_wanted));
+  if (in_got != got.end())
+    throw WrongResult(
+        fmt::format("{}: element {} is {}, not {}", what, in_got - got.begin(), *in_got, *in_wanted));
 }
 
 void Bench::ExpectFindings(const Rule* rule) {
@@ -74,9 +80,13 @@ void Bench::ExpectFindings(const Rule* rule) {
   const std::vector<std::string> gaps = std::exchange(capture_->gaps, {});
   std::erase_if(findings, [](const Finding& finding) { return finding.rule->severity == Severity::kNote; });
   for (const Finding& finding : findings) {
-    if (finding.rule != rule) throw MissedReport(fmt::format("clsan reported {} where nothing of the kind was planted: {}", finding.rule->name, finding.message));
+    if (finding.rule != rule)
+      throw MissedReport(fmt::format("clsan reported {} where nothing of the kind was planted: {}",
+                                     finding.rule->name, finding.message));
   }
-  if (rule && findings.empty()) throw MissedReport(fmt::format("clsan did not report a planted {}{}", rule->name, gaps.empty() ? "" : ": " + gaps[0]));
+  if (rule && findings.empty())
+    throw MissedReport(
+        fmt::format("clsan did not report a planted {}{}", rule->name, gaps.empty() ? "" : ": " + gaps[0]));
 }
 
 }  // namespace clsan

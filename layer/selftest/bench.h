@@ -36,7 +36,8 @@ class Bench {
   cl_program Build(const char* source);
   cl_kernel Kernel(cl_program program, const char* name);
   std::vector<cl_uint> Read(cl_mem buffer, size_t count) const;
-  static void Compare(const std::vector<cl_uint>& got, const std::vector<cl_uint>& wanted, const std::string& what);
+  static void Compare(const std::vector<cl_uint>& got, const std::vector<cl_uint>& wanted,
+                      const std::string& what);
 
   // Throws MissedReport unless the findings since the last call are of just this rule, or none for null.
   void ExpectFindings(const Rule* rule);

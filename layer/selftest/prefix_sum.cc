@@ -33,7 +33,9 @@ class PrefixSum {
     add_ = bench.Kernel(program, "clsan_selftest_add");
     for (cl_kernel kernel : {scan_, add_}) {
       size_t most = 0;
-      Must(bench.cl.clGetKernelWorkGroupInfo(kernel, bench.device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, nullptr), "clGetKernelWorkGroupInfo");
+      Must(bench.cl.clGetKernelWorkGroupInfo(kernel, bench.device, CL_KERNEL_WORK_GROUP_SIZE, sizeof most,
+                                             &most, nullptr),
+           "clGetKernelWorkGroupInfo");
       group_ = std::min(group_, most);
     }
     if (group_ < 2) throw WrongResult("the device runs no work-groups of two work-items");
@@ -55,7 +57,9 @@ class PrefixSum {
     Must(bench_.cl.clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<void*>(&values)), "clSetKernelArg");
     Must(bench_.cl.clSetKernelArg(kernel, 1, sizeof(cl_mem), static_cast<void*>(&totals)), "clSetKernelArg");
     Must(bench_.cl.clSetKernelArg(kernel, count_index, sizeof count, &count), "clSetKernelArg");
-    Must(bench_.cl.clEnqueueNDRangeKernel(bench_.queue, kernel, 1, nullptr, &global, &group_, 0, nullptr, nullptr), "clEnqueueNDRangeKernel");
+    Must(bench_.cl.clEnqueueNDRangeKernel(bench_.queue, kernel, 1, nullptr, &global, &group_, 0, nullptr,
+                                          nullptr),
+         "clEnqueueNDRangeKernel");
   }
 
   Bench& bench_;

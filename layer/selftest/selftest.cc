@@ -14,17 +14,19 @@ void TestFirstDevice(Call& call) {
     if (problem) static_cast<Call*>(data)->Report(kSelfTestFailed, "{}: {}", step, problem).subject = step;
   };
   const Device& device = *call.context->devices[0];
-  if (RunSelfTest(device.cl(), note, &call) == SelfTestResult::kPassed) WriteToStderr(fmt::format("clsan: the self-test passed on {}\n", device.info().name));
+  if (RunSelfTest(device.cl(), note, &call) == SelfTestResult::kPassed)
+    WriteToStderr(fmt::format("clsan: the self-test passed on {}\n", device.info().name));
 }
 
 }  // namespace
 
 SelfTestResult RunSelfTest(cl_device_id device, SelfTestProgress progress, void* user_data) {
-  constexpr std::pair<const char*, void (*)(Bench&)> kSteps[] = {{"prefix sum", TestPrefixSum},
-                                                                 {"buffer copies", TestBufferCopies},
-                                                                 {"image copies", TestImageCopies},
-                                                                 {"planted mistakes in calls", TestHostMistakes},
-                                                                 {"planted overrun in the prefix sum", TestKernelFault}};
+  constexpr std::pair<const char*, void (*)(Bench&)> kSteps[] = {
+      {"prefix sum", TestPrefixSum},
+      {"buffer copies", TestBufferCopies},
+      {"image copies", TestImageCopies},
+      {"planted mistakes in calls", TestHostMistakes},
+      {"planted overrun in the prefix sum", TestKernelFault}};
   SelfTestResult result = SelfTestResult::kPassed;
   for (const auto& [name, step] : kSteps) {
     // The options may have turned off what this step needs.

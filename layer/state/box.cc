@@ -23,13 +23,14 @@ bool Meets(const Box& box, size_t begin, size_t end) {
 Box Box::At(const Triple& origin, const Triple& extent, size_t row_pitch, size_t slice_pitch) {
   if (row_pitch == 0) row_pitch = extent[0];
   if (slice_pitch == 0) slice_pitch = Product(extent[1], row_pitch);
-  return {Sum(origin[0], Sum(Product(origin[1], row_pitch), Product(origin[2], slice_pitch))), extent, row_pitch,
-          slice_pitch};
+  return {Sum(origin[0], Sum(Product(origin[1], row_pitch), Product(origin[2], slice_pitch))), extent,
+          row_pitch, slice_pitch};
 }
 
 size_t Box::end() const {
   if (empty()) return offset;
-  return Sum(Sum(offset, extent[0]), Sum(Product(extent[1] - 1, row_pitch), Product(extent[2] - 1, slice_pitch)));
+  return Sum(Sum(offset, extent[0]),
+             Sum(Product(extent[1] - 1, row_pitch), Product(extent[2] - 1, slice_pitch)));
 }
 
 bool Box::Overlaps(const Box& other) const {

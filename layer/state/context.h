@@ -36,7 +36,8 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   template <class Projection>
   size_t Largest(const Projection& limit) const {
     size_t largest = 0;
-    for (const auto& device : devices) largest = std::max<size_t>(largest, std::invoke(limit, device->info()));
+    for (const auto& device : devices)
+      largest = std::max<size_t>(largest, std::invoke(limit, device->info()));
     return largest;
   }
 

@@ -6,11 +6,17 @@ namespace clsan {
 namespace {
 
 // "OpenCL 3.0 vendor text"
-int ParseVersion(const std::string& text) { return text.size() < 10 ? 0 : (text[7] - '0') * 10 + (text[9] - '0'); }
+int ParseVersion(const std::string& text) {
+  return text.size() < 10 ? 0 : (text[7] - '0') * 10 + (text[9] - '0');
+}
 
 DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
-  const auto get = [&]<class T>(T& value, cl_device_info name) { value = Query<T>(Next().clGetDeviceInfo, device, name); };
-  const auto number = [&](cl_device_info name) { return Query<cl_uint>(Next().clGetDeviceInfo, device, name); };
+  const auto get = [&]<class T>(T& value, cl_device_info name) {
+    value = Query<T>(Next().clGetDeviceInfo, device, name);
+  };
+  const auto number = [&](cl_device_info name) {
+    return Query<cl_uint>(Next().clGetDeviceInfo, device, name);
+  };
   const auto text = [&](cl_device_info name) { return QueryText(Next().clGetDeviceInfo, device, name); };
   DeviceInfo info;
   info.name = text(CL_DEVICE_NAME);
@@ -27,9 +33,12 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
   get(info.max_group, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   info.base_alignment = std::max<size_t>(number(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
   info.max_items = QueryList<size_t>(Next().clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  info.non_uniform_groups = info.version >= 30 ? number(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) : info.version >= 20;
+  info.non_uniform_groups =
+      info.version >= 30 ? number(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) : info.version >= 20;
   if (info.version >= 20) get(info.svm, CL_DEVICE_SVM_CAPABILITIES);
-  info.system_usm = info.Has("cl_intel_unified_shared_memory") && Query<cl_bitfield>(Next().clGetDeviceInfo, device, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL);
+  info.system_usm =
+      info.Has("cl_intel_unified_shared_memory") &&
+      Query<cl_bitfield>(Next().clGetDeviceInfo, device, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL);
   info.images = number(CL_DEVICE_IMAGE_SUPPORT);
   if (!info.images) return info;
   get(info.max_2d[0], CL_DEVICE_IMAGE2D_MAX_WIDTH);
@@ -71,7 +80,8 @@ Device& AdoptDevice(const LookupScope& scope, cl_device_id handle) {
   if (auto* known = scope.Find<Device>(handle)) return *known;
   auto device = std::make_shared<Device>();
   device->permanent = true;
-  device->BelongTo(AdoptPlatform(scope, Query<cl_platform_id>(Next().clGetDeviceInfo, handle, CL_DEVICE_PLATFORM)));
+  device->BelongTo(
+      AdoptPlatform(scope, Query<cl_platform_id>(Next().clGetDeviceInfo, handle, CL_DEVICE_PLATFORM)));
   Register(device, handle, {});
   return *scope.Find<Device>(handle);
 }
@@ -85,7 +95,8 @@ void AdoptAllDevices(const LookupScope& scope) {
     AdoptPlatform(scope, platform);
     if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
     std::vector<cl_device_id> devices(count);
-    if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr) != CL_SUCCESS) continue;
+    if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr) != CL_SUCCESS)
+      continue;
     for (cl_device_id device : devices) AdoptDevice(scope, device);
   }
 }

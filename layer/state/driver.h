@@ -16,7 +16,8 @@ inline const cl_icd_dispatch& Next() { return next_dispatch; }
 template <class T, class Function, class... Subject>
 T Query(Function query, Subject... subject) {
   T value{};
-  return query(subject..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};  // NOLINT(*-sizeof-expression)
+  return query(subject..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value
+                                                                     : T{};  // NOLINT(*-sizeof-expression)
 }
 
 template <class T, class Function, class... Subject>

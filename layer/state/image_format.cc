@@ -17,9 +17,17 @@ constexpr ImageType::Axis kLayers = {&cl_image_desc::image_array_size, "image_ar
 constexpr ImageType kImageTypes[] = {
     {CL_MEM_OBJECT_IMAGE1D, ImageShape::k1D, "1D image", "image1d_t", {kWidth}},
     {CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageShape::k1DBuffer, "1D buffer image", "image1d_buffer_t", {kWidth}},
-    {CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageShape::k1DArray, "1D image array", "image1d_array_t", {kWidth, kLayers}},
+    {CL_MEM_OBJECT_IMAGE1D_ARRAY,
+     ImageShape::k1DArray,
+     "1D image array",
+     "image1d_array_t",
+     {kWidth, kLayers}},
     {CL_MEM_OBJECT_IMAGE2D, ImageShape::k2D, "2D image", "image2d_t", {kWidth, kHeight}},
-    {CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageShape::k2DArray, "2D image array", "image2d_array_t", {kWidth, kHeight, kLayers}},
+    {CL_MEM_OBJECT_IMAGE2D_ARRAY,
+     ImageShape::k2DArray,
+     "2D image array",
+     "image2d_array_t",
+     {kWidth, kHeight, kLayers}},
     {CL_MEM_OBJECT_IMAGE3D, ImageShape::k3D, "3D image", "image3d_t", {kWidth, kHeight, kDepth}},
 };
 
@@ -34,7 +42,8 @@ size_t PackedSize(cl_channel_type type) {
 
 size_t ChannelSize(cl_channel_type type) {
   if (IsAnyOf(type, {CL_SNORM_INT8, CL_UNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8})) return 1;
-  if (IsAnyOf(type, {CL_SNORM_INT16, CL_UNORM_INT16, CL_SIGNED_INT16, CL_UNSIGNED_INT16, CL_HALF_FLOAT})) return 2;
+  if (IsAnyOf(type, {CL_SNORM_INT16, CL_UNORM_INT16, CL_SIGNED_INT16, CL_UNSIGNED_INT16, CL_HALF_FLOAT}))
+    return 2;
   return IsAnyOf(type, {CL_SIGNED_INT32, CL_UNSIGNED_INT32, CL_FLOAT}) ? 4 : 0;
 }
 
@@ -51,7 +60,9 @@ const ImageType* FindImageType(cl_mem_object_type type) {
   return found == std::end(kImageTypes) ? nullptr : found;
 }
 
-const ImageType& ImageTypeOf(ImageShape shape) { return kImageTypes[static_cast<size_t>(shape) % std::size(kImageTypes)]; }
+const ImageType& ImageTypeOf(ImageShape shape) {
+  return kImageTypes[static_cast<size_t>(shape) % std::size(kImageTypes)];
+}
 
 size_t ChannelCount(cl_channel_order order) {
   if (IsAnyOf(order, {CL_R, CL_A, CL_INTENSITY, CL_LUMINANCE, CL_DEPTH})) return 1;
@@ -88,7 +99,8 @@ PixelClass ClassOf(const cl_image_format& format) {
 }
 
 std::string FormatName(const cl_image_format& format) {
-  return fmt::format("{} with {}", ConstantName(format.image_channel_order), ConstantName(format.image_channel_data_type));
+  return fmt::format("{} with {}", ConstantName(format.image_channel_order),
+                     ConstantName(format.image_channel_data_type));
 }
 
 }  // namespace clsan

@@ -6,8 +6,8 @@
 namespace clsan {
 
 Box Image::BoxOf(const Triple& origin, const Triple& region) const {
-  return Box::At({origin[0] * pixel_size, origin[1], origin[2]}, {region[0] * pixel_size, region[1], region[2]}, row_pitch,
-                 row_pitch * size[1]);
+  return Box::At({origin[0] * pixel_size, origin[1], origin[2]},
+                 {region[0] * pixel_size, region[1], region[2]}, row_pitch, row_pitch * size[1]);
 }
 
 std::string Image::Dimensions() const {
@@ -31,7 +31,9 @@ const char* Memory::noun() const {
 
 std::string Memory::Traits() const {
   const std::string access = MemFlagNames(flags);
-  if (image) return fmt::format("{}, {}, {}, {}", image->type->description, image->Dimensions(), FormatName(image->format), access);
+  if (image)
+    return fmt::format("{}, {}, {}, {}", image->type->description, image->Dimensions(),
+                       FormatName(image->format), access);
   if (parent) return fmt::format("{} bytes at {} in {}, {}", size, storage_offset, *parent, access);
   return fmt::format("{} bytes, {}", size, access);
 }

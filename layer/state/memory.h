@@ -56,7 +56,9 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::string Traits() const override;
   bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
   bool is_sub_buffer() const { return is_buffer() && parent; }
-  Touch Use(const Box& box, bool reads, bool writes) { return {this, box.MovedBy(storage_offset), reads, writes}; }
+  Touch Use(const Box& box, bool reads, bool writes) {
+    return {this, box.MovedBy(storage_offset), reads, writes};
+  }
 
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
   cl_mem_flags flags = 0;  // With those that it inherits.

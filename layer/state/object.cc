@@ -53,7 +53,8 @@ void Object::SetLabel(std::string label) {
 
 std::string Object::Name() const {
   const std::lock_guard lock(LabelMutex());
-  return label_ ? fmt::format("{} #{} \"{}\"", noun(), serial, *label_) : fmt::format("{} #{}", noun(), serial);
+  return label_ ? fmt::format("{} #{} \"{}\"", noun(), serial, *label_)
+                : fmt::format("{} #{}", noun(), serial);
 }
 
 }  // namespace clsan

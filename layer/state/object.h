@@ -15,7 +15,17 @@ struct Context;
 struct Platform;
 struct Stack;
 
-enum class Kind : uint8_t { kPlatform, kDevice, kContext, kQueue, kMemory, kSampler, kProgram, kKernel, kEvent };
+enum class Kind : uint8_t {
+  kPlatform,
+  kDevice,
+  kContext,
+  kQueue,
+  kMemory,
+  kSampler,
+  kProgram,
+  kKernel,
+  kEvent
+};
 inline constexpr size_t kKindCount = 9;
 
 const char* Noun(Kind kind);
@@ -93,5 +103,7 @@ std::shared_ptr<T> Share(T& object) {
 
 template <std::derived_from<clsan::Object> T>
 struct fmt::formatter<T> : fmt::formatter<std::string> {
-  auto format(const T& object, format_context& out) const { return formatter<std::string>::format(object.Name(), out); }
+  auto format(const T& object, format_context& out) const {
+    return formatter<std::string>::format(object.Name(), out);
+  }
 };

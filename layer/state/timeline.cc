@@ -46,20 +46,24 @@ class PastBuilder {
 void Complete(const Position& position) {
   if (!position.lane) return;
   uint64_t known = position.lane->completed.load(std::memory_order_relaxed);
-  while (known < position.sequence && !position.lane->completed.compare_exchange_weak(known, position.sequence)) {
+  while (known < position.sequence &&
+         !position.lane->completed.compare_exchange_weak(known, position.sequence)) {
   }
 }
 
 }  // namespace
 
 bool Command::Follows(const Position& earlier) const {
-  const auto covers = [&](const Position& own) { return own.lane == earlier.lane && own.sequence >= earlier.sequence; };
+  const auto covers = [&](const Position& own) {
+    return own.lane == earlier.lane && own.sequence >= earlier.sequence;
+  };
   return covers(position) || earlier.complete() || (past && std::ranges::any_of(past->positions, covers));
 }
 
 const Event* Command::UnsetUserEvent() const {
   if (!past) return nullptr;
-  const auto unset = std::ranges::find_if(past->user_events, [](const auto& event) { return !event->status_set; });
+  const auto unset =
+      std::ranges::find_if(past->user_events, [](const auto& event) { return !event->status_set; });
   return unset == past->user_events.end() ? nullptr : unset->get();
 }
 
@@ -84,7 +88,8 @@ bool Timeline::Append(Command& command, std::span<const Event* const> wait_list,
   if (in_order || (fence != Fence::kNone && wait_list.empty())) past.Add(End());
   command.past = past.Build();
 
-  auto tail = std::ranges::find_if(tails_, [&](const Command& last) { return command.Follows(last.position); });
+  auto tail =
+      std::ranges::find_if(tails_, [&](const Command& last) { return command.Follows(last.position); });
   const bool exact = tail != tails_.end() || tails_.size() < kMaxLanes;
   if (!exact) {
     tail = std::ranges::min_element(tails_, {}, [](const Command& last) { return last.position.sequence; });

@@ -12,7 +12,9 @@ def enable(**options: str | int | bool) -> None:
     """Switches clsan on for this process and its children. The options are those of CLSAN_OPTIONS."""
     if _layer.is_running():
         if options:
-            raise RuntimeError("clsan is already running, and reads its options only once; restart Python to change them")
+            raise RuntimeError(
+                "clsan is already running, and reads its options only once; restart Python to change them"
+            )
         return
     _layer.prepare_environment(options)
     if importlib.util.find_spec("pyopencl"):

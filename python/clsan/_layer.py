@@ -10,7 +10,8 @@ ROOT = Path(__file__).parent
 LAYER = ROOT / "lib" / "libclsan.so"
 NOT_LOADED = (
     "clsan's layer did not load, so nothing is checked. Either OpenCL was in use before clsan was switched on, "
-    "or not used at all, or its loader ignores layers; running Python under the `clsan` command cures the first and last."
+    "or not used at all, or its loader ignores layers; "
+    "running Python under the `clsan` command cures the first and last."
 )
 _LAYER_INFO_API = 0x7C15
 

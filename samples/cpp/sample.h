@@ -10,7 +10,8 @@ struct Sample {
     cl_platform_id platforms[8];
     cl_uint count = 0;
     clGetPlatformIDs(8, platforms, &count);
-    for (cl_uint i = 0; i < count && i < 8 && !device; ++i) clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
+    for (cl_uint i = 0; i < count && i < 8 && !device; ++i)
+      clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
     context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
     queue = clCreateCommandQueue(context, device, 0, nullptr);
   }

@@ -9,7 +9,8 @@ int main(int argc, char** argv) {
   cl_event filled = nullptr;
   clEnqueueFillBuffer(sample.queue, buffer, &value, sizeof value, 0, sizeof value, 0, nullptr, &filled);
   clFlush(sample.queue);
-  clEnqueueReadBuffer(second, buffer, CL_TRUE, 0, sizeof value, &value, sample.fixed ? 1 : 0, sample.fixed ? &filled : nullptr, nullptr);
+  clEnqueueReadBuffer(second, buffer, CL_TRUE, 0, sizeof value, &value, sample.fixed ? 1 : 0,
+                      sample.fixed ? &filled : nullptr, nullptr);
   clReleaseEvent(filled);
   clReleaseMemObject(buffer);
   clReleaseCommandQueue(second);

@@ -3,36 +3,45 @@
 namespace clsan {
 namespace {
 
-BOUNDARY(Handles, Null, kNullHandle, "command_queue is NULL") { EXPECT_EQ(clFinish(bad ? nullptr : queue), bad ? CL_INVALID_COMMAND_QUEUE : CL_SUCCESS); }
+BOUNDARY(Handles, Null, kNullHandle, "command_queue is NULL") {
+  EXPECT_EQ(clFinish(bad ? nullptr : queue), bad ? CL_INVALID_COMMAND_QUEUE : CL_SUCCESS);
+}
 
 BOUNDARY(Handles, NullInWaitList, kNullHandle, "event_wait_list[1]") {
   cl_event done = UserEvent();
   clSetUserEventStatus(done, CL_COMPLETE);
   const cl_event events[] = {done, bad ? nullptr : done};
-  EXPECT_EQ(clEnqueueMarkerWithWaitList(queue, 2, events, nullptr), bad ? CL_INVALID_EVENT_WAIT_LIST : CL_SUCCESS);
+  EXPECT_EQ(clEnqueueMarkerWithWaitList(queue, 2, events, nullptr),
+            bad ? CL_INVALID_EVENT_WAIT_LIST : CL_SUCCESS);
 }
 
-BOUNDARY(Handles, ReleaseNull, kReleaseNull, "memobj") { clReleaseMemObject(bad ? nullptr : clCreateBuffer(context, 0, 4, nullptr, nullptr)); }
+BOUNDARY(Handles, ReleaseNull, kReleaseNull, "memobj") {
+  clReleaseMemObject(bad ? nullptr : clCreateBuffer(context, 0, 4, nullptr, nullptr));
+}
 
 BOUNDARY(Handles, GarbageIsNeverRead, kUnknownHandle, "0x1234") {
   auto* garbage = reinterpret_cast<cl_mem>(0x1234);  // NOLINT(performance-no-int-to-ptr)
-  EXPECT_EQ(clEnqueueReadBuffer(queue, bad ? garbage : Buffer(4), CL_TRUE, 0, 4, host.data(), NO_EVENTS), bad ? CL_INVALID_MEM_OBJECT : CL_SUCCESS);
+  EXPECT_EQ(clEnqueueReadBuffer(queue, bad ? garbage : Buffer(4), CL_TRUE, 0, 4, host.data(), NO_EVENTS),
+            bad ? CL_INVALID_MEM_OBJECT : CL_SUCCESS);
 }
 
 BOUNDARY(Handles, ContextForBuffer, kWrongHandleType, "buffer is context #") {
-  clEnqueueReadBuffer(queue, bad ? reinterpret_cast<cl_mem>(context) : Buffer(4), CL_TRUE, 0, 4, host.data(), NO_EVENTS);
+  clEnqueueReadBuffer(queue, bad ? reinterpret_cast<cl_mem>(context) : Buffer(4), CL_TRUE, 0, 4, host.data(),
+                      NO_EVENTS);
 }
 
 BOUNDARY(Handles, BufferForImage, kWrongHandleType, "must be an image") {
   size_t width = 0;
-  clGetImageInfo(bad ? Buffer(4) : Image({CL_MEM_OBJECT_IMAGE1D, 4}), CL_IMAGE_WIDTH, sizeof width, &width, nullptr);
+  clGetImageInfo(bad ? Buffer(4) : Image({CL_MEM_OBJECT_IMAGE1D, 4}), CL_IMAGE_WIDTH, sizeof width, &width,
+                 nullptr);
 }
 
 BOUNDARY(Handles, UseAfterRelease, kUseAfterRelease, "released by clReleaseMemObject") {
   cl_mem buffer = clCreateBuffer(context, 0, 4, nullptr, nullptr);
   if (!bad) clRetainMemObject(Keep(buffer));
   clReleaseMemObject(buffer);
-  EXPECT_EQ(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, host.data(), NO_EVENTS), bad ? CL_INVALID_MEM_OBJECT : CL_SUCCESS);
+  EXPECT_EQ(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, host.data(), NO_EVENTS),
+            bad ? CL_INVALID_MEM_OBJECT : CL_SUCCESS);
 }
 
 BOUNDARY(Handles, DoubleRelease, kDoubleRelease, "handles_test.cc") {
@@ -53,16 +62,21 @@ BOUNDARY(Handles, RetainRevivesAHeldProgram, kReleasedButHeld, "program #") {
 
 BOUNDARY(Handles, OtherContext, kContextMismatch, "belongs to context #") {
   cl_context other = Keep(clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr));
-  clEnqueueWriteBuffer(queue, Keep(clCreateBuffer(bad ? other : context, 0, 4, nullptr, nullptr)), CL_TRUE, 0, 4, host.data(), NO_EVENTS);
+  clEnqueueWriteBuffer(queue, Keep(clCreateBuffer(bad ? other : context, 0, 4, nullptr, nullptr)), CL_TRUE, 0,
+                       4, host.data(), NO_EVENTS);
 }
 
 BOUNDARY(Handles, NullAfterFailedCreation, kFollowOn, "failed") {
   clEnqueueWriteBuffer(queue, Unwritten(bad ? 0 : 4), CL_TRUE, 0, 4, host.data(), NO_EVENTS);
 }
 
-BOUNDARY(Handles, RequiredPointer, kNullPointer, "ptr is NULL") { clEnqueueReadBuffer(queue, Buffer(4), CL_TRUE, 0, 4, bad ? nullptr : host.data(), NO_EVENTS); }
+BOUNDARY(Handles, RequiredPointer, kNullPointer, "ptr is NULL") {
+  clEnqueueReadBuffer(queue, Buffer(4), CL_TRUE, 0, 4, bad ? nullptr : host.data(), NO_EVENTS);
+}
 
-BOUNDARY(Handles, CountWithoutList, kListMismatch, "num_events_in_wait_list is 1") { clEnqueueBarrierWithWaitList(queue, bad ? 1 : 0, nullptr, nullptr); }
+BOUNDARY(Handles, CountWithoutList, kListMismatch, "num_events_in_wait_list is 1") {
+  clEnqueueBarrierWithWaitList(queue, bad ? 1 : 0, nullptr, nullptr);
+}
 
 BOUNDARY(Handles, NamesShowInMessages, kBufferRange, R"(\"histogram\")") {
   cl_mem buffer = Buffer(4);
@@ -91,7 +105,8 @@ TEST_F(LayerTest, CallbackMayUseItsReleasedEvent) {
 }
 
 TEST(Rules, EachHasATestOnBothSides) {
-  for (const Rule* rule : AllRules()) EXPECT_TRUE(BoundaryTest::CoveredRules().contains(rule->name)) << rule->name;
+  for (const Rule* rule : AllRules())
+    EXPECT_TRUE(BoundaryTest::CoveredRules().contains(rule->name)) << rule->name;
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ BOUNDARY(Platform, NoSuchDevice, kFailedProbe, "no available device") {
 
 BOUNDARY(Platform, PropertyTwice, kInvalidProperty, "CL_CONTEXT_PLATFORM twice") {
   const auto value = reinterpret_cast<cl_context_properties>(platform);
-  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, value, bad ? CL_CONTEXT_PLATFORM : 0, value, 0};
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, value, bad ? CL_CONTEXT_PLATFORM : 0,
+                                              value, 0};
   Keep(clCreateContext(properties, 1, &device, nullptr, nullptr, nullptr));
 }
 
@@ -27,7 +28,8 @@ BOUNDARY(Platform, Partition, kDevicePartition, "compute units") {
 
 BOUNDARY(Platform, DeviceOutsideContext, kDeviceMismatch, "not one of the devices") {
   if (DeviceInfo<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) < 2) GTEST_SKIP();
-  const cl_device_partition_property properties[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+  const cl_device_partition_property properties[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 1,
+                                                     CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
   cl_device_id parts[2];
   ASSERT_CL(clCreateSubDevices(device, properties, 2, parts, nullptr));
   cl_context own = Keep(clCreateContext(nullptr, 1, parts, nullptr, nullptr, nullptr));
@@ -35,7 +37,8 @@ BOUNDARY(Platform, DeviceOutsideContext, kDeviceMismatch, "not one of the device
 }
 
 BOUNDARY(Platform, SamplerMode, kInvalidValue, "addressing_mode") {
-  Keep(clCreateSampler(context, CL_TRUE, bad ? CL_FILTER_LINEAR : CL_ADDRESS_REPEAT, CL_FILTER_NEAREST, nullptr));
+  Keep(clCreateSampler(context, CL_TRUE, bad ? CL_FILTER_LINEAR : CL_ADDRESS_REPEAT, CL_FILTER_NEAREST,
+                       nullptr));
 }
 
 BOUNDARY(Platform, PipesWhereThereAreNone, kUnsupportedFeature, "pipes") {
@@ -47,11 +50,14 @@ BOUNDARY(Queries, TooLittleRoom, kQuerySize, "(7) is less than the 8 bytes of CL
   clGetMemObjectInfo(Buffer(4), CL_MEM_SIZE, bad ? 7 : 8, host.data(), nullptr);
 }
 
-BOUNDARY(Queries, UnknownName, kFailedProbe, "0x7777") { clGetDeviceInfo(device, bad ? 0x7777 : CL_DEVICE_NAME, 999, host.data(), nullptr); }
+BOUNDARY(Queries, UnknownName, kFailedProbe, "0x7777") {
+  clGetDeviceInfo(device, bad ? 0x7777 : CL_DEVICE_NAME, 999, host.data(), nullptr);
+}
 
 BOUNDARY(Queries, Profiling, kProfilingUnavailable, "CL_QUEUE_PROFILING_ENABLE") {
   cl_event done = nullptr;
-  clEnqueueWriteBuffer(Queue(bad ? 0 : CL_QUEUE_PROFILING_ENABLE), Buffer(4), CL_TRUE, 0, 4, host.data(), 0, nullptr, &done);
+  clEnqueueWriteBuffer(Queue(bad ? 0 : CL_QUEUE_PROFILING_ENABLE), Buffer(4), CL_TRUE, 0, 4, host.data(), 0,
+                       nullptr, &done);
   clWaitForEvents(1, &done);
   clGetEventProfilingInfo(Keep(done), CL_PROFILING_COMMAND_END, 8, host.data(), nullptr);
 }
@@ -63,14 +69,17 @@ BOUNDARY(Events, SetTwice, kUserEventSetTwice, "user event #") {
 
 BOUNDARY(Events, Status, kInvalidValue, "execution_status (1)") {
   cl_event event = UserEvent();
-  if (clSetUserEventStatus(event, bad ? CL_RUNNING : CL_COMPLETE) != CL_SUCCESS) clSetUserEventStatus(event, CL_COMPLETE);
+  if (clSetUserEventStatus(event, bad ? CL_RUNNING : CL_COMPLETE) != CL_SUCCESS)
+    clSetUserEventStatus(event, CL_COMPLETE);
 }
 
 BOUNDARY(Programs, FirstErrorWithItsLine, kBuildFailed, "line 2: use of undeclared identifier 'LEVEL'") {
   Kernel("kernel void k(global int* out) {\n  *out = LEVEL;\n}", bad ? "" : "-DLEVEL=1");
 }
 
-BOUNDARY(Programs, Options, kBuildFailed, "-cl-no-such-thing") { Build("kernel void k() {}", bad ? "-cl-no-such-thing" : "-cl-mad-enable"); }
+BOUNDARY(Programs, Options, kBuildFailed, "-cl-no-such-thing") {
+  Build("kernel void k() {}", bad ? "-cl-no-such-thing" : "-cl-mad-enable");
+}
 
 BOUNDARY(Programs, KernelBeforeBuild, kProgramState, "no executable") {
   Keep(clCreateKernel(bad ? Source("kernel void k() {}") : Build("kernel void k() {}"), "k", nullptr));
@@ -82,7 +91,9 @@ BOUNDARY(Programs, RebuildWithKernels, kProgramState, "1 kernel") {
   clBuildProgram(program, 0, nullptr, "", nullptr, nullptr);
 }
 
-BOUNDARY(Programs, KernelName, kKernelName, "it has scan") { Keep(clCreateKernel(Build("kernel void scan() {}"), bad ? "sacn" : "scan", nullptr)); }
+BOUNDARY(Programs, KernelName, kKernelName, "it has scan") {
+  Keep(clCreateKernel(Build("kernel void scan() {}"), bad ? "sacn" : "scan", nullptr));
+}
 
 }  // namespace
 }  // namespace clsan

@@ -9,7 +9,8 @@
 namespace clsan {
 namespace {
 
-constexpr const char* kFill = "kernel void fill(global int* out, int first) { out[first + get_global_id(0)] = 1; }";
+constexpr const char* kFill =
+    "kernel void fill(global int* out, int first) { out[first + get_global_id(0)] = 1; }";
 constexpr const char* kAdd = "kernel void add(global int* sums) { sums[get_global_id(0)] += 1; }";
 
 // Writes on a second queue, lets `order` act on the event, and reads on the first.
@@ -31,12 +32,15 @@ BOUNDARY(Ordering, Wait, kUnorderedCommands, "kernel fill on queue") {
 }
 
 BOUNDARY(Ordering, Barrier, kUnorderedCommands, "through `out`") {
-  WriteThenRead(*this, [&](cl_event done, cl_command_queue) { clEnqueueBarrierWithWaitList(queue, !bad, bad ? nullptr : &done, nullptr); });
+  WriteThenRead(*this, [&](cl_event done, cl_command_queue) {
+    clEnqueueBarrierWithWaitList(queue, !bad, bad ? nullptr : &done, nullptr);
+  });
 }
 
 BOUNDARY(Ordering, Polling, kUnorderedCommands, "earlier") {
   WriteThenRead(*this, [&](cl_event done, cl_command_queue) {
-    for (cl_int status = CL_QUEUED; !bad && status != CL_COMPLETE;) clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+    for (cl_int status = CL_QUEUED; !bad && status != CL_COMPLETE;)
+      clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   });
 }
 
@@ -45,7 +49,9 @@ BOUNDARY(Ordering, Callback, kUnorderedCommands, "nothing orders") {
     if (bad) return;
     auto* called = new std::promise<void>;
     const auto future = called->get_future();
-    const auto notify = [](cl_event, cl_int, void* promise) { std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value(); };
+    const auto notify = [](cl_event, cl_int, void* promise) {
+      std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value();
+    };
     clSetEventCallback(done, CL_COMPLETE, notify, called);
     future.wait();
   });
@@ -62,7 +68,8 @@ BOUNDARY(Ordering, DisjointHalves, kUnorderedCommands, "from byte 28") {
 
 BOUNDARY(Ordering, InterleavedElements, kUnorderedCommands, "writes the same bytes") {
   cl_command_queue other = Queue();
-  cl_kernel kernel = Kernel("kernel void k(global int* out, int odd) { out[2 * get_global_id(0) + odd] = 1; }");
+  cl_kernel kernel =
+      Kernel("kernel void k(global int* out, int odd) { out[2 * get_global_id(0) + odd] = 1; }");
   cl_mem buffer = Buffer(64);
   Launch(Set(kernel, buffer, 0), {8});
   Launch(Set(kernel, buffer, bad ? 0 : 1), {8}, {}, other);
@@ -70,7 +77,9 @@ BOUNDARY(Ordering, InterleavedElements, kUnorderedCommands, "writes the same byt
 }
 
 BOUNDARY(Ordering, OutOfOrderQueue, kUnorderedCommands, "out of order") {
-  if (!(DeviceInfo<cl_command_queue_properties>(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) GTEST_SKIP();
+  if (!(DeviceInfo<cl_command_queue_properties>(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) &
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+    GTEST_SKIP();
   cl_command_queue loose = Queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
   cl_mem buffer = Buffer(64);
   clEnqueueFillBuffer(loose, buffer, host.data(), 4, 0, 64, NO_EVENTS);
@@ -103,7 +112,8 @@ BOUNDARY(Ordering, StuckWait, kStuckWait, "clWaitForEvents") {
 }
 
 char* Map(Session& session, cl_mem buffer, cl_map_flags flags, size_t offset, size_t size) {
-  return static_cast<char*>(clEnqueueMapBuffer(session.queue, buffer, CL_TRUE, flags, offset, size, NO_EVENTS, nullptr));
+  return static_cast<char*>(
+      clEnqueueMapBuffer(session.queue, buffer, CL_TRUE, flags, offset, size, NO_EVENTS, nullptr));
 }
 
 BOUNDARY(Mapping, MovedPointer, kUnmapPointer, "not what the map") {
@@ -115,7 +125,8 @@ BOUNDARY(Mapping, MovedPointer, kUnmapPointer, "not what the map") {
 
 BOUNDARY(Mapping, Overlap, kMapOverlap, "still mapped for writing") {
   cl_mem buffer = Buffer(64);
-  for (char* view : {Map(*this, buffer, CL_MAP_WRITE, 0, 32), Map(*this, buffer, CL_MAP_WRITE, bad ? 31 : 32, 32)}) {
+  for (char* view :
+       {Map(*this, buffer, CL_MAP_WRITE, 0, 32), Map(*this, buffer, CL_MAP_WRITE, bad ? 31 : 32, 32)}) {
     if (view) clEnqueueUnmapMemObject(queue, buffer, view, NO_EVENTS);
   }
 }
@@ -129,21 +140,25 @@ BOUNDARY(Mapping, KernelWritesMappedBytes, kUseWhileMapped, "kernel fill writes"
 
 BOUNDARY(AllMapping, WriteThroughReadMapping, kReadMappingWritten, "CL_MAP_READ alone") {
   cl_mem buffer = Buffer(64);
-  auto* view = static_cast<char*>(clEnqueueMapBuffer(queue, buffer, CL_FALSE, CL_MAP_READ | (bad ? 0 : CL_MAP_WRITE), 0, 64, NO_EVENTS, nullptr));
+  auto* view = static_cast<char*>(clEnqueueMapBuffer(
+      queue, buffer, CL_FALSE, CL_MAP_READ | (bad ? 0 : CL_MAP_WRITE), 0, 64, NO_EVENTS, nullptr));
   clFinish(queue);
   view[63] = 1;
   clEnqueueUnmapMemObject(queue, buffer, view, NO_EVENTS);
 }
 
 BOUNDARY(HostMemory, Unmapped, kHostRange, "ends after 4096 bytes") {
-  auto* pages = static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* pages =
+      static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   cl_mem buffer = Buffer(8192);
   munmap(pages + 4096, 4096);
-  EXPECT_EQ(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bad ? 4097 : 4096, pages, NO_EVENTS), bad ? CL_INVALID_VALUE : CL_SUCCESS);
+  EXPECT_EQ(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bad ? 4097 : 4096, pages, NO_EVENTS),
+            bad ? CL_INVALID_VALUE : CL_SUCCESS);
   munmap(pages, 4096);
 }
 
-__attribute__((noinline, no_sanitize("address"))) void WriteFromLocal(cl_command_queue queue, cl_mem buffer, bool waits) {
+__attribute__((noinline, no_sanitize("address"))) void WriteFromLocal(cl_command_queue queue, cl_mem buffer,
+                                                                      bool waits) {
   const cl_int value = 7;
   clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof value, &value, NO_EVENTS);
   if (waits) clFinish(queue);
@@ -175,7 +190,9 @@ BOUNDARY(HostMemory, SharedByTwoBuffers, kHostPointerOverlap, "overlaps that of 
   Launch(Set(Kernel(kFill), first, 0), {4});
 }
 
-BOUNDARY(Values, ReadBack, kNeverWritten, "clEnqueueReadBuffer reads") { Read(bad ? Unwritten(16) : Buffer(16)); }
+BOUNDARY(Values, ReadBack, kNeverWritten, "clEnqueueReadBuffer reads") {
+  Read(bad ? Unwritten(16) : Buffer(16));
+}
 
 BOUNDARY(Values, Accumulator, kNeverWritten, "through `sums`") {
   cl_mem sums = Unwritten(16);
@@ -184,7 +201,8 @@ BOUNDARY(Values, Accumulator, kNeverWritten, "through `sums`") {
 }
 
 BOUNDARY(Values, KernelMayWriteFirst, kNeverWritten, "kernel k reads") {
-  Run("kernel void k(global int* a, int fresh) { int i = get_global_id(0); if (fresh) a[i] = 0; a[i] += i; }", {4}, {}, Unwritten(16), bad ? 0 : 1);
+  Run("kernel void k(global int* a, int fresh) { int i = get_global_id(0); if (fresh) a[i] = 0; a[i] += i; }",
+      {4}, {}, Unwritten(16), bad ? 0 : 1);
 }
 
 }  // namespace

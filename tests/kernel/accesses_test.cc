@@ -18,6 +18,7 @@ struct Route {
   const char* before = "";
   const char* options = "";
   const Rule* rule = &kKernelBounds;
+  friend std::ostream& operator<<(std::ostream& out, const Route& route) { return out << route.body; }
 };
 
 constexpr const char* kPair = "typedef struct { int x, y; } Pair;";
@@ -32,27 +33,38 @@ const Route kRoutes[] = {
     {"Arrow", "((global Pair*)a + n)->y = 1;", 7, "a[17]", kPair},
     {"StructCopy", "Pair p = ((global Pair*)a)[n]; b[0] = p.x + p.y;", 7, "8 bytes", kPair},
     {"UnnamedStruct", "global struct { int x, y; }* p = (global void*)a; p[n] = p[0];", 7, "8 bytes"},
-    {"PackedStruct", "b[0] = ((global P*)a)[n].value;", 11, "a[15] + 1 byte", "typedef struct __attribute__((packed)) { char tag; int value; } P;"},
+    {"PackedStruct", "b[0] = ((global P*)a)[n].value;", 11, "a[15] + 1 byte",
+     "typedef struct __attribute__((packed)) { char tag; int value; } P;"},
     {"MovedPointer", "for (int i = 0; i <= n; ++i) *a++ = i;", 15, "a[16]"},
     {"Reassigned", "global int* p = a; p = b + 1; p[n] = 1;", 14, "b[16]"},
     {"Choice", "(n % 2 ? a : b)[n] = 1;", 15, "b[16]"},
     {"Parameter", "put(a + 1, n);", 14, "a[16]", "void put(global int* p, int i) { p[i] = 1; }"},
-    {"Prototype", "b[0] = twice(a, n);", 15, "a[16]", "int get(global int*, int); int twice(global int* p, int i) { return 2 * get(p, i); } int get(global int* p, int i) { return p[i]; }"},
-    {"ReturnedPointer", "*at(b, n) = 1;", 15, "b[16]", "global int* at(global int* p, int i) { return p + i; }"},
-    {"CalledKernel", "other(a, n);", 15, "a[16]", "__kernel void other(global int* p, int i) { p[i] = 1; }"},
+    {"Prototype", "b[0] = twice(a, n);", 15, "a[16]",
+     "int get(global int*, int); int twice(global int* p, int i) { return 2 * get(p, i); } int get(global "
+     "int* p, int i) { return p[i]; }"},
+    {"ReturnedPointer", "*at(b, n) = 1;", 15, "b[16]",
+     "global int* at(global int* p, int i) { return p + i; }"},
+    {"CalledKernel", "other(a, n);", 15, "a[16]", "kernel  void other(global int* p, int i) { p[i] = 1; }"},
     {"Macro", "b[0] = AT(a, n);", 15, "a[16]", "#define AT(p, i) (p)[i]"},
     {"LanguageMacro", "b[0] = as_int(as_float(a[n]) * INFINITY);", 15, "a[16]"},
+    {"ConvertVector", "b[0] = __builtin_convertvector(((global int4*)a)[n], float4).x;", 3, "16 bytes"},
+    {"SplatAsValue", "((global int4*)a)[n] = 1 + (int4)((int2)(n).y);", 3, "16 bytes"},
     {"SideEffectInIndex", "int i = n; a[i++] += 1; if (i != n + 1) b[99] = 0;", 15, "a[16]"},
     {"NestedIndex", "b[a[n]] = 1;", 15, "a[16]"},
     {"SwizzleStore", "((global int4*)a)[n].yw = (int2)(1, 2);", 3, "16 bytes"},
     {"VectorArrow", "global int2* p = (global int2*)a + n; b[0] = p->y;", 7, "a[16]"},
-    {"PointerArray", "global int* rows[2] = {a, b}; rows[n & 1][n * 100000 * (n > 15) + 1] = 1;", 15, "outside all"},
-    {"PointerInStruct", "struct { local int* p; } s = {l}; s.p[n * (n > 15 ? 1000 : 1)] = 1;", 15, "local objects"},
-    {"LostPrivate", "int x[4] = {0}; int* p = x; int** q = &p; (*q)[n * (n > 3 ? 1000 : 1)] = 1; b[0] = x[0];", 3, "private objects"},
+    {"PointerArray", "global int* rows[2] = {a, b}; rows[n & 1][n * 100000 * (n > 15) + 1] = 1;", 15,
+     "outside all"},
+    {"PointerInStruct", "struct { local int* p; } s = {l}; s.p[n * (n > 15 ? 1000 : 1)] = 1;", 15,
+     "local objects"},
+    {"LostPrivate",
+     "int x[4] = {0}; int* p = x; int** q = &p; (*q)[n * (n > 3 ? 1000 : 1)] = 1; b[0] = x[0];", 3,
+     "private objects"},
     {"LocalArgument", "l[n] = 1;", 15, "local memory of 64 bytes"},
     {"LocalArray", "local int tile[4][4]; tile[n][0] = 1;", 3, "tile[16]"},
     {"PrivateArray", "int x[5] = {0}; x[n] = 1; b[0] = x[1];", 4, "x[5]"},
-    {"PrivateByPointer", "int x = 0; put(&x, n); b[0] = x;", 0, "private variable", "void put(private int* p, int i) { p[i] = 1; }"},
+    {"PrivateByPointer", "int x = 0; put(&x, n); b[0] = x;", 0, "private variable",
+     "void put(private int* p, int i) { p[i] = 1; }"},
     {"ConstantTable", "b[0] = table[n];", 2, "constant array", "constant int table[] = {1, 2, 3};"},
     {"StringLiteral", "constant char* s = \"abc\"; b[0] = s[n];", 3, "string literal"},
     {"Vload", "b[0] = vload4(n, a).x;", 3, "vload4"},
@@ -64,17 +76,22 @@ const Route kRoutes[] = {
     {"LocalAtomic", "l[0] = 0; atomic_cmpxchg(&l[n], 0, 1);", 15, "atomic_cmpxchg"},
     {"ResultPointer", "b[0] = frexp(3.0f, a + n);", 15, "frexp"},
     {"AsyncCopy", "event_t e = async_work_group_copy(l, a + 1, n, 0); wait_group_events(1, &e);", 15, "a[1]"},
-    {"StridedCopy", "event_t e = async_work_group_strided_copy(l, a, n, 5, 0); wait_group_events(1, &e);", 4, "a[0]"},
-    {"Generic", "put(n & 1 ? (int*)l : (int*)a, n);", 15, "a[16]", "void put(int* p, int i) { p[i] = 1; }", kGeneric},
-    {"ModernAtomic", "atomic_fetch_add_explicit((global atomic_int*)a + n, 1, memory_order_relaxed);", 15, "atomic_fetch_add_explicit", "", kGeneric},
+    {"StridedCopy", "event_t e = async_work_group_strided_copy(l, a, n, 5, 0); wait_group_events(1, &e);", 4,
+     "a[0]"},
+    {"Generic", "put(n & 1 ? (int*)l : (int*)a, n);", 15, "a[16]", "void put(int* p, int i) { p[i] = 1; }",
+     kGeneric},
+    {"ModernAtomic", "atomic_fetch_add_explicit((global atomic_int*)a + n, 1, memory_order_relaxed);", 15,
+     "atomic_fetch_add_explicit", "", kGeneric},
     {"OpenCL11", "b[0] = a[n];", 15, "a[16]", "", "-cl-std=CL1.1"},
     {"Goto", "int i = 0; again: a[i] = 1; if (i++ < n) goto again;", 15, "a[16]"},
     {"Switch", "switch (n & 1) { case 0: a[n] = 1; default: b[0] = 1; }", 15, "a[16]"},
     {"UnrolledLoop", "\n#pragma unroll 2\nfor (int i = 0; i <= n; ++i) a[i] = i;", 15, "a[16]"},
-    {"Misaligned", "b[0] = ((global int4*)(a + n))->x;", 0, "not aligned to the 16 bytes", "", "", &kKernelMisaligned},
+    {"Misaligned", "b[0] = ((global int4*)(a + n))->x;", 0, "not aligned to the 16 bytes", "", "",
+     &kKernelMisaligned},
     {"Null", "global int* p = n ? 0 : a; *p = 1;", 0, "NULL", "", "", &kKernelNull},
     {"Division", "b[0] = 5 / (1 - n);", 0, "by zero", "", "", &kKernelDivision},
-    {"VectorRemainder", "int2 v = 5; v %= (int2)(1, 1 - n); b[0] = v.x + v.y;", 0, "by zero", "", "", &kKernelDivision},
+    {"VectorRemainder", "int2 v = 5; v %= (int2)(1, 1 - n); b[0] = v.x + v.y;", 0, "by zero", "", "",
+     &kKernelDivision},
     {"DivideInMemory", "b[0] /= 1 - n;", 0, "by zero", "", "", &kKernelDivision},
 };
 
@@ -82,12 +99,16 @@ class Routes : public LayerTest, public testing::WithParamInterface<Route> {};
 
 TEST_P(Routes, AreCheckedAtTheirBoundary) {
   const Route& route = GetParam();
-  if (route.options == kGeneric && Build("kernel void k() { int x; int* p = (global int*)0; }", kGeneric) && error != CL_SUCCESS) {
+  if (route.options == kGeneric && Build("kernel void k() { int x; int* p = (global int*)0; }", kGeneric) &&
+      error != CL_SUCCESS) {
     Take();
     GTEST_SKIP() << "the device has no generic address space";
   }
-  cl_kernel kernel = Kernel(fmt::format("{}\nkernel void k(global int* a, global int* b, local int* l, global const int* in) {{\n"
-                                        "  int n = *in;\n  {}\n}}", route.before, route.body), route.options);
+  cl_kernel kernel = Kernel(
+      fmt::format("{}\nkernel void k(global int* a, global int* b, local int* l, global const int* in) {{\n"
+                  "  int n = *in;\n  {}\n}}",
+                  route.before, route.body),
+      route.options);
   for (const int n : {route.last_valid, route.last_valid + 1}) {
     ASSERT_CL(Launch(Set(kernel, Buffer(64), Buffer(64), Local{64}, BufferOf({n})), {1}, {1}));
     clFinish(queue);
@@ -96,14 +117,24 @@ TEST_P(Routes, AreCheckedAtTheirBoundary) {
   EXPECT_THAT(Take(), ElementsAre(Breaks(*route.rule, route.words)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernel, Routes, testing::ValuesIn(kRoutes), [](const auto& route) { return route.param.name; });
+INSTANTIATE_TEST_SUITE_P(Kernel, Routes, testing::ValuesIn(kRoutes),
+                         [](const auto& route) { return route.param.name; });
 
-constexpr const char* kShift = "kernel void k(global int* a, int shift) {\n  a[get_global_id(0) + shift] = 1;\n}";
+constexpr const char* kShift =
+    "kernel void k(global int* a, int shift) {\n  a[get_global_id(0) + shift] = 1;\n}";
 
-BOUNDARY(Accesses, CountsWorkItems, kKernelBounds, ", and 2 more") { Run(kShift, {16}, {4}, Buffer(64), bad ? 3 : 0); }
-BOUNDARY(Accesses, NullBuffer, kKernelNull, "a is NULL") { Run(kShift, {1}, {}, bad ? nullptr : Buffer(4), 0); }
-BOUNDARY(Accesses, PartialLoad, kKernelPartialLoad, "a[0]") { Run("kernel void k(global int* a) { a[0] = vload2(0, a).x; }", {1}, {}, Buffer(bad ? 4 : 8)); }
-BOUNDARY(Accesses, Divisor, kKernelDivision, "d = 0") { Run("kernel void k(global int* a, int d) { *a = 7 % d; }", {1}, {}, Buffer(4), bad ? 0 : -1); }
+BOUNDARY(Accesses, CountsWorkItems, kKernelBounds, ", and 2 more") {
+  Run(kShift, {16}, {4}, Buffer(64), bad ? 3 : 0);
+}
+BOUNDARY(Accesses, NullBuffer, kKernelNull, "a is NULL") {
+  Run(kShift, {1}, {}, bad ? nullptr : Buffer(4), 0);
+}
+BOUNDARY(Accesses, PartialLoad, kKernelPartialLoad, "a[0]") {
+  Run("kernel void k(global int* a) { a[0] = vload2(0, a).x; }", {1}, {}, Buffer(bad ? 4 : 8));
+}
+BOUNDARY(Accesses, Divisor, kKernelDivision, "d = 0") {
+  Run("kernel void k(global int* a, int d) { *a = 7 % d; }", {1}, {}, Buffer(4), bad ? 0 : -1);
+}
 
 BOUNDARY(Accesses, ReadOnlyWriteGoesThrough, kKernelReadOnly, "CL_MEM_READ_ONLY") {
   cl_mem buffer = Buffer(4, bad ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY);
@@ -113,13 +144,15 @@ BOUNDARY(Accesses, ReadOnlyWriteGoesThrough, kKernelReadOnly, "CL_MEM_READ_ONLY"
 
 BOUNDARY(Accesses, MisalignedGetsItsBytes, kKernelMisaligned, "byte 4 of") {
   cl_mem buffer = BufferOf({1, 2, 3, 4, 5, 6});
-  Run("kernel void k(global int* a, int i) { *(global int2*)(a + i) += (int2)(10, 20); }", {1}, {}, buffer, bad ? 1 : 2);
+  Run("kernel void k(global int* a, int i) { *(global int2*)(a + i) += (int2)(10, 20); }", {1}, {}, buffer,
+      bad ? 1 : 2);
   EXPECT_EQ(Read(buffer), (bad ? Ints{1, 12, 23, 4, 5, 6} : Ints{1, 2, 13, 24, 5, 6}));
 }
 
 BOUNDARY(Accesses, ValidLanesAreKept, kKernelBounds, "sub-buffer") {
   cl_mem whole = BufferOf({9, 9, 9, 9, 9});
-  Run("kernel void k(global int* a) { vstore4((int4)(10), 0, a); }", {1}, {}, SubBuffer(whole, 0, bad ? 12 : 16));
+  Run("kernel void k(global int* a) { vstore4((int4)(10), 0, a); }", {1}, {},
+      SubBuffer(whole, 0, bad ? 12 : 16));
   EXPECT_EQ(Read(whole), (Ints{10, 10, 10, bad ? 9 : 10, 9}));
 }
 
@@ -136,11 +169,13 @@ BOUNDARY(Accesses, SearchWithBarriersEnds, kKernelBounds, "cut short") {
            int i = 0;
            while (list[i] != -1) { barrier(CLK_GLOBAL_MEM_FENCE); ++i; }
            if (get_local_id(0) == 0) *length = i;
-         })", {4}, {4}, BufferOf({1, 2, bad ? 3 : -1}), Buffer(4));
+         })",
+      {4}, {4}, BufferOf({1, 2, bad ? 3 : -1}), Buffer(4));
 }
 
 BOUNDARY(Accesses, ZeroStepEnds, kKernelBounds, "cut short") {
-  Run("kernel void k(global int* a, int i) { int step = a[i], x = 0; while (x < 9) x += step, a[0] = x; }", {1}, {}, BufferOf({1}), bad ? 1 : 0);
+  Run("kernel void k(global int* a, int i) { int step = a[i], x = 0; while (x < 9) x += step, a[0] = x; }",
+      {1}, {}, BufferOf({1}), bad ? 1 : 0);
 }
 
 constexpr const char* kReadImage = R"(
@@ -148,13 +183,15 @@ constexpr const char* kReadImage = R"(
   kernel void k(read_only image2d_t photo, sampler_t sampler, global float4* out, int x) { *out = fetch(photo, sampler, (int2)(x, 2)); })";
 
 BOUNDARY(KernelImages, SamplerDecides, kKernelImageRange, "at (4, 2)") {
-  cl_sampler sampler = Keep(clCreateSampler(context, CL_FALSE, bad ? CL_ADDRESS_NONE : CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, nullptr));
+  cl_sampler sampler = Keep(clCreateSampler(context, CL_FALSE, bad ? CL_ADDRESS_NONE : CL_ADDRESS_CLAMP,
+                                            CL_FILTER_NEAREST, nullptr));
   Run(kReadImage, {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D, 4, 3}, kRgbaFloat), sampler, Buffer(16), 4);
 }
 
 BOUNDARY(KernelImages, Layer, kKernelImageRange, "at (0, 0, 2)") {
-  Run("kernel void k(write_only image2d_array_t stack, int z) { write_imageui(stack, (int4)(0, 0, z, 0), (uint4)(1)); }", {1}, {},
-      Image({CL_MEM_OBJECT_IMAGE2D_ARRAY, 4, 4, 0, 2}), bad ? 2 : 1);
+  Run("kernel void k(write_only image2d_array_t stack, int z) { write_imageui(stack, (int4)(0, 0, z, 0), "
+      "(uint4)(1)); }",
+      {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D_ARRAY, 4, 4, 0, 2}), bad ? 2 : 1);
 }
 
 BOUNDARY(KernelImages, NormalizedCoordinates, kKernelImageRange, "photo") {
@@ -165,7 +202,8 @@ BOUNDARY(KernelImages, NormalizedCoordinates, kKernelImageRange, "photo") {
 
 BOUNDARY(KernelImages, Format, kKernelImageFormat, "takes read_imageui") {
   cl_sampler sampler = Keep(clCreateSampler(context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, nullptr));
-  Run(kReadImage, {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D, 4, 3}, bad ? kRgba8 : kRgbaFloat), sampler, Buffer(16), 0);
+  Run(kReadImage, {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D, 4, 3}, bad ? kRgba8 : kRgbaFloat), sampler,
+      Buffer(16), 0);
 }
 
 }  // namespace

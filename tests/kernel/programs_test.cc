@@ -13,20 +13,26 @@ using testing::ElementsAre;
 constexpr const char* kGather = "kernel void k(global int* a, global const int* at) {\n  a[*at] = 1;\n}";
 
 BOUNDARY(Twins, CompileAndLink, kKernelBounds, "helper.h") {
-  cl_program header = Source("\nvoid put(global int* p, int i);\nstatic int get(global int* p, int i) { return p[i]; }");
+  cl_program header =
+      Source("\nvoid put(global int* p, int i);\nstatic int get(global int* p, int i) { return p[i]; }");
   const char* name = "lib/helper.h";
-  const cl_program parts[] = {Source("#include \"lib/helper.h\"\nvoid put(global int* p, int i) { p[0] = get(p, i); }"),
-                              Source("void put(global int*, int); static int get(int i) { return i; } kernel void k(global int* a, int i) { put(a, get(i)); }")};
-  for (cl_program part : parts) ASSERT_CL(clCompileProgram(part, 0, nullptr, "-w", 1, &header, &name, nullptr, nullptr));
+  const cl_program parts[] = {
+      Source("#include \"lib/helper.h\"\nvoid put(global int* p, int i) { p[0] = get(p, i); }"),
+      Source("void put(global int*, int); static int get(int i) { return i; } kernel void k(global int* a, "
+             "int i) { put(a, get(i)); }")};
+  for (cl_program part : parts)
+    ASSERT_CL(clCompileProgram(part, 0, nullptr, "-w", 1, &header, &name, nullptr, nullptr));
   cl_program linked = Keep(clLinkProgram(context, 0, nullptr, "", 2, parts, nullptr, nullptr, &error));
   Launch(Set(Keep(clCreateKernel(linked, "k", nullptr)), Buffer(16), bad ? 4 : 3), {1});
 }
 
 BOUNDARY(Twins, EditedInclude, kKernelBounds, "a[4]") {
-  const std::filesystem::path folder = std::filesystem::temp_directory_path() / ("clsan-include-" + std::to_string(getpid()));
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / ("clsan-include-" + std::to_string(getpid()));
   std::filesystem::create_directories(folder);
   std::ofstream(folder / "index.h") << "#define INDEX " << (bad ? 4 : 3) << "\n";
-  cl_kernel kernel = Kernel("#include <index.h>\nkernel void k(global int* a) { a[INDEX] = 1; }", "-I " + folder.string());
+  cl_kernel kernel =
+      Kernel("#include <index.h>\nkernel void k(global int* a) { a[INDEX] = 1; }", "-I " + folder.string());
   std::filesystem::remove_all(folder);
   Launch(Set(kernel, Buffer(16)), {1});
 }
@@ -57,7 +63,10 @@ BOUNDARY(Twins, ChecksGrowWithLaunches, kKernelBounds, "c[4]") {
 }
 
 TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
-  cl_program program = Build("global int total = 5; kernel void add(int n) { total += n; } kernel void get(global int* a) { a[*a] = total; }", "-cl-std=CL2.0");
+  cl_program program = Build(
+      "global int total = 5; kernel void add(int n) { total += n; } kernel void get(global int* a) { a[*a] = "
+      "total; }",
+      "-cl-std=CL2.0");
   if (error != CL_SUCCESS) {
     Take();
     GTEST_SKIP() << "the device has no OpenCL C 2.0";
@@ -69,8 +78,10 @@ TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
 }
 
 TEST_F(LayerTest, SourceAsEditorsSaveIt) {
-  for (const char* source : {"kernel void k(global int* a) {\n\n  a[1] = 1;\n}", "kernel void k(global int* a) {\r\n\r\n  a[1] = 1;\r\n}\r\n",
-                             "\xef\xbb\xbfkernel void k(global int* a) {\n\n  a[1] = 1;\n}", "kernel void k(global int* a) {\n// \xe9\n  a[1] = 1; // \xe9\x1b[2J\n}"}) {
+  for (const char* source : {"kernel void k(global int* a) {\n\n  a[1] = 1;\n}",
+                             "kernel void k(global int* a) {\r\n\r\n  a[1] = 1;\r\n}\r\n",
+                             "\xef\xbb\xbfkernel void k(global int* a) {\n\n  a[1] = 1;\n}",
+                             "kernel void k(global int* a) {\n// \xe9\n  a[1] = 1; // \xe9\x1b[2J\n}"}) {
     Run(source, {1}, {}, Buffer(4));
     const std::vector<Seen> findings = Take();
     ASSERT_THAT(findings, ElementsAre(Breaks(kKernelBounds, R"("column":3)")));
@@ -102,14 +113,16 @@ TEST_F(LayerTest, ReportComesBeforeEveryWayToSeeResults) {
       [&](cl_event) { return Read(buffer), Peek().size(); },
       [&](cl_event done) { return clWaitForEvents(1, &done), Peek().size(); },
       [&](cl_event done) {
-        for (cl_int status = CL_QUEUED; status != CL_COMPLETE;) clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+        for (cl_int status = CL_QUEUED; status != CL_COMPLETE;)
+          clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
         return Peek().size();
       },
       [&](cl_event done) {
         auto* count = new std::promise<size_t>;
         auto future = count->get_future();
         const auto notify = [](cl_event, cl_int, void* promise) {
-          std::unique_ptr<std::promise<size_t>>(static_cast<std::promise<size_t>*>(promise))->set_value(Peek().size());
+          std::unique_ptr<std::promise<size_t>>(static_cast<std::promise<size_t>*>(promise))
+              ->set_value(Peek().size());
         };
         clSetEventCallback(done, CL_COMPLETE, notify, count);
         return future.get();

@@ -19,7 +19,10 @@ void Compute(Session& session, const std::string& before) {
 }
 SCENARIO(Compute) { Compute(session, ""); }
 SCENARIO(HugeSource) { Compute(session, "/*" + std::string(17 << 20, ' ') + "*/"); }
-SCENARIO(DeepSource) { Compute(session, "int deep(int x, global int* p) { return " + std::string(250, '(') + "x" + std::string(250, ')') + "; }"); }
+SCENARIO(DeepSource) {
+  Compute(session, "int deep(int x, global int* p) { return " + std::string(250, '(') + "x" +
+                       std::string(250, ')') + "; }");
+}
 SCENARIO(Flush) { clFlush(session.queue); }
 SCENARIO(MakeImage) { session.Image({CL_MEM_OBJECT_IMAGE2D, 4, 4}); }
 
@@ -29,7 +32,8 @@ class ProcessFallback : public ProcessTest {
     EXPECT_EQ(outcome.status, 0) << outcome.output;
     EXPECT_THAT(outcome.rules(), IsEmpty());
     EXPECT_EQ(outcome.Count("launches_unchecked"), 1);
-    EXPECT_THAT(outcome.output, testing::AllOf(HasSubstr("not checked: 1 launch of k"), HasSubstr(reason), HasSubstr("remedy")));
+    EXPECT_THAT(outcome.output, testing::AllOf(HasSubstr("not checked: 1 launch of k"), HasSubstr(reason),
+                                               HasSubstr("remedy")));
   }
   static void ExpectChecked(const Outcome& outcome) {
     EXPECT_EQ(outcome.status, 0) << outcome.output;
@@ -49,7 +53,9 @@ TEST_F(ProcessFallback, AnalyzerMissingKilledHungOrBabbling) {
   ExpectUnchecked(WithAnalyzer("echo nonsense"), "crashed or was killed");
 }
 
-TEST_F(ProcessFallback, TwinDoesNotBuild) { ExpectUnchecked(Run("Compute", "", kBelow + std::string("no-twins")), "no twins here"); }
+TEST_F(ProcessFallback, TwinDoesNotBuild) {
+  ExpectUnchecked(Run("Compute", "", kBelow + std::string("no-twins")), "no twins here");
+}
 
 TEST_F(ProcessFallback, LimitsOnSource) {
   ExpectUnchecked(Run("HugeSource"), "larger than 16 MB");
@@ -81,11 +87,14 @@ TEST_F(ProcessFallback, CacheIsPrivateAndBounded) {
 
 TEST_F(ProcessFallback, FullDiskIsSaidOnce) {
   const Outcome outcome = Run("Overrun", "json=/dev/full");
-  EXPECT_THAT(outcome.output, testing::AllOf(HasSubstr("cannot write /dev/full"), HasSubstr("error[kernel-out-of-bounds]")));
+  EXPECT_THAT(outcome.output,
+              testing::AllOf(HasSubstr("cannot write /dev/full"), HasSubstr("error[kernel-out-of-bounds]")));
 }
 
 TEST_F(ProcessFallback, ProcessesShareACacheAndALog) {
-  const Outcome outcome = Shell("export OPENCL_LAYERS=$LAYER CLSAN_OPTIONS=json=log.json:cache=cache\nfor i in 1 2 3 4 5 6; do $SELF --scenario Overrun & done; wait");
+  const Outcome outcome = Shell(
+      "export OPENCL_LAYERS=$LAYER CLSAN_OPTIONS=json=log.json:cache=cache\nfor i in 1 2 3 4 5 6; do $SELF "
+      "--scenario Overrun & done; wait");
   EXPECT_EQ(outcome.findings.size(), 6);
   EXPECT_EQ(outcome.summaries.size(), 6);
 }
@@ -107,12 +116,14 @@ TEST_F(ProcessFallback, LogIsReadBackFromADeviceWithItsOwnMemory) {
 COVERS(kDriverError);
 TEST_F(ProcessFallback, UnexplainedErrorNamesItsArguments) {
   EXPECT_THAT(Run("Flush").rules(), IsEmpty());
-  EXPECT_THAT(Run("Flush", "", kBelow + std::string("failing-flush")).output,
-              HasSubstr("error[driver-error] clFlush: CL_OUT_OF_RESOURCES from clFlush(command_queue = queue #1)"));
+  EXPECT_THAT(
+      Run("Flush", "", kBelow + std::string("failing-flush")).output,
+      HasSubstr("error[driver-error] clFlush: CL_OUT_OF_RESOURCES from clFlush(command_queue = queue #1)"));
 }
 
 TEST_F(ProcessFallback, DeviceWithoutImages) {
-  EXPECT_THAT(Run("MakeImage", "", kBelow + std::string("no-images")).rules(), ElementsAre(kUnsupportedFeature.name));
+  EXPECT_THAT(Run("MakeImage", "", kBelow + std::string("no-images")).rules(),
+              ElementsAre(kUnsupportedFeature.name));
 }
 
 TEST_F(ProcessFallback, TwinsCanBeInspected) {
@@ -122,16 +133,24 @@ TEST_F(ProcessFallback, TwinsCanBeInspected) {
 
 COVERS(kSelfTestFailed);
 TEST_F(ProcessFallback, SelfTestInsideAProgram) {
-  EXPECT_THAT(Run("Compute", "selftest=1").output, testing::AllOf(HasSubstr("the self-test passed"), HasSubstr("0 errors, 0 warnings; 1 launch checked")));
-  EXPECT_THAT(Run("Compute", "selftest=1", kBelow + std::string("wrong-reads")).rules(), ElementsAre(kSelfTestFailed.name));
+  EXPECT_THAT(
+      Run("Compute", "selftest=1").output,
+      testing::AllOf(HasSubstr("the self-test passed"), HasSubstr("0 errors, 0 warnings; 1 launch checked")));
+  EXPECT_THAT(Run("Compute", "selftest=1", kBelow + std::string("wrong-reads")).rules(),
+              ElementsAre(kSelfTestFailed.name));
 }
 
 TEST_F(ProcessFallback, SelfTestTellsFailuresApart) {
   EXPECT_EQ(Shell("$BUILD/bin/clsan-selftest --device 0").status, 0);
   EXPECT_EQ(Shell("$BUILD/bin/clsan-selftest --device no-such").status, 1);
-  EXPECT_EQ(Shell("mkdir none; env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS=none $BUILD/bin/clsan-selftest").status, 2);
+  EXPECT_EQ(
+      Shell("mkdir none; env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS=none $BUILD/bin/clsan-selftest").status, 2);
   EXPECT_EQ(Shell("CLSAN_OPTIONS=analyzer=nowhere $BUILD/bin/clsan-selftest").status, 4);
-  EXPECT_EQ(Shell("MEDDLE=wrong-reads OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER $BUILD/bin/clsan-selftest").status, 5);
+  EXPECT_EQ(
+      Shell(
+          "MEDDLE=wrong-reads OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER $BUILD/bin/clsan-selftest")
+          .status,
+      5);
 }
 
 }  // namespace

@@ -17,10 +17,14 @@ using testing::Not;
 
 class ProcessLauncher : public ProcessTest {
  protected:
-  Outcome Launch(const std::string& arguments) { return Shell("$BUILD/bin/clsan --json=log.json " + arguments); }
+  Outcome Launch(const std::string& arguments) {
+    return Shell("$BUILD/bin/clsan --json=log.json " + arguments);
+  }
   // A copy of the system's loader that, like CUDA's, has never heard of layers.
   void MakeOldLoader() {
-    Shell("mkdir old; LC_ALL=C sed s/OPENCL_LAYERS/OPENCL_LAYERZ/g $(ldd $SELF | grep -o '/[^ ]*libOpenCL[^ ]*') > old/libOpenCL.so.1");
+    Shell(
+        "mkdir old; LC_ALL=C sed s/OPENCL_LAYERS/OPENCL_LAYERZ/g $(ldd $SELF | grep -o '/[^ ]*libOpenCL[^ "
+        "]*') > old/libOpenCL.so.1");
   }
 };
 
@@ -41,25 +45,31 @@ TEST_F(ProcessLauncher, Status) {
 TEST_F(ProcessLauncher, OneSummaryForAllChildren) {
   const Outcome outcome = Launch("sh -c '$SELF --scenario Overrun; cd /; $SELF --scenario Clean'");
   EXPECT_EQ(outcome.summaries.size(), 2);
-  EXPECT_THAT(outcome.output, testing::EndsWith("\nclsan: 1 error, 0 warnings; 2 launches checked, 0 unchecked\n"));
+  EXPECT_THAT(outcome.output,
+              testing::EndsWith("\nclsan: 1 error, 0 warnings; 2 launches checked, 0 unchecked\n"));
   EXPECT_EQ(outcome.output.find("launch checked"), std::string::npos);
 }
 
 TEST_F(ProcessLauncher, PassesOnStreamsSignalsAndOtherLayers) {
   EXPECT_EQ(Shell("echo hello | $BUILD/bin/clsan cat 2>/dev/null").output, "hello\n");
   EXPECT_EQ(Launch("sh -c 'trap \"exit 42\" TERM; kill $PPID; while :; do sleep 0.1; done'").status, 42);
-  EXPECT_THAT(Shell("OPENCL_LAYERS=other.so $BUILD/bin/clsan printenv OPENCL_LAYERS").output, HasSubstr("libclsan.so:other.so\n"));
+  EXPECT_THAT(Shell("OPENCL_LAYERS=other.so $BUILD/bin/clsan printenv OPENCL_LAYERS").output,
+              HasSubstr("libclsan.so:other.so\n"));
 }
 
 TEST_F(ProcessLauncher, ReplacesALoaderThatIgnoresLayers) {
   MakeOldLoader();
   const Outcome alone = Shell("LD_LIBRARY_PATH=old $BUILD/bin/clsan-selftest");
   EXPECT_EQ(alone.status, 3) << alone.output;
-  const Outcome launched = Shell("LD_LIBRARY_PATH=old OCL_ICD_VENDORS=/etc/OpenCL/vendors $BUILD/bin/clsan --json=log.json $SELF --scenario Overrun");
+  const Outcome launched = Shell(
+      "LD_LIBRARY_PATH=old OCL_ICD_VENDORS=/etc/OpenCL/vendors $BUILD/bin/clsan --json=log.json $SELF "
+      "--scenario Overrun");
   EXPECT_THAT(launched.rules(), ElementsAre(kKernelBounds.name)) << launched.output;
 }
 
-void ReadInto(Session& session, void* block) { clEnqueueReadBuffer(session.queue, session.Buffer(200'000), CL_TRUE, 0, 200'000, block, NO_EVENTS); }
+void ReadInto(Session& session, void* block) {
+  clEnqueueReadBuffer(session.queue, session.Buffer(200'000), CL_TRUE, 0, 200'000, block, NO_EVENTS);
+}
 
 SCENARIO(HeapBlocks) {
   std::vector<char> exact(200'000 + 70'000);
@@ -72,7 +82,8 @@ SCENARIO(HeapBlocks) {
 TEST_F(ProcessLauncher, TracksHeapBlocks) {
   const Outcome outcome = Launch("--checks=all $SELF --scenario HeapBlocks");
   ASSERT_THAT(outcome.rules(), ElementsAre(kHostRange.name, kHostRange.name)) << outcome.output;
-  EXPECT_THAT(outcome.output, AllOf(HasSubstr("70001 bytes into a heap block of 270000"), HasSubstr("freed")));
+  EXPECT_THAT(outcome.output,
+              AllOf(HasSubstr("70001 bytes into a heap block of 270000"), HasSubstr("freed")));
 }
 
 TEST_F(ProcessLauncher, LeavesTheHeapToAddressSanitizer) {
@@ -87,7 +98,8 @@ TEST_F(ProcessLauncher, LeavesTheHeapToAddressSanitizer) {
     })");
   Shell("cc -fsanitize=address main.c -o main -lOpenCL");
   for (const char* checks : {"kernel", "all"}) {
-    const Outcome outcome = Shell(fmt::format("ASAN_OPTIONS=detect_leaks=0 $BUILD/bin/clsan --checks={} ./main", checks));
+    const Outcome outcome =
+        Shell(fmt::format("ASAN_OPTIONS=detect_leaks=0 $BUILD/bin/clsan --checks={} ./main", checks));
     EXPECT_THAT(outcome.output, HasSubstr("must hold 101 bytes, but it is a heap block of 100 bytes"));
   }
 }
@@ -95,7 +107,8 @@ TEST_F(ProcessLauncher, LeavesTheHeapToAddressSanitizer) {
 COVERS(kBadConfiguration);
 TEST_F(ProcessLauncher, BadOptionsAreNamed) {
   const Outcome layer = Run("Clean", "chekcs=all:exitcode=many");
-  EXPECT_THAT(layer.output, AllOf(HasSubstr("unknown option 'chekcs'"), HasSubstr("'exitcode' takes 0..255, not 'many'")));
+  EXPECT_THAT(layer.output,
+              AllOf(HasSubstr("unknown option 'chekcs'"), HasSubstr("'exitcode' takes 0..255, not 'many'")));
   EXPECT_EQ(layer.Count("launches"), 1);
   const Outcome launcher = Launch("--checks=most true");
   EXPECT_EQ(launcher.status, 2);
@@ -113,13 +126,16 @@ TEST_F(ProcessLauncher, Suppressions) {
     Write("known.supp", text);
     return Launch("--suppressions=known.supp $SELF --scenario Overrun").Count("suppressed") == 1;
   };
-  for (const char* text : {"rule: kernel-*", "kernel: k", "file: process/lifetime_test.cc", "function: *OverrunScenario", "library: clsan-tests",
-                           "\xef\xbb\xbf\r\n# known\r\n  rule :  kernel-out-of-bounds ;kernel:k  # why\r\n\r\n"}) {
+  for (const char* text :
+       {"rule: kernel-*", "kernel: k", "file: process/lifetime_test.cc", "function: *OverrunScenario",
+        "library: clsan-tests",
+        "\xef\xbb\xbf\r\n# known\r\n  rule :  kernel-out-of-bounds ;kernel:k  # why\r\n\r\n"}) {
     EXPECT_TRUE(suppressed(text)) << text;
   }
   EXPECT_FALSE(suppressed("rule: kernel-*; kernel: other"));
   Write("bad.supp", "kernel: k\n\nkernal: k\nrule: out-of-bounds\n");
-  EXPECT_THAT(Launch("--suppressions=bad.supp true").output, AllOf(HasSubstr("bad.supp:3: 'kernal: k'"), HasSubstr("bad.supp:4: no rule matches")));
+  EXPECT_THAT(Launch("--suppressions=bad.supp true").output,
+              AllOf(HasSubstr("bad.supp:3: 'kernal: k'"), HasSubstr("bad.supp:4: no rule matches")));
 }
 
 TEST_F(ProcessLauncher, WrittenSuppressionsSilenceTodaysFindings) {
@@ -142,19 +158,23 @@ SCENARIO(HostileName) {
 TEST_F(ProcessLauncher, NamesStayText) {
   const Outcome outcome = Launch("--sarif=out.sarif $SELF --scenario HostileName");
   EXPECT_THAT(outcome.output, AllOf(HasSubstr(R"("\x1b[2J\x0a\x9b{0})"), Not(HasSubstr("\x1b"))));
-  const std::string text = nlohmann::json::parse(Content("out.sarif"))["runs"][0]["results"][0]["message"]["text"];
+  const std::string text =
+      nlohmann::json::parse(Content("out.sarif"))["runs"][0]["results"][0]["message"]["text"];
   EXPECT_THAT(text, HasSubstr(R"({{0}} \[a\](b))"));
 }
 
 TEST_F(ProcessLauncher, ColorOnlyOnATerminal) {
-  const std::string on_terminal = "script -qec '$BUILD/bin/clsan $SELF --scenario Overrun' /dev/null </dev/null";
+  const std::string on_terminal =
+      "script -qec '$BUILD/bin/clsan $SELF --scenario Overrun' /dev/null </dev/null";
   EXPECT_THAT(Shell("env -u NO_COLOR " + on_terminal).output, HasSubstr("\x1b[1;31merror["));
   EXPECT_THAT(Shell("NO_COLOR=1 " + on_terminal).output, Not(HasSubstr("\x1b")));
 }
 
 TEST_F(ProcessLauncher, ManualHasTheTablesOfRulesAndOptions) {
-  EXPECT_THAT(ReadFile(CLSAN_SOURCE_DIR "/docs/rules.md").value_or(""), HasSubstr(Shell("$BUILD/bin/clsan --list-rules").output));
-  EXPECT_THAT(ReadFile(CLSAN_SOURCE_DIR "/docs/usage.md").value_or(""), HasSubstr(Shell("$BUILD/bin/clsan --list-options").output));
+  EXPECT_THAT(ReadFile(CLSAN_SOURCE_DIR "/docs/rules.md").value_or(""),
+              HasSubstr(Shell("$BUILD/bin/clsan --list-rules").output));
+  EXPECT_THAT(ReadFile(CLSAN_SOURCE_DIR "/docs/usage.md").value_or(""),
+              HasSubstr(Shell("$BUILD/bin/clsan --list-options").output));
   EXPECT_THAT(Shell("$BUILD/bin/clsan --explain data-race").output, HasSubstr(kDataRace.requirement));
 }
 

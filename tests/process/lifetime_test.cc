@@ -18,7 +18,8 @@ using ProcessLifetime = ProcessTest;
 constexpr const char* kGather = "kernel void k(global int* a, global const int* at) { a[*at] += 1; }";
 
 void LeakEvents(Session& session, int count) {
-  for (int i = 0; i < count; ++i) clSetUserEventStatus(clCreateUserEvent(session.context, nullptr), CL_COMPLETE);
+  for (int i = 0; i < count; ++i)
+    clSetUserEventStatus(clCreateUserEvent(session.context, nullptr), CL_COMPLETE);
 }
 SCENARIO(LeakHundred) { LeakEvents(session, 100); }
 SCENARIO(LeakFew) { LeakEvents(session, 99); }
@@ -34,6 +35,11 @@ TEST_F(ProcessLifetime, LeaksAreWarningsOnlyInBulk) {
   EXPECT_THAT(Run("Clean", "notes=1").rules(), IsEmpty());
 }
 
+SCENARIO(Trapping) {
+  std::signal(SIGTRAP, _exit);
+  session.Unwritten(0);
+}
+
 TEST_F(ProcessLifetime, StatusChangesOnlyOnRequest) {
   const Outcome plain = Run("Overrun");
   EXPECT_EQ(plain.status, 0);
@@ -41,7 +47,7 @@ TEST_F(ProcessLifetime, StatusChangesOnlyOnRequest) {
   EXPECT_EQ(Run("Overrun", "exitcode=7").status, 7);
   EXPECT_EQ(Run("LeakHundred", "exitcode=7").status, 0);
   EXPECT_EQ(Run("LeakHundred", "exitcode=7:fail_on_warnings=1").status, 7);
-  EXPECT_EQ(Run("Overrun", "debug_break=1").status, 128 + SIGTRAP);
+  EXPECT_EQ(Run("Trapping", "debug_break=1").status, SIGTRAP);
 }
 
 SCENARIO(ExitFromAThreadWithoutWaiting) {
@@ -104,17 +110,20 @@ TEST_F(ProcessLifetime, LoaderMayBeClosedAndReopened) {
         dlclose(loader);
       }
     })");
-  const Outcome outcome = Shell("cc main.c -o main && OPENCL_LAYERS=$LAYER CLSAN_OPTIONS=json=log.json ./main");
+  const Outcome outcome =
+      Shell("cc main.c -o main && OPENCL_LAYERS=$LAYER CLSAN_OPTIONS=json=log.json ./main");
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_EQ(outcome.Count("errors") + outcome.Count("repeats"), 3);
 }
 
 TEST_F(ProcessLifetime, OnlyTheEntryPointsAreExported) {
-  EXPECT_EQ(Shell("nm -D --defined-only -j $LAYER | sort").output, "clDeinitLayer\nclGetLayerInfo\nclInitLayer\nclInitLayerWithProperties\n");
+  EXPECT_EQ(Shell("nm -D --defined-only -j $LAYER | sort").output,
+            "clDeinitLayer\nclGetLayerInfo\nclInitLayer\nclInitLayerWithProperties\n");
 }
 
 TEST_F(ProcessLifetime, StacksWithAnotherLayerInBothOrders) {
-  for (const char* layers : {"$LAYER:$BUILD/lib/libclsan-meddler.so", "$BUILD/lib/libclsan-meddler.so:$LAYER"}) {
+  for (const char* layers :
+       {"$LAYER:$BUILD/lib/libclsan-meddler.so", "$BUILD/lib/libclsan-meddler.so:$LAYER"}) {
     const Outcome outcome = Run("Overrun", "", std::string("OPENCL_LAYERS=") + layers);
     ASSERT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
     EXPECT_THAT(outcome.findings[0]["stack"][0]["function"].get<std::string>(), HasSubstr("Launch"));
@@ -123,7 +132,8 @@ TEST_F(ProcessLifetime, StacksWithAnotherLayerInBothOrders) {
 
 SCENARIO(MillionRepeats) {
   cl_mem buffer = session.Buffer(4);
-  for (int i = 0; i < 1'000'000; ++i) clGetMemObjectInfo(buffer, CL_MEM_SIZE, 1, session.host.data(), nullptr);
+  for (int i = 0; i < 1'000'000; ++i)
+    clGetMemObjectInfo(buffer, CL_MEM_SIZE, 1, session.host.data(), nullptr);
 }
 
 TEST_F(ProcessLifetime, AFaultIsPrintedOnce) {

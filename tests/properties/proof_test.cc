@@ -15,9 +15,11 @@ class IndexKernel : Generator {
   std::string Source() {
     std::string body;
     while (accesses_ < 2 * kBuffers) body += Statement(0);
-    return "int step(int x, int y) { if (x > y) return x - y; return y; }\n"
-           "kernel void k(global int* b0, global int* b1, global int* b2, global int* b3, int n, uint m, int big, global const int* data) {\n"
-           "global int* p = b0;\n" + body + "}\n";
+    return "int reduce(int x, int y) { if (x > y) return x - y; return y; }\n"
+           "kernel void k(global int* b0, global int* b1, global int* b2, global int* b3, int n, uint m, int "
+           "big, global const int* data) {\n"
+           "global int* p = b0;\n" +
+           body + "}\n";
   }
 
  private:
@@ -35,17 +37,48 @@ class IndexKernel : Generator {
 
   std::string Expression(int depth) {
     if (depth > 2 || OneIn(3)) {
-      return Fill(Word({"$v", "$v", "$v", "$v", "$k", "n", "m", "get_global_id($d)", "(int)get_global_id(0)", "get_local_id($d)", "get_group_id($d)",
-                        "get_local_size(0)", "get_global_size($d)", "get_num_groups(0)"}), depth);
+      return Fill(Word({"$v", "$v", "$v", "$v", "$k", "n", "m", "get_global_id($d)", "(int)get_global_id(0)",
+                        "get_local_id($d)", "get_group_id($d)", "get_local_size(0)", "get_global_size($d)",
+                        "get_num_groups(0)"}),
+                  depth);
     }
-    return Fill(Word({"($e + $e)", "($e + $e)", "($e - $e)", "($e - $k)", "($e * $k)", "($e * $e)", "($e / $k)", "($e % $k)", "($e % (m + 1))", "($e >> $k)",
-                      "($e << $k)", "($e & $k)", "($e & ~$k)", "($e | $e)", "($e ^ $e)", "($e & $e)", "($t)$e", "min((int)$e, (int)$e)",
-                      "max((uint)$e, (uint)$e)", "clamp((int)$e, 0, max(n, 0))", "($c ? $e : $e)", "mad24((int)$e, $k, n)", "abs((int)$e)",
-                      "step($e, $e)", "($e + big)", "((uint)big + $e)", "data[$k]", "(-$e)", "(1 << ($e & 3))"}), depth);
+    return Fill(Word({"($e + $e)",
+                      "($e + $e)",
+                      "($e - $e)",
+                      "($e - $k)",
+                      "($e * $k)",
+                      "($e * $e)",
+                      "($e / $k)",
+                      "($e % $k)",
+                      "($e % (m + 1))",
+                      "($e >> $k)",
+                      "($e << $k)",
+                      "($e & $k)",
+                      "($e & ~$k)",
+                      "($e | $e)",
+                      "($e ^ $e)",
+                      "($e & $e)",
+                      "($t)$e",
+                      "min((int)$e, (int)$e)",
+                      "max((uint)$e, (uint)$e)",
+                      "clamp((int)$e, 0, max(n, 0))",
+                      "($c ? $e : $e)",
+                      "mad24((int)$e, $k, n)",
+                      "abs((int)$e)",
+                      "reduce($e, $e)",
+                      "($e + big)",
+                      "((uint)big + $e)",
+                      "data[$k]",
+                      "(-$e)",
+                      "(1 << ($e & 3))"}),
+                depth);
   }
 
   std::string Condition(int depth) {
-    return Fill(depth > 1 ? "$e $o $e" : Word({"$e $o $e", "$v $o $e", "$v < n", "$v < m", "($c) && ($c)", "($c) || ($c)", "!($c)", "$v"}), depth);
+    return Fill(depth > 1 ? "$e $o $e"
+                          : Word({"$e $o $e", "$v $o $e", "$v < n", "$v < m", "($c) && ($c)", "($c) || ($c)",
+                                  "!($c)", "$v"}),
+                depth);
   }
 
   std::string Block(int depth) {
@@ -59,10 +92,14 @@ class IndexKernel : Generator {
   // Each loop ends after a few passes: nothing in it assigns its counter.
   std::string Loop(int depth) {
     const std::string i = "i" + std::to_string(names_++);
-    const std::string header = Fill(Word({"for (int @ = 0; @ < n; ++@) ", "for (uint @ = get_local_id(0); @ < m; @ += get_local_size(0)) ",
-                                          "for (int @ = n; @ >= 0; @ -= $k) ", "for (uint @ = m; @ > 0; @ >>= 1) ", "for (int @ = 1; @ <= n; @ *= 2) ",
-                                          "for (uchar @ = 250; @ != (m & 7); ++@) ", "for (uint @ = m; @--;) ", "for (int @ = $k; @ < 20; @ += 1 + (data[@ & 15] & 3)) ",
-                                          "for (int @ = 0, more = 1; more; more = ++@ < n) "}), 0);
+    const std::string header =
+        Fill(Word({"for (int @ = 0; @ < n; ++@) ",
+                   "for (uint @ = get_local_id(0); @ < m; @ += get_local_size(0)) ",
+                   "for (int @ = n; @ >= 0; @ -= $k) ", "for (uint @ = m; @ > 0; @ >>= 1) ",
+                   "for (int @ = 1; @ <= n; @ *= 2) ", "for (uchar @ = 250; @ != (m & 7); ++@) ",
+                   "for (uint @ = m; @--;) ", "for (int @ = $k; @ < 20; @ += 1 + (data[@ & 15] & 3)) ",
+                   "for (int @ = 0, more = 1; more; more = ++@ < n) "}),
+             0);
     variables_.push_back(i);
     ++loops_;
     const std::string body = Block(depth);
@@ -75,7 +112,10 @@ class IndexKernel : Generator {
 
   std::string Statement(int depth) {
     const int kind = Between(0, depth > 2 ? 5 : 9);
-    if (kind <= 1) return Fill(OneIn(5) ? "p[$e] = 1;\n" : fmt::format("b{}[{}] = 1;\n", accesses_++ % kBuffers, OneIn(2) ? "$v" : "$e"), 0);
+    if (kind <= 1)
+      return Fill(OneIn(5) ? "p[$e] = 1;\n"
+                           : fmt::format("b{}[{}] = 1;\n", accesses_++ % kBuffers, OneIn(2) ? "$v" : "$e"),
+                  0);
     if (kind <= 3) {
       const std::string text = Fill(fmt::format("$t v{} = $e;\n", names_), 0);
       variables_.push_back("v" + std::to_string(names_++));
@@ -83,9 +123,13 @@ class IndexKernel : Generator {
     }
     if (kind == 4) {
       const std::string variable = Fill("$v", 0);
-      return Fill(variable[0] == 'v' ? variable + Word({" += $k;\n", " += $e;\n", " = $e;\n", "++;\n", " -= $k;\n", " /= 2;\n"}) : Word({"p += $k;\n", "p = b1 + $e;\n"}), 0);
+      return Fill(variable[0] == 'v' ? variable + Word({" += $k;\n", " += $e;\n", " = $e;\n", "++;\n",
+                                                        " -= $k;\n", " /= 2;\n"})
+                                     : Word({"p += $k;\n", "p = b1 + $e;\n"}),
+                  0);
     }
-    if (kind == 5) return Fill(fmt::format("if ($c) {};\n", loops_ ? Word({"break", "continue", "return"}) : "return"), 0);
+    if (kind == 5)
+      return Fill(fmt::format("if ($c) {};\n", loops_ ? Word({"break", "continue", "return"}) : "return"), 0);
     if (kind > 7) return Loop(depth);
     std::string text = Fill("if ($c) ", 0);
     text += Block(depth);
@@ -101,7 +145,9 @@ class VerifiedProofs : public LayerTest {
   // Returns whether the launch stays inside `elements` of each buffer.
   bool Fits(cl_kernel kernel, const Sizes& offset, const Sizes& global, const Sizes& local, size_t elements) {
     for (cl_mem buffer : buffers) clsan_set_used_size(buffer, elements * sizeof(cl_int));
-    EXPECT_EQ(clEnqueueNDRangeKernel(queue, kernel, 2, offset.data(), global.data(), local.empty() ? nullptr : local.data(), NO_EVENTS), CL_SUCCESS);
+    EXPECT_EQ(clEnqueueNDRangeKernel(queue, kernel, 2, offset.data(), global.data(),
+                                     local.empty() ? nullptr : local.data(), NO_EVENTS),
+              CL_SUCCESS);
     clFinish(queue);
     const std::vector<Seen> findings = Take();
     for (const Seen& finding : findings) {
@@ -112,7 +158,8 @@ class VerifiedProofs : public LayerTest {
   }
 
   static constexpr size_t kLargest = 1 << 12;
-  const std::array<cl_mem, kBuffers> buffers = {Buffer(4 * kLargest), Buffer(4 * kLargest), Buffer(4 * kLargest), Buffer(4 * kLargest)};
+  const std::array<cl_mem, kBuffers> buffers = {Buffer(4 * kLargest), Buffer(4 * kLargest),
+                                                Buffer(4 * kLargest), Buffer(4 * kLargest)};
   int faults = 0;
 };
 
@@ -129,14 +176,16 @@ TEST_F(VerifiedProofs, NeverPassAFault) {
       for (cl_int& value : data) value = random.Between(-3, 20);
       const cl_int n = random.Between(-2, 20);
       const cl_uint m = random.Between(0, 20);
-      Set(kernel, buffers[0], buffers[1], buffers[2], buffers[3], n, m, random.Pick({0, 1, -1, INT_MAX, INT_MAX - 9, INT_MIN}), BufferOf(data));
+      Set(kernel, buffers[0], buffers[1], buffers[2], buffers[3], n, m,
+          random.Pick({0, 1, -1, INT_MAX, INT_MAX - 9, INT_MIN}), BufferOf(data));
       const Sizes local = {random.Pick<size_t>({1, 3, 4}), random.Pick<size_t>({1, 2})};
       const Sizes global = {local[0] * random.Between(1, 5), local[1] * random.Between(1, 2)};
       const Sizes offset = {random.Pick<size_t>({0, 0, 0, 5, UINT32_MAX - 3}), 0};
       const Sizes given_local = random.OneIn(3) ? Sizes() : local;
       size_t enough = kLargest;
       if (!Fits(kernel, offset, global, given_local, enough)) {
-        for (const size_t elements : {1, 2, 4, 8, 16, 20, 21}) Fits(kernel, offset, global, given_local, elements);
+        for (const size_t elements : {1, 2, 4, 8, 16, 20, 21})
+          Fits(kernel, offset, global, given_local, elements);
         continue;
       }
       for (size_t too_few = 0; enough - too_few > 1;) {

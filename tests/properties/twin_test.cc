@@ -33,27 +33,42 @@ class ValueKernel : Generator {
     return lines;
   }
   std::string BadLine() {
-    return Word({"x += all_f[9000 + (n & 7)];", "own[16 + (n & 3)] = x;", "all_l[-1 - (int)(n & 7)] += x;", "vstore4((uint4)(n), 9000, u);",
-                 "item[9000].pair.y = n;", "atomic_inc(u + 9000);", "x += table[16 + (n & 1)];", "*(f - 9000) = x;"});
+    return Word({"x += all_f[9000 + (n & 7)];", "own[16 + (n & 3)] = x;", "all_l[-1 - (int)(n & 7)] += x;",
+                 "vstore4((uint4)(n), 9000, u);", "item[9000].pair.y = n;", "atomic_inc(u + 9000);",
+                 "x += table[16 + (n & 1)];", "*(f - 9000) = x;"});
   }
 
  private:
   std::string Fill(const std::string& pattern, int depth) {
     return Expand(pattern, [&](char letter) -> std::string {
-      if (letter == 'i') return Fill(depth > 2 ? "n" : Word({"n", "u[$j]", "($i + 3)", "($i / (u[$j] | 1))", "(uint)item->pair.y", "(uint)item[0].tag"}), depth + 1);
+      if (letter == 'i')
+        return Fill(depth > 2 ? "n"
+                              : Word({"n", "u[$j]", "($i + 3)", "($i / (u[$j] | 1))", "(uint)item->pair.y",
+                                      "(uint)item[0].tag"}),
+                    depth + 1);
       if (letter == 'j') return Fill("($i & 15)", depth + 1);
-      if (letter == 'p') return Fill(Word({"f[$j]", "*(f + $j)", "AT(f, $i)", "l[$j]", "own[$j]", "item->weight", "half_of(f, $i)[$i & 7]", "rows[$i & 1][$i & 7]",
-                                           "((global float4*)f)[$i & 3].z", "($i & 1 ? f : f + 4)[3]"}), depth + 1);
-      return Fill(depth > 1 ? Word({"x", "$p"}) : Word({"$p", "table[$j]", "($x * $x + $x)", "vload2($i & 7, l).y", "($i & 2 ? $x : $x)"}), depth + 1);
+      if (letter == 'p')
+        return Fill(Word({"f[$j]", "*(f + $j)", "AT(f, $i)", "l[$j]", "own[$j]", "item->weight",
+                          "half_of(f, $i)[$i & 7]", "rows[$i & 1][$i & 7]", "((global float4*)f)[$i & 3].z",
+                          "($i & 1 ? f : f + 4)[3]"}),
+                    depth + 1);
+      return Fill(depth > 1 ? Word({"x", "$p"})
+                            : Word({"$p", "table[$j]", "($x * $x + $x)", "vload2($i & 7, l).y",
+                                    "($i & 2 ? $x : $x)"}),
+                  depth + 1);
     });
   }
 
   std::string Statement() {
-    return Fill(Word({"$p = $x;", "$p += $x * $x;", "$p -= $x * 0.7f;", "$p *= 0.5f;", "x = $p++;", "x = ($p = x * 0.25f) + 1;", "u[$j] ^= $i;", "bump(&n);",
-                      "n += u[n & 15]--;", "x = mix_in(f, $i, $x);", "((global float4*)f)[$i & 3].wx += (float2)(x, 1) * 0.3f;",
-                      "vstore3((float3)(x, 1, 2), $i & 3, f);", "n = atomic_add(u + $j, n);", "x = fract(x, f + $j);",
-                      "{ Item copy = *item; copy.pair += (int)(n & 7); item[0] = copy; }", "for (global float* p = f + ($i & 7); p < f + 12; p += 2) *p += x * 0.1f;",
-                      "while (u[n & 15] & 1) u[n & 15] >>= 1;", "barrier(CLK_LOCAL_MEM_FENCE);"}), 0);
+    return Fill(
+        Word({"$p = $x;", "$p += $x * $x;", "$p -= $x * 0.7f;", "$p *= 0.5f;", "x = $p++;",
+              "x = ($p = x * 0.25f) + 1;", "u[$j] ^= $i;", "bump(&n);", "n += u[n & 15]--;",
+              "x = mix_in(f, $i, $x);", "((global float4*)f)[$i & 3].wx += (float2)(x, 1) * 0.3f;",
+              "vstore3((float3)(x, 1, 2), $i & 3, f);", "n = atomic_add(u + $j, n);", "x = fract(x, f + $j);",
+              "{ Item copy = *item; copy.pair += (int)(n & 7); item[0] = copy; }",
+              "for (global float* p = f + ($i & 7); p < f + 12; p += 2) *p += x * 0.1f;",
+              "while (u[n & 15] & 1) u[n & 15] >>= 1;", "barrier(CLK_LOCAL_MEM_FENCE);"}),
+        0);
   }
 };
 
@@ -63,12 +78,17 @@ class VerifiedTwins : public LayerTest {
     Ints floats(16 * 8);
     Ints integers(floats.size());
     Generator random(7);
-    for (cl_int& bits : floats) bits = std::bit_cast<cl_int>(static_cast<float>(random.Between(-999, 999)) / 337.0F);
+    for (cl_int& bits : floats)
+      bits = std::bit_cast<cl_int>(static_cast<float>(random.Between(-999, 999)) / 337.0F);
     for (cl_int& bits : integers) bits = random.Between(0, 1 << 20);
     const cl_mem buffers[] = {BufferOf(floats), BufferOf(integers), BufferOf(floats)};
-    const std::string source = fmt::format("{}{}\nf[0] += x; u[0] += n; f[1] += own[n & 15] + l[n & 15];\n}}", kHead, fmt::join(lines, "\n"));
+    const std::string source = fmt::format("{}{}\nf[0] += x; u[0] += n; f[1] += own[n & 15] + l[n & 15];\n}}",
+                                           kHead, fmt::join(lines, "\n"));
     cl_kernel kernel = Keep(clCreateKernel(Build(source, "-DNAME=" + name), name.c_str(), nullptr));
-    EXPECT_EQ(Launch(Set(kernel, buffers[0], buffers[1], buffers[2], Local{sizeof(float) * 16 * 4}), {8}, {4}), CL_SUCCESS) << source;
+    EXPECT_EQ(
+        Launch(Set(kernel, buffers[0], buffers[1], buffers[2], Local{sizeof(float) * 16 * 4}), {8}, {4}),
+        CL_SUCCESS)
+        << source;
     Ints items = Read(buffers[2]);
     // A struct's padding has no value.
     for (size_t i = 0; i < 8; ++i) items[6 * i + 1] = items[6 * i + 4] = items[6 * i + 5] = 0;

@@ -40,7 +40,9 @@ def run(root: Path, build: Path, tmp_path: Path) -> Run:
         hide = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$0" && shift && exec "$@"'
         wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, root, build]
         cache = f"XDG_CACHE_HOME={tmp_path}/cache"
-        return subprocess.run([*wrapper, "env", cache, *command], cwd=tmp_path, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [*wrapper, "env", cache, *command], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
 
     return hidden
 
@@ -56,7 +58,15 @@ def packages(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 def repository(root: Path, tmp_path_factory: pytest.TempPathFactory) -> str:
     """A URL of the working tree as one commit, which lets pip build it once and keep the wheel."""
     folder = tmp_path_factory.mktemp("repository")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", f"--git-dir={folder}", f"--work-tree={root}"]
+    git = [
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@localhost",
+        f"--git-dir={folder}",
+        f"--work-tree={root}",
+    ]
     must("git", "init", "--quiet", "--bare", folder)
     must(*git, "add", "--all", cwd=root)
     must(*git, "commit", "--quiet", "--message=snapshot")
@@ -130,7 +140,9 @@ def test_command(installed: Path, run: Run) -> None:
 
 
 def test_enable(installed: Path, run: Run) -> None:
-    done = run(installed / "python", "-c", "import pyopencl, clsan; clsan.enable(checks='all'); import short_last_element")
+    done = run(
+        installed / "python", "-c", "import pyopencl, clsan; clsan.enable(checks='all'); import short_last_element"
+    )
     assert FINDING in done.stderr
     late = run(installed / "python", "-c", "import sample, clsan; clsan.enable()")
     assert "RuntimeError: clsan's layer did not load" in late.stderr
@@ -151,7 +163,9 @@ def test_pytest_fails_each_guilty_test(installed: Path, run: Run, tmp_path: Path
 
 def test_sarif_passes_an_independent_validator(from_wheel: Path, run: Run, tmp_path: Path) -> None:
     run(from_wheel / "clsan", "--sarif=out.sarif", from_wheel / "python", "short_last_element.py")
-    done = run(from_wheel / "python", "-c", "import sarif_pydantic as s; s.Sarif.model_validate_json(open('out.sarif').read())")
+    done = run(
+        from_wheel / "python", "-c", "import sarif_pydantic as s; s.Sarif.model_validate_json(open('out.sarif').read())"
+    )
     assert done.returncode == 0, done.stderr
     (result,) = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "short_last_element.py"

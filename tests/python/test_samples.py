@@ -38,5 +38,7 @@ def test_second_run_checks_pyopencls_cached_binary(build: Path, tmp_path: Path) 
     environment = {"XDG_CACHE_HOME": str(tmp_path), "OPENCL_LAYERS": str(build / "lib/libclsan.so")}
     command = ["env", *(f"{key}={value}" for key, value in environment.items()), sys.executable]
     for _ in range(2):
-        done = subprocess.run([*command, SAMPLES / "python/short_last_element.py"], capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            [*command, SAMPLES / "python/short_last_element.py"], capture_output=True, text=True, check=True
+        )
         assert "1 error, 0 warnings; 1 launch checked, 0 unchecked" in done.stderr

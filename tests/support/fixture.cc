@@ -19,7 +19,9 @@ void Receive(const clsan_finding* finding, void*) {
 
 int Seen::line() const { return nlohmann::json::parse(json).value("/source/line"_json_pointer, 0); }
 
-std::ostream& operator<<(std::ostream& out, const Seen& seen) { return out << seen.rule << ": " << seen.message; }
+std::ostream& operator<<(std::ostream& out, const Seen& seen) {
+  return out << seen.rule << ": " << seen.message;
+}
 
 int SeedCount(int usual) {
   const char* scale = std::getenv("CLSAN_TEST_SCALE");
@@ -30,7 +32,8 @@ Session::Session() {
   cl_platform_id platforms[8];
   cl_uint count = 0;
   clGetPlatformIDs(8, platforms, &count);
-  for (cl_uint i = 0; i < count && !device; ++i) clGetDeviceIDs(platform = platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
+  for (cl_uint i = 0; i < count && !device; ++i)
+    clGetDeviceIDs(platform = platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
   if (!device) throw std::runtime_error("no OpenCL device");
   context = Keep(clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr));
   queue = Queue();
@@ -60,7 +63,8 @@ cl_mem Session::Buffer(size_t bytes, cl_mem_flags flags) {
 }
 
 cl_mem Session::BufferOf(const Ints& values) {
-  return Keep(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, values.size() * sizeof(cl_int), const_cast<cl_int*>(values.data()), &error));
+  return Keep(clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, values.size() * sizeof(cl_int),
+                             const_cast<cl_int*>(values.data()), &error));
 }
 
 cl_mem Session::Unwritten(size_t bytes) { return Keep(clCreateBuffer(context, 0, bytes, nullptr, &error)); }
@@ -73,10 +77,13 @@ cl_mem Session::SubBuffer(cl_mem whole, size_t origin, size_t bytes, cl_mem_flag
 cl_mem Session::Image(cl_image_desc desc, cl_image_format format, cl_mem_flags flags, void* data) {
   std::vector<char> zeros(1 << 20);
   if (!data && !desc.buffer && !desc.image_row_pitch) data = zeros.data();
-  return Keep(clCreateImage(context, flags | (data ? CL_MEM_COPY_HOST_PTR : 0), &format, &desc, data, &error));
+  return Keep(
+      clCreateImage(context, flags | (data ? CL_MEM_COPY_HOST_PTR : 0), &format, &desc, data, &error));
 }
 
-cl_command_queue Session::Queue(cl_command_queue_properties properties) { return Keep(clCreateCommandQueue(context, device, properties, &error)); }
+cl_command_queue Session::Queue(cl_command_queue_properties properties) {
+  return Keep(clCreateCommandQueue(context, device, properties, &error));
+}
 
 cl_event Session::UserEvent() { return Keep(clCreateUserEvent(context, &error)); }
 
@@ -93,11 +100,14 @@ cl_program Session::Build(const std::string& source, const std::string& options)
 
 cl_kernel Session::Kernel(const std::string& source, const std::string& options) {
   const size_t start = source.find("kernel void ") + std::strlen("kernel void ");
-  return Keep(clCreateKernel(Build(source, options), source.substr(start, source.find('(', start) - start).c_str(), &error));
+  return Keep(clCreateKernel(Build(source, options),
+                             source.substr(start, source.find('(', start) - start).c_str(), &error));
 }
 
-cl_int Session::Launch(cl_kernel kernel, const Sizes& global, const Sizes& local, cl_command_queue on, cl_event* done) {
-  return clEnqueueNDRangeKernel(on ? on : queue, kernel, global.size(), nullptr, global.data(), local.empty() ? nullptr : local.data(), 0, nullptr, done);
+cl_int Session::Launch(cl_kernel kernel, const Sizes& global, const Sizes& local, cl_command_queue on,
+                       cl_event* done) {
+  return clEnqueueNDRangeKernel(on ? on : queue, kernel, global.size(), nullptr, global.data(),
+                                local.empty() ? nullptr : local.data(), 0, nullptr, done);
 }
 
 Ints Session::Read(cl_mem buffer) const {
@@ -145,7 +155,8 @@ void BoundaryTest::Verify(const Rule& rule, const std::string& words) {
   std::vector<Seen> findings = Take(is_note);
   // A note may follow from an error.
   if (is_note) std::erase_if(findings, [](const Seen& seen) { return seen.severity != "note"; });
-  EXPECT_THAT(findings, testing::AllOf(testing::Each(Breaks(rule)), testing::Contains(Breaks(rule, words)))) << words;
+  EXPECT_THAT(findings, testing::AllOf(testing::Each(Breaks(rule)), testing::Contains(Breaks(rule, words))))
+      << words;
 }
 
 }  // namespace clsan

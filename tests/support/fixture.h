@@ -25,6 +25,7 @@ struct Seen {
   bool Says(const std::string& words) const { return json.find(words) != std::string::npos; }
 };
 std::ostream& operator<<(std::ostream& out, const Seen& seen);
+inline std::ostream& operator<<(std::ostream& out, const Rule& rule) { return out << rule.name; }
 
 struct Local {
   size_t bytes;
@@ -55,7 +56,8 @@ class Session {
   cl_mem Unwritten(size_t bytes);
   cl_mem SubBuffer(cl_mem whole, size_t origin, size_t bytes, cl_mem_flags flags = 0);
   // Filled, unless it fails or has host data.
-  cl_mem Image(cl_image_desc desc, cl_image_format format = kRgba8, cl_mem_flags flags = 0, void* data = nullptr);
+  cl_mem Image(cl_image_desc desc, cl_image_format format = kRgba8, cl_mem_flags flags = 0,
+               void* data = nullptr);
   cl_command_queue Queue(cl_command_queue_properties properties = 0);
   cl_event UserEvent();
   cl_program Source(const std::string& source);
@@ -69,7 +71,8 @@ class Session {
     (SetOne(kernel, index++, args), ...);
     return kernel;
   }
-  cl_int Launch(cl_kernel kernel, const Sizes& global, const Sizes& local = {}, cl_command_queue on = nullptr, cl_event* done = nullptr);
+  cl_int Launch(cl_kernel kernel, const Sizes& global, const Sizes& local = {}, cl_command_queue on = nullptr,
+                cl_event* done = nullptr);
   template <class... Args>
   void Run(const std::string& source, const Sizes& global, const Sizes& local, const Args&... args) {
     EXPECT_EQ(Launch(Set(Kernel(source), args...), global, local), CL_SUCCESS);
@@ -94,9 +97,12 @@ class Session {
  private:
   template <class T>
   static void SetOne(cl_kernel kernel, cl_uint index, const T& value) {
-    clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
+    clSetKernelArg(kernel, index, sizeof(T),
+                   static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
   }
-  static void SetOne(cl_kernel kernel, cl_uint index, Local local) { clSetKernelArg(kernel, index, local.bytes, nullptr); }
+  static void SetOne(cl_kernel kernel, cl_uint index, Local local) {
+    clSetKernelArg(kernel, index, local.bytes, nullptr);
+  }
   template <class Handle>
   Handle Keep(Handle object, cl_int (*release)(Handle));
 
@@ -124,7 +130,8 @@ class BoundaryTest : public LayerTest {
   template <class Test>
   static bool Register(const Rule& rule, const char* suite, const char* name, const char* file, int line) {
     CoveredRules().insert(rule.name);
-    return testing::RegisterTest(suite, name, nullptr, nullptr, file, line, []() -> BoundaryTest* { return new Test; });
+    return testing::RegisterTest(suite, name, nullptr, nullptr, file, line,
+                                 []() -> BoundaryTest* { return new Test; });
   }
 
  protected:
@@ -133,12 +140,13 @@ class BoundaryTest : public LayerTest {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define BOUNDARY(suite, test, rule, words)                                                   \
-  class suite##_##test : public BoundaryTest {                                               \
-    void Attempt(bool bad) override;                                                         \
-    void TestBody() override { Verify(rule, words); }                                        \
-  }; \
-  const bool k##suite##test##Registered = BoundaryTest::Register<suite##_##test>(rule, #suite, #test, __FILE__, __LINE__); \
+#define BOUNDARY(suite, test, rule, words)                                             \
+  class suite##_##test : public BoundaryTest {                                         \
+    void Attempt(bool bad) override;                                                   \
+    void TestBody() override { Verify(rule, words); }                                  \
+  };                                                                                   \
+  const bool k##suite##test##Registered =                                              \
+      BoundaryTest::Register<suite##_##test>(rule, #suite, #test, __FILE__, __LINE__); \
   void suite##_##test::Attempt(bool bad)
 // NOLINTEND(bugprone-macro-parentheses)
 

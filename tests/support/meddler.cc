@@ -17,24 +17,31 @@ bool Wants(const char* word) {
 cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_ret) {
   const cl_int status = next.clGetDeviceInfo(device, name, size, value, size_ret);
   if (status != CL_SUCCESS || !value) return status;
-  if (name == CL_DEVICE_TYPE && Wants("own-memory")) *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
+  if (name == CL_DEVICE_TYPE && Wants("own-memory"))
+    *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_IMAGE_SUPPORT && Wants("no-images")) *static_cast<cl_bool*>(value) = CL_FALSE;
   return status;
 }
 
-cl_int Flush(cl_command_queue queue) { return Wants("failing-flush") ? CL_OUT_OF_RESOURCES : next.clFlush(queue); }
+cl_int Flush(cl_command_queue queue) {
+  return Wants("failing-flush") ? CL_OUT_OF_RESOURCES : next.clFlush(queue);
+}
 
-cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void* host, cl_uint count,
-                  const cl_event* events, cl_event* event) {
-  const cl_int status = next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, count, events, event);
-  if (status == CL_SUCCESS && blocking && size == 1000 * sizeof(cl_uint) && Wants("wrong-reads")) ++*static_cast<char*>(host);
+cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                  void* host, cl_uint count, const cl_event* events, cl_event* event) {
+  const cl_int status =
+      next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, count, events, event);
+  if (status == CL_SUCCESS && blocking && size == 1000 * sizeof(cl_uint) && Wants("wrong-reads"))
+    ++*static_cast<char*>(host);
   return status;
 }
 
-cl_program CreateProgram(cl_context context, cl_uint count, const char** strings, const size_t* lengths, cl_int* error) {
+cl_program CreateProgram(cl_context context, cl_uint count, const char** strings, const size_t* lengths,
+                         cl_int* error) {
   const char* broken = "#error no twins here";
   const bool spoils = Wants("no-twins") && std::strstr(strings[0], "__clsan_state");
-  return spoils ? next.clCreateProgramWithSource(context, 1, &broken, nullptr, error) : next.clCreateProgramWithSource(context, count, strings, lengths, error);
+  return spoils ? next.clCreateProgramWithSource(context, 1, &broken, nullptr, error)
+                : next.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
 
 }  // namespace

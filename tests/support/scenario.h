@@ -12,8 +12,8 @@ namespace clsan {
 
 std::map<std::string, void (*)(Session&)>& Scenarios();
 
-#define SCENARIO(name)                                                                  \
-  void name##Scenario(Session& session);                                                \
+#define SCENARIO(name)                                                                \
+  void name##Scenario(Session& session);                                              \
   const bool k##name##Registered = Scenarios().emplace(#name, name##Scenario).second; \
   void name##Scenario([[maybe_unused]] Session& session)
 
@@ -35,7 +35,8 @@ class ProcessTest : public testing::Test {
   // A shell command, without the layer unless it asks. `$SELF`, `$BUILD` and `$LAYER` are set.
   Outcome Shell(const std::string& command) const;
   // A scenario under the layer alone; `prefix` may set variables.
-  Outcome Run(const std::string& scenario, const std::string& options = "", const std::string& prefix = "") const;
+  Outcome Run(const std::string& scenario, const std::string& options = "",
+              const std::string& prefix = "") const;
   void Write(const std::string& name, const std::string& content) const;
   std::string Content(const std::string& name) const;
 

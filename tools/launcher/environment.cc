@@ -15,7 +15,9 @@ namespace {
 
 void Set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-void Prepend(const char* name, const std::string& value) { Set(name, Environment(name).empty() ? value : value + ":" + Environment(name)); }
+void Prepend(const char* name, const std::string& value) {
+  Set(name, Environment(name).empty() ? value : value + ":" + Environment(name));
+}
 
 // The distribution's own loader lies beside its C library; packages of clsan carry one too.
 std::string LoaderWithLayers() {
@@ -27,7 +29,8 @@ std::string LoaderWithLayers() {
         return 0;
       },
       &system_folder);
-  for (const std::string& path : {(system_folder / "libOpenCL.so.1").string(), HelperPath("loader/libOpenCL.so.1")}) {
+  for (const std::string& path :
+       {(system_folder / "libOpenCL.so.1").string(), HelperPath("loader/libOpenCL.so.1")}) {
     if (InspectLoader(path.c_str()) == LoaderKind::kWithLayers) return path;
   }
   return "";
@@ -49,7 +52,8 @@ void PrepareEnvironment(const Options& options, const std::string& given, const 
   // The status is the launcher's to decide, and children may change their directory.
   std::string passed_on = given + ":exitcode=0";
   for (const OptionInfo& option : AllOptions()) {
-    if (option.path && !(options.*option.path).empty()) passed_on += ":" + FormatOption(option.key, options.*option.path);
+    if (option.path && !(options.*option.path).empty())
+      passed_on += ":" + FormatOption(option.key, options.*option.path);
   }
   Set("CLSAN_OPTIONS", passed_on);
   Set("OPENCL_LAYERS", LayersWithOurs());
@@ -60,11 +64,15 @@ void PrepareEnvironment(const Options& options, const std::string& given, const 
   Set(kLoaderVariable, LoaderWithLayers());
   Set(kDormantVendors, scratch + "/vendors-XXXXXX");
   Set(kDormantSorting, "none");
-  if (Environment("LD_AUDIT").find("libclsan-audit") == std::string::npos) Prepend("LD_AUDIT", ListablePath(HelperPath("libclsan-audit.so"), scratch));
-  if (options.checks != Checks::kAll || Environment("LD_PRELOAD").find("libclsan-heap") != std::string::npos) return;
+  if (Environment("LD_AUDIT").find("libclsan-audit") == std::string::npos)
+    Prepend("LD_AUDIT", ListablePath(HelperPath("libclsan-audit.so"), scratch));
+  if (options.checks != Checks::kAll || Environment("LD_PRELOAD").find("libclsan-heap") != std::string::npos)
+    return;
   const std::string tracker = ListablePath(HelperPath("libclsan-heap.so"), scratch);
   // A preloaded AddressSanitizer insists on coming first, and a linked one has to be told not to.
-  Environment("LD_PRELOAD").find("asan") == std::string::npos ? Prepend("LD_PRELOAD", tracker) : Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker);
+  Environment("LD_PRELOAD").find("asan") == std::string::npos
+      ? Prepend("LD_PRELOAD", tracker)
+      : Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker);
   Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 

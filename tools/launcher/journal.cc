@@ -36,18 +36,24 @@ Journal Journal::Read(const std::string& path) {
   }
   // A process that crashed has left findings but no summary.
   const auto count = [&](std::string_view severity) {
-    return std::ranges::count_if(journal.findings, [&](const nlohmann::json& finding) { return finding.value("severity", "") == severity; });
+    return std::ranges::count_if(journal.findings, [&](const nlohmann::json& finding) {
+      return finding.value("severity", "") == severity;
+    });
   };
   Summary& summary = journal.summary;
   summary.errors = std::max<uint64_t>(summary.errors, count("error"));
   summary.warnings = std::max<uint64_t>(summary.warnings, count("warning"));
   if (!unfinished.empty()) {
-    summary.gaps["it crashed, called _exit or is still running, so its launches are not counted and its last ones may be unchecked"] = {
-        unfinished.size(), "process", "call clFinish before it ends"};
+    summary.gaps
+        ["it crashed, called _exit or is still running, so its launches are not counted and its last ones "
+         "may be unchecked"] = {unfinished.size(), "process", "call clFinish before it ends"};
   }
-  if (damaged) summary.gaps["it was cut short on its way to the launcher"] = {damaged, "record", "free some space in the temporary folder"};
+  if (damaged)
+    summary.gaps["it was cut short on its way to the launcher"] = {damaged, "record",
+                                                                   "free some space in the temporary folder"};
   if (journal.layer_loaded && journal.saw_loader_without_layers) {
-    summary.gaps["its OpenCL loader ignores layers, and there was no other"] = {1, "process", "install ocl-icd 2.3 or later"};
+    summary.gaps["its OpenCL loader ignores layers, and there was no other"] = {
+        1, "process", "install ocl-icd 2.3 or later"};
   }
   return journal;
 }
@@ -60,7 +66,8 @@ std::string Journal::Suppressions() const {
     names[kByRule] = {finding["rule"]};
     names[kByKernel] = {finding.value("kernel", "")};
     // A fault inside a kernel is the same wherever that is launched from.
-    if (const auto& stack = finding["stack"]; !stack.empty() && (!finding.contains("source") || names[kByKernel][0].empty())) {
+    if (const auto& stack = finding["stack"];
+        !stack.empty() && (!finding.contains("source") || names[kByKernel][0].empty())) {
       names[kByFile] = {stack[0]["file"]};
       names[kByFunction] = {stack[0]["function"]};
       if (names[kByFile][0].empty()) names[kByLibrary] = {stack[0]["library"]};

@@ -31,19 +31,30 @@ void Complain(std::string_view text) { WriteToStderr(fmt::format("clsan: {}\n", 
 void DefineFlags(CLI::App& app, Request& request) {
   app.positionals_at_end();
   app.get_formatter()->column_width(36);
-  app.footer("Each option but the first five is also a key of CLSAN_OPTIONS=key=value:key=value.\n"
-             "Exit status: the program's own if it failed; else 1 after errors, 2 for bad usage, 3 if the layer never loaded.");
-  app.add_option("--sarif", request.sarif, "Write the findings to this file as SARIF 2.1.0")->type_name("PATH");
-  app.add_option("--write-suppressions", request.write_suppressions, "Add a suppression for each finding to this file")->type_name("PATH");
+  app.footer(
+      "Each option but the first five is also a key of CLSAN_OPTIONS=key=value:key=value.\n"
+      "Exit status: the program's own if it failed; else 1 after errors, 2 for bad usage, 3 if the layer "
+      "never loaded.");
+  app.add_option("--sarif", request.sarif, "Write the findings to this file as SARIF 2.1.0")
+      ->type_name("PATH");
+  app.add_option("--write-suppressions", request.write_suppressions,
+                 "Add a suppression for each finding to this file")
+      ->type_name("PATH");
   app.add_flag("--list-rules", request.list_rules, "List the rules");
   app.add_flag("--list-options", request.list_options, "List the keys of CLSAN_OPTIONS");
   app.add_option("--explain", request.explain, "Explain a rule")->type_name("RULE");
   for (const OptionInfo& option : AllOptions()) {
     std::string names = "--" + std::string(option.key);
     std::ranges::replace(names, '_', '-');
-    const std::string help = fmt::format("{}{}", option.help, option.default_value.empty() || option.is_switch() ? "" : fmt::format(" (default: {})", option.default_value));
+    const std::string help = fmt::format("{}{}", option.help,
+                                         option.default_value.empty() || option.is_switch()
+                                             ? ""
+                                             : fmt::format(" (default: {})", option.default_value));
     if (option.key.find('_') != std::string_view::npos) names += ",--" + std::string(option.key);
-    CLI::Option* flag = option.is_switch() ? app.add_flag(names, help) : app.add_option(names, CLI::callback_t(), help)->type_name(std::string(option.values));
+    CLI::Option* flag =
+        option.is_switch()
+            ? app.add_flag(names, help)
+            : app.add_option(names, CLI::callback_t(), help)->type_name(std::string(option.values));
     flag->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->each([&](const std::string& value) {
       request.options += ":" + FormatOption(option.key, option.is_switch() && value == "true" ? "1" : value);
     });
@@ -56,14 +67,17 @@ void DefineFlags(CLI::App& app, Request& request) {
 int PrintReference(const Request& request) {
   if (request.list_rules) {
     fmt::print("| Rule | Severity | What it requires |\n|---|---|---|\n");
-    for (const Rule* rule : AllRules()) fmt::print("| `{}` | {} | {} |\n", rule->name, Name(rule->severity), rule->requirement);
+    for (const Rule* rule : AllRules())
+      fmt::print("| `{}` | {} | {} |\n", rule->name, Name(rule->severity), rule->requirement);
   } else if (request.list_options) {
     fmt::print("| Key | Values | Default | Meaning |\n|---|---|---|---|\n");
     for (const OptionInfo& option : AllOptions()) {
-      fmt::print("| `{}` | {} | {} | {} |\n", option.key, fmt::join(Split(option.values, '|'), ", "), option.default_value, option.help);
+      fmt::print("| `{}` | {} | {} | {} |\n", option.key, fmt::join(Split(option.values, '|'), ", "),
+                 option.default_value, option.help);
     }
   } else if (const Rule* rule = FindRule(request.explain)) {
-    fmt::print("{} ({})\n  {}\n  To leave it out, put this line in a suppression file: rule: {}\n", rule->name, Name(rule->severity), rule->requirement, rule->name);
+    fmt::print("{} ({})\n  {}\n  To leave it out, put this line in a suppression file: rule: {}\n",
+               rule->name, Name(rule->severity), rule->requirement, rule->name);
   } else {
     Complain(fmt::format("there is no rule '{}'; --list-rules names them", request.explain));
     return kUsage;
@@ -77,11 +91,14 @@ void ExplainAbsence(const Journal& journal) {
     WriteToStderr(fmt::format("  cause      {}\n  remedy     {}\n", cause, remedy));
   };
   if (journal.saw_loader_without_layers) {
-    explain("the program's OpenCL loader ignores OPENCL_LAYERS, and no other was found", "install ocl-icd 2.3 or later (ocl-icd-libopencl1)");
+    explain("the program's OpenCL loader ignores OPENCL_LAYERS, and no other was found",
+            "install ocl-icd 2.3 or later (ocl-icd-libopencl1)");
   } else if (journal.saw_loader) {
-    explain("the program loaded OpenCL, but made no call, found no driver, or dropped OPENCL_LAYERS", "check that it uses OpenCL in this run, and that clsan-selftest passes");
+    explain("the program loaded OpenCL, but made no call, found no driver, or dropped OPENCL_LAYERS",
+            "check that it uses OpenCL in this run, and that clsan-selftest passes");
   } else {
-    explain("the program never loaded libOpenCL, or it links that statically, or clears its environment", "check that it uses OpenCL in this run, through a shared loader");
+    explain("the program never loaded libOpenCL, or it links that statically, or clears its environment",
+            "check that it uses OpenCL in this run, through a shared loader");
   }
 }
 
@@ -100,7 +117,8 @@ bool WriteReports(const Request& request, const Journal& journal) {
     const std::string lines = journal.Suppressions();
     const auto known = Split(existing, '\n');
     for (const std::string_view line : Split(lines, '\n')) {
-      if (!line.empty() && std::ranges::find(known, line, Trim) == known.end()) added.append(line).append("\n");
+      if (!line.empty() && std::ranges::find(known, line, Trim) == known.end())
+        added.append(line).append("\n");
     }
     written &= write(path, added, false);
   }
@@ -144,9 +162,12 @@ int Main(int argc, char** argv) {
   Options options;
   std::vector<std::string> complaints = ParseOptions(request.options, options);
   if (request.command.empty()) complaints.emplace_back("no program to run; see clsan --help");
-  if (!options.suppressions.empty()) std::ranges::copy(Suppressions().Load(options.suppressions), std::back_inserter(complaints));
-  if (!std::filesystem::exists(LayerPath())) complaints.push_back(LayerPath() + " is missing; install clsan again");
-  if (!options.json.empty() && !AppendToFile(options.json, "")) complaints.push_back(fmt::format("cannot write {}: {}", options.json, std::strerror(errno)));
+  if (!options.suppressions.empty())
+    std::ranges::copy(Suppressions().Load(options.suppressions), std::back_inserter(complaints));
+  if (!std::filesystem::exists(LayerPath()))
+    complaints.push_back(LayerPath() + " is missing; install clsan again");
+  if (!options.json.empty() && !AppendToFile(options.json, ""))
+    complaints.push_back(fmt::format("cannot write {}: {}", options.json, std::strerror(errno)));
   std::ranges::for_each(complaints, Complain);
   return complaints.empty() ? Run(request, options) : kUsage;
 }

@@ -24,11 +24,13 @@ json Message(const std::string& text) {
 }
 
 std::string UriOf(const std::filesystem::path& file) {
-  const std::filesystem::path relative = std::filesystem::absolute(file).lexically_normal().lexically_relative(std::filesystem::current_path());
+  const std::filesystem::path relative =
+      std::filesystem::absolute(file).lexically_normal().lexically_relative(std::filesystem::current_path());
   const bool inside = !relative.empty() && *relative.begin() != "..";
   std::string uri = inside ? "" : "file://";
   for (const char c : (inside ? relative : std::filesystem::absolute(file)).string()) {
-    const bool plain = std::isalnum(static_cast<unsigned char>(c)) || std::string_view("/-._~").find(c) != std::string_view::npos;
+    const bool plain = std::isalnum(static_cast<unsigned char>(c)) ||
+                       std::string_view("/-._~").find(c) != std::string_view::npos;
     uri += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
   return uri;
@@ -38,9 +40,11 @@ std::string UriOf(const std::filesystem::path& file) {
 json Location(const json& place) {
   json location = json::object();
   if (const std::string file = place.value("file", ""); !file.empty() && !file.starts_with('<')) {
-    location["physicalLocation"] = {{"artifactLocation", {{"uri", UriOf(file)}}}, {"region", {{"startLine", std::max(place.value("line", 1), 1)}}}};
+    location["physicalLocation"] = {{"artifactLocation", {{"uri", UriOf(file)}}},
+                                    {"region", {{"startLine", std::max(place.value("line", 1), 1)}}}};
   }
-  if (const std::string function = place.value("function", ""); !function.empty()) location["logicalLocations"] = {{{"name", function}}};
+  if (const std::string function = place.value("function", ""); !function.empty())
+    location["logicalLocations"] = {{{"name", function}}};
   return location;
 }
 
@@ -48,7 +52,8 @@ json Result(const json& finding) {
   std::string text = finding["message"];
   const json source = finding.value("source", json::object());
   if (source.empty() && finding.contains("api")) text = finding["api"].get<std::string>() + ": " + text;
-  if (!source.empty()) text += fmt::format(" (kernel line {}: {})", source.value("line", 0), Trim(source.value("text", "")));
+  if (!source.empty())
+    text += fmt::format(" (kernel line {}: {})", source.value("line", 0), Trim(source.value("text", "")));
   if (finding.contains("hint")) text += ". Hint: " + finding["hint"].get<std::string>();
   json result = {{"ruleId", finding["rule"]}, {"level", finding["severity"]}, {"message", Message(text)}};
 
@@ -57,7 +62,8 @@ json Result(const json& finding) {
   json frames = json::array();
   for (const json& frame : finding["stack"]) {
     frames.push_back({{"location", Location(frame)}});
-    if (!best.contains("physicalLocation") && (best.empty() || Location(frame).contains("physicalLocation"))) best = Location(frame);
+    if (!best.contains("physicalLocation") && (best.empty() || Location(frame).contains("physicalLocation")))
+      best = Location(frame);
   }
   if (!best.empty()) result["locations"] = json::array({best});
   if (!frames.empty()) result["stacks"] = {{{"frames", frames}}};
@@ -77,12 +83,17 @@ std::string ToSarif(const Journal& journal) {
   for (const json& finding : journal.findings) results.push_back(Result(finding));
   json gaps = json::array();
   for (const auto& [reason, gap] : journal.summary.gaps) {
-    gaps.push_back({{"level", "warning"}, {"message", Message(fmt::format("Not checked: {}: {}", Count(gap.count, gap.unit), reason))}});
+    gaps.push_back(
+        {{"level", "warning"},
+         {"message", Message(fmt::format("Not checked: {}: {}", Count(gap.count, gap.unit), reason))}});
   }
   const json run = {{"tool", {{"driver", {{"name", "clsan"}, {"version", CLSAN_VERSION}, {"rules", rules}}}}},
-                    {"invocations", {{{"executionSuccessful", journal.layer_loaded}, {"toolExecutionNotifications", gaps}}}},
+                    {"invocations",
+                     {{{"executionSuccessful", journal.layer_loaded}, {"toolExecutionNotifications", gaps}}}},
                     {"results", results}};
-  const json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}, {"runs", json::array({run})}};
+  const json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                    {"version", "2.1.0"},
+                    {"runs", json::array({run})}};
   return log.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
 }
 

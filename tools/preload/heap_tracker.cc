@@ -11,7 +11,8 @@
 #include "layer/os/heap_query.h"
 
 // Not looked up with dlsym, whose failure would call back into whatever is calling malloc.
-extern "C" __attribute__((weak, visibility("default"))) void __asan_init();  // NOLINT(bugprone-reserved-identifier)
+extern "C" __attribute__((weak, visibility("default"))) void
+__asan_init();  // NOLINT(bugprone-reserved-identifier)
 
 namespace clsan {
 namespace {
@@ -21,7 +22,7 @@ constexpr size_t kRegions = (uintptr_t{1} << 48) / kRegion;
 constexpr uint32_t kFreed = 1U << 31;
 
 struct Shadow {
-  std::atomic<uint32_t> starts[kRegion / kGranule];    // A block's size + 1 and kFreed, where it starts.
+  std::atomic<uint32_t> starts[kRegion / kGranule];     // A block's size + 1 and kFreed, where it starts.
   std::atomic<uintptr_t> crossing[kRegion / kStretch];  // The last block that reached into each stretch.
 };
 
@@ -33,7 +34,8 @@ Shadow* ShadowOf(uintptr_t address, bool create) {
   Shadow* shadow = entry.load(std::memory_order_acquire);
   if (shadow || !create) return shadow;
   const int error = errno;
-  void* made = mmap(nullptr, sizeof(Shadow), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* made = mmap(nullptr, sizeof(Shadow), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   errno = error;
   if (made == MAP_FAILED) return nullptr;
   if (entry.compare_exchange_strong(shadow, static_cast<Shadow*>(made))) return static_cast<Shadow*>(made);
@@ -61,7 +63,9 @@ struct Allocator {
 const Allocator& Real() {
   static Allocator real;
   if (real.free) return real;
-  const auto find = []<class Function>(Function& function, const char* name) { function = reinterpret_cast<Function>(dlsym(RTLD_NEXT, name)); };
+  const auto find = []<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(dlsym(RTLD_NEXT, name));
+  };
   find(real.malloc, "malloc");
   find(real.calloc, "calloc");
   find(real.realloc, "realloc");
@@ -81,7 +85,8 @@ void* Track(void* block, size_t size) {
   if (!mark) return block;
   mark->store(size + 1, std::memory_order_relaxed);
   for (uintptr_t edge = (start / kStretch + 1) * kStretch; edge < start + size; edge += kStretch) {
-    if (Shadow* shadow = ShadowOf(edge, true)) shadow->crossing[edge % kRegion / kStretch].store(start, std::memory_order_relaxed);
+    if (Shadow* shadow = ShadowOf(edge, true))
+      shadow->crossing[edge % kRegion / kStretch].store(start, std::memory_order_relaxed);
   }
   return block;
 }
@@ -105,7 +110,9 @@ void Free(void* block) {
   const uint32_t size = mark ? mark->load(std::memory_order_relaxed) : 0;
   if (size && size <= 4 << 20) {
     mark->store(size | kFreed, std::memory_order_relaxed);
-    block = size <= 1 << 10 ? Quarantine<1 << 15>(block) : size <= 1 << 16 ? Quarantine<1 << 10>(block) : Quarantine<16>(block);
+    block = size <= 1 << 10   ? Quarantine<1 << 15>(block)
+            : size <= 1 << 16 ? Quarantine<1 << 10>(block)
+                              : Quarantine<16>(block);
   }
   Untrack(block);
   Real().free(block);
@@ -123,7 +130,9 @@ extern "C" {
 void* malloc(size_t size) { return Track(Real().malloc(size), size); }
 void* calloc(size_t count, size_t size) { return Track(Real().calloc(count, size), count * size); }
 void* memalign(size_t alignment, size_t size) { return Track(Real().memalign(alignment, size), size); }
-void* aligned_alloc(size_t alignment, size_t size) { return Track(Real().aligned_alloc(alignment, size), size); }
+void* aligned_alloc(size_t alignment, size_t size) {
+  return Track(Real().aligned_alloc(alignment, size), size);
+}
 void free(void* block) { clsan::Free(block); }
 
 int posix_memalign(void** block, size_t alignment, size_t size) {
@@ -146,7 +155,8 @@ size_t malloc_usable_size(void* block) {
   return size;
 }
 
-__attribute__((visibility("default"))) bool clsan_find_heap_block(const void* pointer, clsan::HeapBlock* block) {
+__attribute__((visibility("default"))) bool clsan_find_heap_block(const void* pointer,
+                                                                  clsan::HeapBlock* block) {
   using namespace clsan;
   const auto address = reinterpret_cast<uintptr_t>(pointer);
   const Shadow* shadow = ShadowOf(address, false);

@@ -107,6 +107,8 @@ extern "C" {
 
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
-char* la_objsearch(const char* name, uintptr_t*, unsigned) { return const_cast<char*>(clsan::ChooseLoader(name)); }
+char* la_objsearch(const char* name, uintptr_t*, unsigned) {
+  return const_cast<char*>(clsan::ChooseLoader(name));
+}
 }
 #pragma GCC visibility pop

@@ -22,8 +22,9 @@ enum class LoaderKind : char { kMissing, kWithLayers = '1', kWithoutLayers = '0'
 inline LoaderKind InspectLoader(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return LoaderKind::kMissing;
-  struct stat status {};
-  void* content = fstat(file, &status) == 0 ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+  struct stat status{};
+  void* content =
+      fstat(file, &status) == 0 ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
   close(file);
   if (content == MAP_FAILED) return LoaderKind::kMissing;
   constexpr char kName[] = "OPENCL_LAYERS";

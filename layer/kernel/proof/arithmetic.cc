@@ -46,7 +46,8 @@ Form Arithmetic::Exact(const Value& value) {
   // Wrapping keeps the low bits.
   const Int stride = std::min(Gcd(value.form.Stride(), Int{1} << value.type.bits), Int{128});
   const Int rest = value.form.constant & (stride - 1);
-  const auto wrapped = Form::Combine(stride, world_.Fresh({range.low / stride, range.high / stride}), 1, rest);
+  const auto wrapped =
+      Form::Combine(stride, world_.Fresh({range.low / stride, range.high / stride}), 1, rest);
   return knowledge_.Remember(Op::kConvert, value.form, range.high, wrapped ? *wrapped : world_.Fresh(range));
 }
 
@@ -59,7 +60,8 @@ Value Arithmetic::Convert(const Value& value, IntType type) {
 Value Arithmetic::Narrow24(const Value& value) {
   if (value.poisoned) return value;
   const Form form = Exact(value);
-  return knowledge_.ProvesWithin(form, RangeOf({24, value.type.is_signed})) ? Value{form, value.type} : Poison(value.type);
+  return knowledge_.ProvesWithin(form, RangeOf({24, value.type.is_signed})) ? Value{form, value.type}
+                                                                            : Poison(value.type);
 }
 
 void Arithmetic::AssumeAtMost(const Form& smaller, const Form& larger) {
@@ -74,7 +76,8 @@ std::optional<Form> Arithmetic::Product(const Form& left, const Form& right, Int
   const Interval b = knowledge_.Bounds(right);
   Int corners[4];
   for (int i = 0; i < 4; ++i) {
-    if (__builtin_mul_overflow(i & 1 ? a.low : a.high, i & 2 ? b.low : b.high, &corners[i])) return std::nullopt;
+    if (__builtin_mul_overflow(i & 1 ? a.low : a.high, i & 2 ? b.low : b.high, &corners[i]))
+      return std::nullopt;
   }
   const Interval product{std::ranges::min(corners), std::ranges::max(corners)};
   if (!product.Within(limits)) return std::nullopt;
@@ -89,7 +92,8 @@ Value Arithmetic::Wrapping(Op op, IntType type, const Value& left, const Value& 
   b.constant = Nearest(b.constant, type);
   std::optional<Form> result;
   if (op == Op::kMultiply) {
-    result = a.is_constant() || b.is_constant() ? Product(a, b, {}) : Product(Exact(left), Exact(right), RangeOf(type));
+    result = a.is_constant() || b.is_constant() ? Product(a, b, {})
+                                                : Product(Exact(left), Exact(right), RangeOf(type));
     if (a.is_constant() && b.is_constant()) result = a.constant * b.constant;
   } else {
     result = Form::Combine(1, a, op == Op::kAdd ? 1 : -1, b);
@@ -99,8 +103,10 @@ Value Arithmetic::Wrapping(Op op, IntType type, const Value& left, const Value& 
     return {*result, type, false};
   }
   // Too many terms: each side becomes one.
-  const auto sum = op == Op::kMultiply ? std::nullopt : Form::Combine(1, world_.Fresh(knowledge_.Bounds(Exact(left))), op == Op::kAdd ? 1 : -1,
-                                                                      world_.Fresh(knowledge_.Bounds(Exact(right))));
+  const auto sum = op == Op::kMultiply ? std::nullopt
+                                       : Form::Combine(1, world_.Fresh(knowledge_.Bounds(Exact(left))),
+                                                       op == Op::kAdd ? 1 : -1,
+                                                       world_.Fresh(knowledge_.Bounds(Exact(right))));
   return sum ? Value{*sum, type, false} : Unknown(type);
 }
 
@@ -115,7 +121,8 @@ std::pair<Form, Form> Arithmetic::FloorDivision(const Form& dividend, Int diviso
   const Interval quotients{FloorDivide(bounds.low, divisor), FloorDivide(bounds.high, divisor)};
   if (quotients.low == quotients.high) return {quotients.low, dividend.Plus(-quotients.low * divisor)};
   const Form quotient = knowledge_.Remember(Op::kDivide, dividend, divisor, world_.Fresh(quotients));
-  const Form remainder = knowledge_.Remember(Op::kRemainder, dividend, divisor, world_.Fresh({0, divisor - 1}));
+  const Form remainder =
+      knowledge_.Remember(Op::kRemainder, dividend, divisor, world_.Fresh({0, divisor - 1}));
   if (const auto sum = Form::Combine(divisor, quotient, 1, remainder)) {
     AssumeAtMost(*sum, dividend);
     AssumeAtMost(dividend, *sum);
@@ -133,9 +140,11 @@ std::optional<Form> Arithmetic::Divide(Op op, const Form& left, const Form& righ
   }
   const Interval dividend = knowledge_.Bounds(left);
   if (op == Op::kDivide) {
-    return world_.Fresh({std::min(dividend.low / divisor.low, dividend.low / divisor.high), std::max(dividend.high / divisor.low, dividend.high / divisor.high)});
+    return world_.Fresh({std::min(dividend.low / divisor.low, dividend.low / divisor.high),
+                         std::max(dividend.high / divisor.low, dividend.high / divisor.high)});
   }
-  const Form remainder = world_.Fresh({natural ? 0 : std::clamp(dividend.low, 1 - divisor.high, Int{0}), std::clamp(dividend.high, Int{0}, divisor.high - 1)});
+  const Form remainder = world_.Fresh({natural ? 0 : std::clamp(dividend.low, 1 - divisor.high, Int{0}),
+                                       std::clamp(dividend.high, Int{0}, divisor.high - 1)});
   AssumeAtMost(remainder.Plus(1), right);
   return remainder;
 }
@@ -145,14 +154,17 @@ std::optional<Form> Arithmetic::ShiftRight(IntType type, const Form& left, const
   const Interval bounds = knowledge_.Bounds(left);
   Interval counts = knowledge_.Bounds(right);
   if (!counts.Within({0, type.bits - 1})) counts = {0, type.bits - 1};
-  return world_.Fresh({std::min(bounds.low >> counts.low, bounds.low >> counts.high), std::max(bounds.high >> counts.low, bounds.high >> counts.high)});
+  return world_.Fresh({std::min(bounds.low >> counts.low, bounds.low >> counts.high),
+                       std::max(bounds.high >> counts.low, bounds.high >> counts.high)});
 }
 
 std::optional<Form> Arithmetic::And(IntType type, const Form& left, const Form& right) {
-  if (left.is_constant()) return right.is_constant() ? Form(left.constant & right.constant) : And(type, right, left);
+  if (left.is_constant())
+    return right.is_constant() ? Form(left.constant & right.constant) : And(type, right, left);
   if (right.is_constant()) {
     if (IsPowerOfTwo(right.constant + 1)) return FloorDivision(left, right.constant + 1).second;
-    if (const Int step = -Nearest(right.constant, type); IsPowerOfTwo(step)) return Form::Combine(step, FloorDivision(left, step).first, 0, 0);
+    if (const Int step = -Nearest(right.constant, type); IsPowerOfTwo(step))
+      return Form::Combine(step, FloorDivision(left, step).first, 0, 0);
   }
   const Interval a = knowledge_.Bounds(left);
   const Interval b = knowledge_.Bounds(right);
@@ -165,11 +177,14 @@ std::optional<Form> Arithmetic::And(IntType type, const Form& left, const Form& 
 }
 
 std::optional<Form> Arithmetic::Or(Op op, const Form& left, const Form& right) {
-  if (left.is_constant() && right.is_constant()) return op == Op::kOr ? left.constant | right.constant : left.constant ^ right.constant;
+  if (left.is_constant() && right.is_constant())
+    return op == Op::kOr ? left.constant | right.constant : left.constant ^ right.constant;
   const Interval a = knowledge_.Bounds(left);
   const Interval b = knowledge_.Bounds(right);
   if (a.low < 0 || b.low < 0) return std::nullopt;
-  const auto leaves_room = [](const Form& high_bits, Int low_bits) { return Gcd(high_bits.Stride(), high_bits.constant) % PowerOfTwoAbove(low_bits) == 0; };
+  const auto leaves_room = [](const Form& high_bits, Int low_bits) {
+    return Gcd(high_bits.Stride(), high_bits.constant) % PowerOfTwoAbove(low_bits) == 0;
+  };
   if (leaves_room(left, b.high) || leaves_room(right, a.high)) return Form::Combine(1, left, 1, right);
   // The bits above those of the smaller operand stay as they are.
   const Int most = std::max(a.high, b.high) | (PowerOfTwoAbove(std::min(a.high, b.high)) - 1);
@@ -215,12 +230,17 @@ Value Arithmetic::Apply(Op op, IntType type, const Value& left, const Value& rig
   const Form a = Exact(left);
   const Form b = Exact(right);
   if (is_linear) {
-    auto result = op == Op::kMultiply ? Product(a, b, RangeOf(type)) : Form::Combine(1, a, op == Op::kAdd ? 1 : -1, b);
-    if (!result && op != Op::kMultiply) result = Form::Combine(1, world_.Fresh(knowledge_.Bounds(a)), op == Op::kAdd ? 1 : -1, world_.Fresh(knowledge_.Bounds(b)));
+    auto result =
+        op == Op::kMultiply ? Product(a, b, RangeOf(type)) : Form::Combine(1, a, op == Op::kAdd ? 1 : -1, b);
+    if (!result && op != Op::kMultiply)
+      result = Form::Combine(1, world_.Fresh(knowledge_.Bounds(a)), op == Op::kAdd ? 1 : -1,
+                             world_.Fresh(knowledge_.Bounds(b)));
     return result && knowledge_.ProvesWithin(*result, RangeOf(type)) ? Value{*result, type} : Poison(type);
   }
   // Dividing by a constant keeps its own memos, of a division that rounds down.
-  const bool repeats = !(b.is_constant() && (op == Op::kDivide || op == Op::kRemainder || op == Op::kShiftRight)) && op != Op::kShiftRight;
+  const bool repeats =
+      !(b.is_constant() && (op == Op::kDivide || op == Op::kRemainder || op == Op::kShiftRight)) &&
+      op != Op::kShiftRight;
   if (const Form* known = repeats ? knowledge_.Recall(op, a, b) : nullptr) return {*known, type};
   const auto result = Nonlinear(op, type, a, b);
   if (!result) return Unknown(type);

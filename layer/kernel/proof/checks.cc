@@ -14,7 +14,8 @@ std::vector<uint32_t> Interpreter::ObjectsOf(const Value& object, State& state) 
   const Int stride = std::max(form.Stride(), Int{1});
   std::vector<uint32_t> objects;
   if (!hull.Within({0, kNullObject}) || (hull.high - hull.low) / stride >= kMaxObjects) return objects;
-  for (Int number = hull.low; number <= hull.high; number += stride) objects.push_back(static_cast<uint32_t>(number));
+  for (Int number = hull.low; number <= hull.high; number += stride)
+    objects.push_back(static_cast<uint32_t>(number));
   return objects;
 }
 
@@ -50,22 +51,30 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
     TwinExtent extent{};
     const bool is_parameter = object < facts_.arguments.size();
     if (is_parameter) extent = facts_.arguments[object].extent;
-    if (const size_t index = object - kFirstDeclaredObject; object >= kFirstDeclaredObject && index < analysis_.objects.size()) {
+    if (const size_t index = object - kFirstDeclaredObject;
+        object >= kFirstDeclaredObject && index < analysis_.objects.size()) {
       extent.size = analysis_.objects[index].size;
     }
     const Int before = extent.before;
-    const bool inside = end && knowledge.ProvesAtMost(offset.Negated(), before) && knowledge.ProvesAtMost(bytes.Negated(), 0) &&
+    const bool inside = end && knowledge.ProvesAtMost(offset.Negated(), before) &&
+                        knowledge.ProvesAtMost(bytes.Negated(), 0) &&
                         knowledge.ProvesAtMost(*end, Int{extent.size & ~kExtentReadOnly} - before);
     const Interval misalignment = knowledge.Hull(offset.Plus(before).SplitBy(site.alignment).second);
-    safe &= inside && misalignment.low == misalignment.high && misalignment.low % site.alignment == 0 && !(site.writes && (extent.size & kExtentReadOnly));
+    safe &= inside && misalignment.low == misalignment.high && misalignment.low % site.alignment == 0 &&
+            !(site.writes && (extent.size & kExtentReadOnly));
     if (!is_parameter) continue;
-    const Interval hull = inside ? Interval{knowledge.Hull(offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};
-    if (only_item_ && state.weight >= 1 && objects.size() == 1 && inside && site.size && hull.high - hull.low == site.size && hull.low >= 0) {
-      NoteCertain(object, site, {static_cast<size_t>(hull.low) + site.used_begin}, site.used_end - site.used_begin);
+    const Interval hull =
+        inside ? Interval{knowledge.Hull(offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};
+    if (only_item_ && state.weight >= 1 && objects.size() == 1 && inside && site.size &&
+        hull.high - hull.low == site.size && hull.low >= 0) {
+      NoteCertain(object, site, {static_cast<size_t>(hull.low) + site.used_begin},
+                  site.used_end - site.used_begin);
     }
     NoteUse(object, site, hull);
   }
-  for (uint32_t i = 0; objects.empty() && site.space != Space::kPrivate && site.space != Space::kLocal && i < facts_.arguments.size(); ++i) {
+  for (uint32_t i = 0; objects.empty() && site.space != Space::kPrivate && site.space != Space::kLocal &&
+                       i < facts_.arguments.size();
+       ++i) {
     if (kernel_.parameters[i].is_buffer()) NoteUse(i, site, {0, UINT64_MAX});
   }
   return safe;
@@ -77,7 +86,8 @@ bool Interpreter::CheckCoordinate(const Instruction& check, State& state) {
   const Form coordinate = MathIn(state).Exact(Operand(check.b));
   const Form sampler = MathIn(state).Exact(Operand(check.c));
   const bool inside = !images.empty() && std::ranges::all_of(images, [&](uint32_t image) {
-    return image < facts_.arguments.size() && state.knowledge.ProvesWithin(coordinate, {0, Int{facts_.arguments[image].image_size[axis]} - 1});
+    return image < facts_.arguments.size() &&
+           state.knowledge.ProvesWithin(coordinate, {0, Int{facts_.arguments[image].image_size[axis]} - 1});
   });
   if (inside && coordinate.is_constant()) coordinates_[axis] = static_cast<size_t>(coordinate.constant);
   return inside || (sampler.is_constant() && !(sampler.constant & kSamplerUnbounded));
@@ -89,7 +99,9 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
   const auto coordinates = std::exchange(coordinates_, {});
   bool safe = !images.empty();
   for (uint32_t image = 0; image < facts_.arguments.size(); ++image) {
-    if (kernel_.parameters[image].kind != ParameterKind::kImage || (!images.empty() && !std::ranges::count(images, image))) continue;
+    if (kernel_.parameters[image].kind != ParameterKind::kImage ||
+        (!images.empty() && !std::ranges::count(images, image)))
+      continue;
     const ArgumentFacts& facts = facts_.arguments[image];
     safe &= (facts.extent.before & site.pixel_class) != 0;
     Triple at{};

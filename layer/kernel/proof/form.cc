@@ -14,7 +14,9 @@ std::optional<Int> Mix(Int a, Int x, Int b, Int y, Int limit) {
   Int first = 0;
   Int second = 0;
   Int sum = 0;
-  if (__builtin_mul_overflow(a, x, &first) || __builtin_mul_overflow(b, y, &second) || __builtin_add_overflow(first, second, &sum)) return std::nullopt;
+  if (__builtin_mul_overflow(a, x, &first) || __builtin_mul_overflow(b, y, &second) ||
+      __builtin_add_overflow(first, second, &sum))
+    return std::nullopt;
   return sum > -limit && sum < limit ? std::optional(sum) : std::nullopt;
 }
 
@@ -42,7 +44,8 @@ std::optional<Form> Form::Combine(Int a, const Form& x, Int b, const Form& y) {
   if (!constant) return std::nullopt;
   Form sum(*constant);
   for (size_t i = 0, j = 0; i < x.size_ || j < y.size_;) {
-    const Symbol symbol = std::min(i < x.size_ ? x.terms_[i].symbol : UINT32_MAX, j < y.size_ ? y.terms_[j].symbol : UINT32_MAX);
+    const Symbol symbol = std::min(i < x.size_ ? x.terms_[i].symbol : UINT32_MAX,
+                                   j < y.size_ ? y.terms_[j].symbol : UINT32_MAX);
     const int64_t in_x = i < x.size_ && x.terms_[i].symbol == symbol ? x.terms_[i++].factor : 0;
     const int64_t in_y = j < y.size_ && y.terms_[j].symbol == symbol ? y.terms_[j++].factor : 0;
     const auto factor = Mix(a, in_x, b, in_y, kMaxFactor);
@@ -92,6 +95,8 @@ std::pair<Form, Form> Form::SplitBy(Int divisor) const {
   return {whole, rest};
 }
 
-bool Form::operator==(const Form& other) const { return constant == other.constant && std::ranges::equal(terms(), other.terms()); }
+bool Form::operator==(const Form& other) const {
+  return constant == other.constant && std::ranges::equal(terms(), other.terms());
+}
 
 }  // namespace clsan

@@ -9,7 +9,8 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
   using enum WorkItemQuery;
   bool uses_groups = false;
   bool uses_global = false;
-  for (const Instruction& instruction : kernel_.summary->code) {  // NOLINT(bugprone-unchecked-optional-access)
+  for (const Instruction& instruction :
+       kernel_.summary->code) {  // NOLINT(bugprone-unchecked-optional-access)
     if (instruction.op != Op::kWorkItem) continue;
     const auto query = static_cast<WorkItemQuery>(instruction.value);
     uses_global |= query == kGlobalId;
@@ -20,7 +21,9 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
   };
   const Range& range = facts_.range;
   for (size_t i = 0; i < 3; ++i) {
-    const auto query = [&](WorkItemQuery which) -> Form& { return work_item_[static_cast<size_t>(which)][i]; };
+    const auto query = [&](WorkItemQuery which) -> Form& {
+      return work_item_[static_cast<size_t>(which)][i];
+    };
     const Int size = range.global[i];
     const Int local = range.local[i];
     const Form item = only_item_ ? Form((*only_item_)[i]) : world_.Fresh({0, size - 1});
@@ -33,8 +36,10 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
     const Int largest = range.has_local ? local : std::min<Int>(size, facts_.max_group);
     query(kLocalSize) = uniform ? Form(local) : world_.Fresh({1, largest});
     query(kGroupCount) = range.has_local ? Form((size + local - 1) / local) : world_.Fresh({1, size});
-    query(kLocalId) = range.has_local && item.is_constant() ? Form(item.constant % local) : world_.Fresh({0, largest - 1});
-    query(kGroupId) = range.has_local && item.is_constant() ? Form(item.constant / local) : world_.Fresh({0, (size - 1) / local});
+    query(kLocalId) =
+        range.has_local && item.is_constant() ? Form(item.constant % local) : world_.Fresh({0, largest - 1});
+    query(kGroupId) = range.has_local && item.is_constant() ? Form(item.constant / local)
+                                                            : world_.Fresh({0, (size - 1) / local});
     assume_at_most(query(kLocalId).Plus(1), query(kLocalSize));
     assume_at_most(query(kGroupId).Plus(1), query(kGroupCount));
     const auto rebuilt = Form::Combine(local, query(kGroupId), 1, query(kLocalId));
@@ -49,7 +54,8 @@ Value Interpreter::WorkItem(const Instruction& instruction, State& state) {
   const Form index = MathIn(state).Exact(dimension);
   const auto query = static_cast<size_t>(instruction.value);
   if (query >= work_item_.size()) return Arithmetic::Constant(facts_.range.dimensions, instruction.type);
-  if (!index.is_constant() || index.constant < 0 || index.constant > 2) return MathIn(state).Unknown(instruction.type);
+  if (!index.is_constant() || index.constant < 0 || index.constant > 2)
+    return MathIn(state).Unknown(instruction.type);
   return {work_item_[query][static_cast<size_t>(index.constant)], instruction.type, false};
 }
 
@@ -60,7 +66,8 @@ Value Interpreter::Argument(const Instruction& instruction, State& state) {
   const ArgumentFacts& argument = facts_.arguments[index];
   const ParameterKind kind = kernel_.parameters[index].kind;
   if (kind == ParameterKind::kSampler) return Arithmetic::Constant(argument.extent.before, instruction.type);
-  if (kind != ParameterKind::kValue) return Arithmetic::Constant(argument.is_null ? kNullObject : index, instruction.type);
+  if (kind != ParameterKind::kValue)
+    return Arithmetic::Constant(argument.is_null ? kNullObject : index, instruction.type);
   if (offset + size > argument.bytes.size()) return MathIn(state).Unknown(instruction.type);
   uint64_t bits = 0;
   std::memcpy(&bits, argument.bytes.data() + offset, size);
@@ -69,8 +76,10 @@ Value Interpreter::Argument(const Instruction& instruction, State& state) {
 
 Value Interpreter::ImageSize(const Instruction& instruction, State& state) {
   const std::vector<uint32_t> images = ObjectsOf(Operand(instruction.a), state);
-  if (images.size() != 1 || images[0] >= facts_.arguments.size()) return MathIn(state).Unknown(instruction.type);
-  return Arithmetic::Constant(facts_.arguments[images[0]].image_size[static_cast<size_t>(instruction.value) % 3], instruction.type);
+  if (images.size() != 1 || images[0] >= facts_.arguments.size())
+    return MathIn(state).Unknown(instruction.type);
+  return Arithmetic::Constant(
+      facts_.arguments[images[0]].image_size[static_cast<size_t>(instruction.value) % 3], instruction.type);
 }
 
 }  // namespace clsan

@@ -4,7 +4,8 @@
 
 namespace clsan {
 
-Interpreter::Interpreter(const Analysis& analysis, const KernelInfo& kernel, const LaunchFacts& facts, std::optional<Triple> only_item)
+Interpreter::Interpreter(const Analysis& analysis, const KernelInfo& kernel, const LaunchFacts& facts,
+                         std::optional<Triple> only_item)
     : analysis_(analysis), kernel_(kernel), facts_(facts), only_item_(only_item) {
   results_.uses.resize(kernel.parameters.size());
 }
@@ -52,7 +53,8 @@ void Interpreter::Execute(size_t begin, size_t end, Path& path) {
 }
 
 void Interpreter::Step(size_t index, State& state) {
-  const Instruction& instruction = kernel_.summary->code[index];  // NOLINT(bugprone-unchecked-optional-access)
+  const Instruction& instruction =
+      kernel_.summary->code[index];  // NOLINT(bugprone-unchecked-optional-access)
   if (IsCheck(instruction.op)) return Check(instruction, state);
   Arithmetic math = MathIn(state);
   ValueId& result = temporaries_[index];
@@ -73,7 +75,8 @@ void Interpreter::Step(size_t index, State& state) {
       result = Store(ImageSize(instruction, state));
       break;
     case Op::kGet:
-      result = state.variables[instruction.value] >= 0 ? state.variables[instruction.value] : Store(math.Unknown(instruction.type));
+      result = state.variables[instruction.value] >= 0 ? state.variables[instruction.value]
+                                                       : Store(math.Unknown(instruction.type));
       break;
     case Op::kSet:
       state.variables[instruction.value] = temporaries_[instruction.a];
@@ -90,7 +93,8 @@ void Interpreter::Step(size_t index, State& state) {
     case Op::kLoopEnd:
       break;
     default:
-      result = Store(math.Apply(instruction.op, instruction.type, Operand(instruction.a), Operand(instruction.b)));
+      result =
+          Store(math.Apply(instruction.op, instruction.type, Operand(instruction.a), Operand(instruction.b)));
   }
 }
 
@@ -102,7 +106,8 @@ bool Interpreter::Assume(State& state, Op comparison, const Form& difference, bo
   if (comparison == Op::kJumpIfLessEqual) return knowledge.Assume(holds ? difference : opposite.Plus(1));
   if (holds == (comparison == Op::kJumpIfEqual)) {
     const Int stride = difference.Stride();
-    return (stride == 0 || difference.constant % stride == 0) && knowledge.Assume(difference) && knowledge.Assume(opposite);
+    return (stride == 0 || difference.constant % stride == 0) && knowledge.Assume(difference) &&
+           knowledge.Assume(opposite);
   }
   // An inequality only tells something at the end of an interval.
   if (knowledge.ProvesAtMost(difference, 0)) return knowledge.Assume(difference.Plus(1));
@@ -164,7 +169,8 @@ void Interpreter::Join(Path& into, State other) {
     Int stride = Gcd(Gcd(a.Stride(), b.Stride()), a.constant - b.constant);
     if (stride > Int{1} << 40) stride = 1;
     const Int rest = a.constant - FloorDivide(a.constant, stride) * stride;
-    const Form steps = world_.Fresh({FloorDivide(std::min(in_own.low, in_other.low) - rest, stride), FloorDivide(std::max(in_own.high, in_other.high) - rest, stride)});
+    const Form steps = world_.Fresh({FloorDivide(std::min(in_own.low, in_other.low) - rest, stride),
+                                     FloorDivide(std::max(in_own.high, in_other.high) - rest, stride)});
     const auto joined = Form::Combine(stride, steps, 1, rest);
     variable = Store(joined ? Value{*joined, first.type} : MathIn(own).Unknown(first.type));
     world_.Spend(4);

@@ -10,7 +10,8 @@ namespace clsan {
 
 class Interpreter {
  public:
-  Interpreter(const Analysis& analysis, const KernelInfo& kernel, const LaunchFacts& facts, std::optional<Triple> only_item);
+  Interpreter(const Analysis& analysis, const KernelInfo& kernel, const LaunchFacts& facts,
+              std::optional<Triple> only_item);
 
   // Returns false if it gave up.
   bool Run();

@@ -73,14 +73,17 @@ Int Knowledge::Upper(const Form& form, Int goal, int depth) const {
   constexpr int kSteps = 400;
   Search search{Hull(form).high, goal, kSteps};
   if (search.best <= goal || form.is_constant() || facts_.empty()) return search.best;
-  for (int reach = goal == kNoGoal ? depth : 1; reach <= depth && search.best > goal; ++reach) Improve(search, form, 1, reach, 0);
+  for (int reach = goal == kNoGoal ? depth : 1; reach <= depth && search.best > goal; ++reach)
+    Improve(search, form, 1, reach, 0);
   world_->Spend(kSteps - search.steps_left);
   // The form only takes every so many values.
   const Int stride = form.Stride();
   return form.constant + FloorDivide(search.best - form.constant, stride) * stride;
 }
 
-Interval Knowledge::Bounds(const Form& form) const { return {-Upper(form.Negated(), kNoGoal, 2), Upper(form, kNoGoal, 2)}; }
+Interval Knowledge::Bounds(const Form& form) const {
+  return {-Upper(form.Negated(), kNoGoal, 2), Upper(form, kNoGoal, 2)};
+}
 
 bool Knowledge::ProvesAtMost(const Form& form, Int limit) const { return Upper(form, limit, 4) <= limit; }
 
@@ -92,12 +95,14 @@ bool Knowledge::Propagate(const Form& fact, int& rounds) {
     Interval interval = Of(symbol);
     const Int room = slack / (factor > 0 ? factor : -factor);
     if (room >= interval.high - interval.low) continue;
-    interval = factor > 0 ? Interval{interval.low, interval.low + room} : Interval{interval.high - room, interval.high};
+    interval = factor > 0 ? Interval{interval.low, interval.low + room}
+                          : Interval{interval.high - room, interval.high};
     std::erase_if(narrowed_, [symbol = symbol](const auto& entry) { return entry.first == symbol; });
     Keep(narrowed_, {symbol, interval}, kMaxNarrowed);
     for (const uint32_t index : facts_) {
       const Form& other = world_->facts[index];
-      if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) < 0 && rounds-- > 0 && !Propagate(other, rounds)) return false;
+      if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) < 0 && rounds-- > 0 && !Propagate(other, rounds))
+        return false;
     }
     // What has changed since may have made the slack smaller, never larger.
     if (Hull(fact).low != -slack) return rounds-- <= 0 || Propagate(fact, rounds);
@@ -124,7 +129,8 @@ void Knowledge::Meet(const Knowledge& other) {
     const Interval theirs = other.Of(symbol);
     interval = {std::min(interval.low, theirs.low), std::max(interval.high, theirs.high)};
   }
-  std::erase_if(narrowed_, [&](const auto& entry) { return world_->symbols[entry.first].Within(entry.second); });
+  std::erase_if(narrowed_,
+                [&](const auto& entry) { return world_->symbols[entry.first].Within(entry.second); });
 }
 
 const Form* Knowledge::Recall(Op op, const Form& left, const Form& right) const {

@@ -12,14 +12,17 @@ bool Interpreter::Unroll(size_t begin, size_t end, Path& path, int passes) {
   return !path;
 }
 
-std::vector<Interpreter::Trend> Interpreter::GuessTrends(const LoopSummary& loop, State& entry, State& after_one_pass) {
+std::vector<Interpreter::Trend> Interpreter::GuessTrends(const LoopSummary& loop, State& entry,
+                                                         State& after_one_pass) {
   std::vector<Trend> trends;
   for (const uint32_t variable : loop.modified) {
     if (entry.variables[variable] < 0) continue;
     const Value first = values_[entry.variables[variable]];
     Trend& trend = trends.emplace_back(variable, first.type, MathIn(entry).Exact(first));
     const ValueId next = after_one_pass.variables[variable];
-    const auto change = next < 0 ? std::nullopt : Form::Combine(1, MathIn(after_one_pass).Exact(values_[next]), -1, trend.start);
+    const auto change = next < 0
+                            ? std::nullopt
+                            : Form::Combine(1, MathIn(after_one_pass).Exact(values_[next]), -1, trend.start);
     if (first.poisoned || (next >= 0 && values_[next].poisoned)) {
       trend.kind = Trend::kPoisoned;
     } else if (!change) {
@@ -40,8 +43,11 @@ Form Interpreter::AssumeTrends(std::vector<Trend>& trends, State& head, Int most
   const Form passes = world_.Fresh({0, most_passes});
   for (Trend& trend : trends) {
     const Interval range = RangeOf(trend.type);
-    const auto moved = trend.kind > Trend::kMonotonic ? std::nullopt
-                                                      : Form::Combine(1, trend.start, trend.step, trend.kind == Trend::kSteady ? passes : world_.Fresh({0, UINT64_MAX}));
+    const auto moved =
+        trend.kind > Trend::kMonotonic
+            ? std::nullopt
+            : Form::Combine(1, trend.start, trend.step,
+                            trend.kind == Trend::kSteady ? passes : world_.Fresh({0, UINT64_MAX}));
     if (!moved) trend.kind = std::max(trend.kind, Trend::kAny);
     trend.head = moved ? *moved : world_.Fresh(range);
     head.knowledge.Assume(trend.head.Plus(-range.high));
@@ -61,7 +67,8 @@ bool Interpreter::Confirm(Trend& trend, State& next) {
     return !poisoned;
   }
   // Poison may only be the fruit of another variable's wrong trend, so it is not final yet.
-  const auto change = id < 0 || poisoned ? std::nullopt : Form::Combine(1, MathIn(next).Exact(values_[id]), -1, trend.head);
+  const auto change =
+      id < 0 || poisoned ? std::nullopt : Form::Combine(1, MathIn(next).Exact(values_[id]), -1, trend.head);
   if (!change) {
     trend.kind = Trend::kAny;
     return false;
@@ -118,7 +125,8 @@ void Interpreter::Loop(size_t index, Path& path) {
     const auto earlier = before.waiting.find(waiting.first);
     return earlier == before.waiting.end() || earlier->second.weight != waiting.second.weight;
   };
-  if (const auto exit = std::ranges::find_if(results_.waiting, changed); only_item_ && std::ranges::count_if(results_.waiting, changed) == 1) {
+  if (const auto exit = std::ranges::find_if(results_.waiting, changed);
+      only_item_ && std::ranges::count_if(results_.waiting, changed) == 1) {
     const auto earlier = before.waiting.find(exit->first);
     exit->second.weight = weight + (earlier == before.waiting.end() ? 0 : earlier->second.weight);
   }

@@ -32,7 +32,8 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   } else {
     ArgumentUse any{true, true, 0, UINT64_MAX};
     for (const uint32_t site : kernel.sites) {
-      if (analysis.sites[site].kind == SiteKind::kMemory) any.granule = std::min(any.granule, analysis.sites[site].granule);
+      if (analysis.sites[site].kind == SiteKind::kMemory)
+        any.granule = std::min(any.granule, analysis.sites[site].granule);
     }
     std::ranges::fill(verdict->uses, any);
   }
@@ -48,7 +49,9 @@ const std::vector<CertainAccess>& Verdict::Certain(const Analysis& analysis, con
     const size_t samples = std::min(items, kSamples);
     for (size_t sample = 0; sample < samples; ++sample) {
       const size_t item = sample == 0 ? 0 : static_cast<size_t>(Int{items - 1} * sample / (samples - 1));
-      Interpreter interpreter(analysis, kernel, facts, Triple{item % global[0], item / global[0] % global[1], item / global[0] / global[1]});
+      Interpreter interpreter(
+          analysis, kernel, facts,
+          Triple{item % global[0], item / global[0] % global[1], item / global[0] / global[1]});
       interpreter.Run();
       certain_.insert(certain_.end(), interpreter.certain().begin(), interpreter.certain().end());
     }
