@@ -67,7 +67,9 @@ std::shared_ptr<clang::CompilerInvocation> MakeInvocation(const Dialect& dialect
                                                           const std::vector<std::string>& more_arguments) {
   const bool wide = dialect.address_bits == 64;
   const bool ptx = dialect.nvptx && dialect.leniency >= kVendorFeatures;
-  const int version = std::clamp(dialect.version, dialect.generic ? 200 : 110, 300);
+  // Only 3.0 can have the rest of 2.0 without the generic address space.
+  const int lowest = dialect.generic ? 200 : dialect.version >= 200 ? 300 : 110;
+  const int version = std::clamp(dialect.version, lowest, 300);
   std::string features = "-cl-ext=+all";
   if (!dialect.doubles) features += ",-cl_khr_fp64,-__opencl_c_fp64";
   if (!dialect.generic)

@@ -195,12 +195,7 @@ Dialect DialectOf(const AnalysisRequest& request) {
   Dialect dialect;
   llvm::StringRef(value("__OPENCL_C_VERSION__").value_or("120")).getAsInteger(10, dialect.version);
   dialect.address_bits = request.address_bits;
-  // A compiler that knows OpenCL C 3.0 says so itself, and may accept -cl-std=CL2.0 without having the
-  // feature.
-  int clang_version = 0;
-  llvm::StringRef(value("__clang_major__").value_or("0")).getAsInteger(10, clang_version);
-  dialect.generic = dialect.version >= 200 && (value("__opencl_c_generic_address_space") ||
-                                               (dialect.version == 200 && clang_version < 14));
+  dialect.generic = value("__clsan_has_generic") == "1";
   dialect.doubles = value("cl_khr_fp64") || value("cl_amd_fp64");
   dialect.single_constants = llvm::is_contained(request.options, "-cl-single-precision-constant");
   dialect.nvptx = value("__NVPTX__").has_value();

@@ -27,7 +27,12 @@ endfunction()
 clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
 clsan_add_suite(all "All*" "checks=all")
 clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
-clsan_add_suite(processes "Process*:Oclgrind*" "")
+if(CLSAN_SANITIZE)
+  # The others load the layer into programs that have no sanitizer.
+  clsan_add_suite(processes "Process*-*AddressSanitizer:*ClosedAndReopened" "")
+else()
+  clsan_add_suite(processes "Process*:Oclgrind*" "")
+endif()
 
 if(CLSAN_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)

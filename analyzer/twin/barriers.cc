@@ -111,9 +111,15 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
   if (divergence.IsVoted(stmt)) {
     Edits inner;
     CollectPlain(stmt, inner);
-    edits.push_back({source_.SpanOf(stmt), fmt::format("__clsan_vote(__clsan, !!({}), false, {})",
-                                                       Apply(source_.SpanOf(stmt), std::move(inner)),
-                                                       std::max(source_.PlaceOf(stmt).line, 1U))});
+    const Stmt* barrier = divergence.BarrierBehind(stmt);
+    const auto counter =
+        barrier ? plan_.CounterOf(program_.SiteOf(barrier, Program::kBarrier)) : std::nullopt;
+    const std::string condition = Apply(source_.SpanOf(stmt), std::move(inner));
+    const uint32_t line = std::max(source_.PlaceOf(stmt).line, 1U);
+    edits.push_back(
+        {source_.SpanOf(stmt),
+         counter ? fmt::format("__clsan_vote_before(__clsan, !!({}), {}, {})", condition, line, *counter)
+                 : fmt::format("__clsan_vote(__clsan, !!({}), false, {})", condition, line)});
     return true;
   }
   if (!divergence.IsRegion(stmt)) return false;

@@ -240,3 +240,10 @@ CLSAN_HOT void __clsan_miss_barrier(CLSAN_STATE, uint counter) {
   __clsan->missed = 1;
   __clsan_fault(__clsan, counter, 0, __clsan->split, 0);
 }
+
+// For a condition that surely leads to a barrier: a split is a fault at once, and all stay out.
+CLSAN_HOT uint __clsan_vote_before(CLSAN_STATE, uint choice, uint line, uint counter) {
+  choice = __clsan_vote(__clsan, choice, false, line);
+  if (choice && __clsan->split) __clsan_miss_barrier(__clsan, counter);
+  return choice && !__clsan->split;
+}

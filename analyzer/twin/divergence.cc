@@ -14,6 +14,20 @@ bool VariesInGroup(const Stmt* stmt) {
          (name.starts_with("get_") && name.ends_with("_id") && name != "get_group_id");
 }
 
+const Stmt* CertainBarrier(const Stmt* stmt) {
+  const auto* call = llvm::dyn_cast_or_null<CallExpr>(stmt);
+  if (call && ClassifyBuiltin(*call).holds_whole_group()) return call;
+  if (!llvm::isa_and_nonnull<clang::CompoundStmt>(stmt)) return nullptr;
+  for (const Stmt* child : stmt->children()) {
+    if (const Stmt* barrier = CertainBarrier(child)) return barrier;
+    if (AnyInside(child, [](const Stmt* inner) {
+          return DivergenceAnalysis::JumpOf(inner) != DivergenceAnalysis::kNone;
+        }))
+      break;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 DivergenceAnalysis::Jump DivergenceAnalysis::JumpOf(const Stmt* stmt) {
@@ -67,9 +81,10 @@ bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_diverge
       obstacle_ = "a switch or an operator decides whether it reaches a barrier";
     }
   }
-  if (splits) voted_.insert(condition);
-
   const Stmt* body = LoopBody(stmt);
+  const auto* branch = dyn_cast<clang::IfStmt>(stmt);
+  if (splits) voted_[condition] = CertainBarrier(branch ? branch->getThen() : body);
+
   if (body || isa<clang::SwitchStmt>(stmt)) scope.for_break = stmt;
   if (body) {
     scope.for_continue = body;

@@ -21,6 +21,8 @@ class DivergenceAnalysis {
   bool has_regions() const { return !regions_.empty(); }
   bool IsRegion(const Stmt* stmt) const { return regions_.contains(stmt); }
   bool IsVoted(const Stmt* condition) const { return voted_.contains(condition); }
+  // A barrier that whoever finds a voted condition true is sure to reach, or null.
+  const Stmt* BarrierBehind(const Stmt* condition) const { return voted_.lookup(condition); }
   // The region at whose end a jump arrives: its loop or switch, its loop's body or its function's body.
   const Stmt* DestinationOf(const Stmt* jump) const { return destinations_.lookup(jump); }
 
@@ -37,8 +39,8 @@ class DivergenceAnalysis {
   const Reach barriers_;
   const SourceUnit* unit_ = nullptr;
   std::vector<const Stmt*> open_loops_;
-  llvm::DenseSet<const Stmt*> regions_, voted_;
-  llvm::DenseMap<const Stmt*, const Stmt*> destinations_;
+  llvm::DenseSet<const Stmt*> regions_;
+  llvm::DenseMap<const Stmt*, const Stmt*> voted_, destinations_;
   std::string obstacle_;
 };
 

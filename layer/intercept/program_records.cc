@@ -179,7 +179,8 @@ void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size
   kernel.arguments_changed = true;
   argument.form = form;
   argument.size = size;
-  argument.bytes = bytes;
+  if (argument.bytes.size() != bytes.size()) argument.bytes.resize(bytes.size());
+  std::ranges::copy(bytes, argument.bytes.data());
   if (argument.object.get() != object) argument.object = object ? object->shared_from_this() : nullptr;
 }
 

@@ -10,24 +10,38 @@ namespace {
 
 // Those that decide the dialect, and those that programs test most.
 constexpr std::string_view kUsualNames =
-    "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ cl_khr_fp64 "
-    "cl_amd_fp64 cl_khr_fp16 "
-    "CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 CL_VERSION_3_0 __ENDIAN_LITTLE__ "
-    "__IMAGE_SUPPORT__ "
-    "__FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ __cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ "
-    "__clang_major__ __GNUC__ __APPLE__ "
-    "_MSC_VER __STDC_VERSION__ NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups "
-    "cl_intel_subgroups";
+    "__clsan_has_generic __OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ "
+    "cl_khr_fp64 cl_amd_fp64 cl_khr_fp16 CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 "
+    "CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ "
+    "__cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ __GNUC__ __APPLE__ _MSC_VER __STDC_VERSION__ "
+    "NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups cl_intel_subgroups";
+
+constexpr const char* kProbeHead = R"(
+#define CLSAN_QUOTE(x) #x
+#define CLSAN_EXPAND(x) CLSAN_QUOTE(x)
+#if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_generic_address_space
+#define __clsan_has_generic 1
+#endif
+__constant char clsan_answer[] =
+)";
+
+// PoCL 3.1 announces a generic address space that it does not have, so the first answer is tested.
+constexpr const char* kProbeTail = R"(;
+__kernel void clsan_probe(__global char* out, uint size) {
+  for (uint i = 0; i < size; ++i) out[i] = i < sizeof clsan_answer ? clsan_answer[i] : 0;
+#if defined __clsan_has_generic && defined __clang__
+  out[1] -= __builtin_types_compatible_p(int*, __private int*);
+#endif
+}
+)";
 
 // Each name yields a line: "-" where it is undefined, else its expansion in parentheses.
 std::string ProbeSource(const std::vector<std::string>& names) {
-  std::string source =
-      "#define CLSAN_QUOTE(x) #x\n#define CLSAN_EXPAND(x) CLSAN_QUOTE(x)\n__constant char clsan_answer[] =\n";
-  for (const std::string& name : names)
+  std::string source = kProbeHead;
+  for (const std::string& name : names) {
     source += fmt::format("#ifdef {0}\nCLSAN_EXPAND(({0})) \"\\n\"\n#else\n\"-\\n\"\n#endif\n", name);
-  return source +
-         ";\n__kernel void clsan_probe(__global char* out, uint size) {\n"
-         "  for (uint i = 0; i < size; ++i) out[i] = i < sizeof clsan_answer ? clsan_answer[i] : 0;\n}\n";
+  }
+  return source + (names[0] == "__clsan_has_generic" ? "" : "#undef __clsan_has_generic\n") + kProbeTail;
 }
 
 std::optional<std::string> RunProbe(cl_context context, cl_device_id device, const std::string& options,

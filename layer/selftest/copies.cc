@@ -58,7 +58,6 @@ class ImageTrip {
     cl_command_queue queue = bench_.queue;
     Block first(size_, 1000);
     Block second(size_, 2000);
-    Block packed(region_, 0);
     cl_mem source = Create(first);
     cl_mem source_buffer = desc_.buffer;
     cl_mem destination = Create(second);
@@ -76,6 +75,12 @@ class ImageTrip {
     second.CopyFrom(first, kZero, shifted_, region_);
     Verify(destination, second, "a copy");
 
+    // NVIDIA's driver rejects copies between a buffer and the later layers of a 1D array.
+    if (type_.shape == ImageShape::k1DArray) {
+      region_[1] = 1;
+      shifted_[1] = 0;
+    }
+    Block packed(region_, 0);
     cl_mem buffer = bench_.Buffer(packed.words);
     Must(cl.clEnqueueCopyImageToBuffer(queue, destination, buffer, kZero.data(), region_.data(), 0, 0,
                                        nullptr, nullptr),

@@ -9,6 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "layer/os/spin_lock.h"
+
 namespace clsan {
 
 struct Context;
@@ -71,7 +73,7 @@ class Object : public std::enable_shared_from_this<Object> {
   Origin created;
   Context* context = nullptr;
   Platform* platform = nullptr;
-  mutable std::mutex mutex;  // For whatever a kind of object can change after its creation.
+  mutable SpinLock mutex;  // For whatever a kind of object can change after its creation.
 
  protected:
   // Drops what only a live object needs.

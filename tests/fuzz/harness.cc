@@ -7,25 +7,35 @@
 namespace clsan {
 namespace {
 
-cl_icd_dispatch driver, idle;
+using Api = cl_icd_dispatch;
+Api driver, idle;
+bool is_set_up = false;
 
 // Drivers trust some arguments that the layer reports and forwards, so each command becomes a marker.
-template <class... Args>
-void Disarm(cl_int (*&entry)(cl_command_queue, Args...)) {
-  entry = [](cl_command_queue queue, Args... args) {
-    return driver.clEnqueueMarkerWithWaitList(queue, 0, nullptr, std::get<sizeof...(Args) - 1>(std::tie(args...)));
+template <auto Slot>
+void Disarm() {
+  idle.*Slot = [](cl_command_queue queue, auto... args) {
+    if (!is_set_up) return (driver.*Slot)(queue, args...);
+    return driver.clEnqueueMarkerWithWaitList(queue, 0, nullptr,
+                                              std::get<sizeof...(args) - 1>(std::tie(args...)));
   };
+}
+
+template <auto... Slots>
+void DisarmAll() {
+  (Disarm<Slots>(), ...);
 }
 
 void MakeIdle() {
   idle = driver;
-  std::apply([](auto&... entry) { (Disarm(entry), ...); },
-             std::tie(idle.clEnqueueReadBuffer, idle.clEnqueueWriteBuffer, idle.clEnqueueCopyBuffer, idle.clEnqueueFillBuffer,
-                      idle.clEnqueueReadBufferRect, idle.clEnqueueWriteBufferRect, idle.clEnqueueCopyBufferRect, idle.clEnqueueReadImage,
-                      idle.clEnqueueWriteImage, idle.clEnqueueCopyImage, idle.clEnqueueFillImage, idle.clEnqueueCopyImageToBuffer,
-                      idle.clEnqueueCopyBufferToImage, idle.clEnqueueNDRangeKernel, idle.clEnqueueBarrierWithWaitList,
-                      idle.clEnqueueUnmapMemObject));
-  idle.clCreateImage = [](cl_context context, cl_mem_flags, const cl_image_format* format, const cl_image_desc* desc, void*, cl_int* error) {
+  DisarmAll<&Api::clEnqueueReadBuffer, &Api::clEnqueueWriteBuffer, &Api::clEnqueueCopyBuffer,
+            &Api::clEnqueueFillBuffer, &Api::clEnqueueReadBufferRect, &Api::clEnqueueWriteBufferRect,
+            &Api::clEnqueueCopyBufferRect, &Api::clEnqueueReadImage, &Api::clEnqueueWriteImage,
+            &Api::clEnqueueCopyImage, &Api::clEnqueueFillImage, &Api::clEnqueueCopyImageToBuffer,
+            &Api::clEnqueueCopyBufferToImage, &Api::clEnqueueNDRangeKernel,
+            &Api::clEnqueueBarrierWithWaitList, &Api::clEnqueueUnmapMemObject>();
+  idle.clCreateImage = [](cl_context context, cl_mem_flags, const cl_image_format* format,
+                          const cl_image_desc* desc, void*, cl_int* error) {
     return driver.clCreateImage(context, 0, format, desc, nullptr, error);
   };
 }
@@ -54,7 +64,9 @@ Harness::Harness() {
   api->clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<const void*>(&buffer));
   api->clSetKernelArg(kernel, 1, 64, nullptr);
   api->clSetKernelArg(kernel, 2, sizeof count, &count);
-  if (api->clSetKernelArg(kernel, 3, sizeof(cl_mem), static_cast<const void*>(&image)) != CL_SUCCESS) std::abort();
+  if (api->clSetKernelArg(kernel, 3, sizeof(cl_mem), static_cast<const void*>(&image)) != CL_SUCCESS)
+    std::abort();
+  is_set_up = true;
 }
 
 const Harness& Harness::Get() {

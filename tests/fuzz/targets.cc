@@ -26,7 +26,7 @@ void FuzzOptions(FuzzedDataProvider& input) {
 void FuzzSuppressions(FuzzedDataProvider& input) {
   FindingNames names;
   names[kByRule] = {"data-race"};
-  names[kByFile] = {input.ConsumeRandomLengthString(40).append("x").c_str()};
+  names[kByFile] = {"x" + input.ConsumeRandomLengthString(40)};
   Suppressions suppressions;
   suppressions.Parse(input.ConsumeRemainingBytesAsString(), "file");
   suppressions.Match(names);
@@ -38,7 +38,8 @@ const Launch& TheLaunch() {
   static const auto launch = [] {
     const Harness& harness = Harness::Get();
     const LookupScope scope;
-    return PrepareLaunch(*scope.Find<Kernel>(harness.kernel), *scope.Find<Device>(harness.device), {.has_local = true, .global = {8, 1, 1}, .local = {4, 1, 1}});
+    return PrepareLaunch(*scope.Find<Kernel>(harness.kernel), *scope.Find<Device>(harness.device),
+                         {.has_local = true, .global = {8, 1, 1}, .local = {4, 1, 1}});
   }();
   return *launch;
 }
@@ -51,7 +52,8 @@ void FuzzReplies(FuzzedDataProvider& input) {
     return Encode(analysis);
   }();
   std::string reply = truth;
-  while (input.remaining_bytes()) reply[input.ConsumeIntegral<uint16_t>() % reply.size()] = input.ConsumeIntegral<char>();
+  while (input.remaining_bytes())
+    reply[input.ConsumeIntegral<uint16_t>() % reply.size()] = input.ConsumeIntegral<char>();
   Analysis analysis;
   try {
     analysis = DecodeAnalysis(reply);
@@ -68,7 +70,8 @@ void FuzzReplies(FuzzedDataProvider& input) {
 void FuzzFaultLog(FuzzedDataProvider& input) {
   const Launch& launch = TheLaunch();
   TwinChecks checks{launch.info->sites, input.ConsumeBool()};
-  if (checks.deep) checks.sites.insert(checks.sites.end(), launch.info->barriers.begin(), launch.info->barriers.end());
+  if (checks.deep)
+    checks.sites.insert(checks.sites.end(), launch.info->barriers.begin(), launch.info->barriers.end());
   std::vector<uint32_t> log(checks.layout().counters_offset() / sizeof(uint32_t) + checks.layout().counters);
   // The header and the first record, or a counter.
   while (input.remaining_bytes()) {
@@ -99,9 +102,12 @@ void FuzzCache(FuzzedDataProvider& input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace clsan;
-  static const auto target = std::map<std::string, void (*)(FuzzedDataProvider&)>{
-      {"options", FuzzOptions}, {"suppressions", FuzzSuppressions}, {"replies", FuzzReplies}, {"fault-log", FuzzFaultLog},
-      {"cache", FuzzCache}, {"calls", FuzzCalls}}.at(Environment("FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(FuzzedDataProvider&)>{
+          {"options", FuzzOptions}, {"suppressions", FuzzSuppressions},
+          {"replies", FuzzReplies}, {"fault-log", FuzzFaultLog},
+          {"cache", FuzzCache},     {"calls", FuzzCalls}}
+          .at(Environment("FUZZ_TARGET"));
   FuzzedDataProvider input(data, size);
   target(input);
   return 0;

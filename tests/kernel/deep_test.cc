@@ -82,8 +82,9 @@ BOUNDARY(AllBarriers, Break, kBarrierDivergence, "barrier") {
 BOUNDARY(AllBarriers, LoopInABranch, kBarrierDivergence, "barrier") {
   RunGroups(*this, "if (i < 8 - 3 * bad) { for (int j = 0; j < 3 + g[0]; ++j) { l[i] = j; SYNC; } }", bad);
 }
-BOUNDARY(AllBarriers, LoopInTheOtherBranch, kBarrierDivergence, "barrier") {
-  RunGroups(*this, "if (i < 3 * bad) return; for (int j = 0; j < 3 + g[0]; ++j) { l[i] = j; SYNC; }", bad);
+BOUNDARY(AllBarriers, ReturnBeforeALoop, kBarrierDivergence, "barrier") {
+  RunGroups(*this, "if (i > 7 - 3 * bad) return; for (int j = 0; j < 3 + g[0]; ++j) { l[i] = j; SYNC; }",
+            bad);
 }
 BOUNDARY(AllBarriers, FirstLeavesFirst, kBarrierDivergence, "barrier") {
   RunGroups(*this, "for (int j = 0; j < 2 + bad * i; ++j) { l[i] = j; SYNC; }", bad);

@@ -62,15 +62,24 @@ BOUNDARY(Twins, ChecksGrowWithLaunches, kKernelBounds, "c[4]") {
   for (const int i : {0, 3, bad ? 4 : 1}) Launch(Set(kernel, Buffer(16), Buffer(16), i), {1});
 }
 
-TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
-  cl_program program = Build(
-      "global int total = 5; kernel void add(int n) { total += n; } kernel void get(global int* a) { a[*a] = "
-      "total; }",
-      "-cl-std=CL2.0");
+TEST_F(LayerTest, VersionTwoIsCheckedWithOrWithoutAGenericSpace) {
+  cl_kernel kernel = Kernel("kernel void k(global int* a) { int own[2] = {0}, *p = own; a[0] = p[*a + 2]; }",
+                            "-cl-std=CL2.0");
   if (error != CL_SUCCESS) {
     Take();
     GTEST_SKIP() << "the device has no OpenCL C 2.0";
   }
+  Launch(Set(kernel, Buffer(4)), {1});
+  EXPECT_THAT(Take(), ElementsAre(Breaks(kKernelBounds, "own[2]")));
+}
+
+TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
+  if (!DeviceInfo<size_t>(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE))
+    GTEST_SKIP() << "the device has no such variables";
+  cl_program program = Build(
+      "global int total = 5; kernel void add(int n) { total += n; } kernel void get(global int* a) { a[*a] = "
+      "total; }",
+      "-cl-std=CL2.0");
   cl_mem result = Buffer(4);
   Launch(Set(Keep(clCreateKernel(program, "add", nullptr)), 2), {1});
   Launch(Set(Keep(clCreateKernel(program, "get", nullptr)), result), {1});

@@ -65,6 +65,12 @@ TEST_F(ProcessLauncher, ReplacesALoaderThatIgnoresLayers) {
       "LD_LIBRARY_PATH=old OCL_ICD_VENDORS=/etc/OpenCL/vendors $BUILD/bin/clsan --json=log.json $SELF "
       "--scenario Overrun");
   EXPECT_THAT(launched.rules(), ElementsAre(kKernelBounds.name)) << launched.output;
+
+  const Outcome named_twice = Shell(
+      "mkdir none; LD_LIBRARY_PATH=old OCL_ICD_VENDORS=none OCL_ICD_FILENAMES=libpocl.so.2:$(cat "
+      "/etc/OpenCL/vendors/pocl.icd) "
+      "$BUILD/bin/clsan $BUILD/bin/clsan-selftest --list | grep -c Portable");
+  EXPECT_THAT(named_twice.output, HasSubstr("1\n"));
 }
 
 void ReadInto(Session& session, void* block) {

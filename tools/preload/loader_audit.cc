@@ -2,6 +2,7 @@
 // only then, it gets one that supports them, set up to show the same platforms in the same order.
 #include <dirent.h>
 #include <link.h>
+#include <sys/stat.h>
 
 #include <climits>
 #include <cstdio>
@@ -14,9 +15,28 @@ namespace {
 
 constexpr int kMaxDrivers = 32;
 
+// Loading the two would tell for sure, but also run them. "libpocl.so.2" is a link to "libpocl.so.2.12.0".
+bool AreOneLibrary(const char* one, const char* other) {
+  struct stat files[2];
+  if (one[0] == '/' && other[0] == '/') {
+    return stat(one, &files[0]) == 0 && stat(other, &files[1]) == 0 && files[0].st_ino == files[1].st_ino &&
+           files[0].st_dev == files[1].st_dev;
+  }
+  one = basename(one);
+  other = basename(other);
+  while (*one && *one == *other) ++one, ++other;
+  return (!*one && (!*other || *other == '.')) || (!*other && *one == '.');
+}
+
 struct Drivers {
-  void Add(const char* library, size_t length) {
-    if (length > 0 && count < kMaxDrivers) libraries[count++] = strndup(library, length);
+  // The program's loader shows a driver once, however often it is named.
+  void Add(const char* name, size_t length) {
+    if (length == 0 || count == kMaxDrivers) return;
+    libraries[count] = strndup(name, length);
+    for (int i = 0; i < count; ++i) {
+      if (AreOneLibrary(libraries[i], libraries[count])) return;
+    }
+    ++count;
   }
   char* libraries[kMaxDrivers];
   int count = 0;
