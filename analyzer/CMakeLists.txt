@@ -6,14 +6,13 @@ add_executable(clsan-analyzer
   twin/accesses.cc twin/builtins.cc twin/functions.cc twin/loops.cc twin/pointers.cc twin/rewriter.cc twin/twin.cc
   twin/type_text.cc twin/barriers.cc twin/divergence.cc twin/taint.cc protocols.cc)
 set_target_properties(clsan-analyzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
-set_source_files_properties(twin/twin.cc PROPERTIES OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl;${CMAKE_CURRENT_SOURCE_DIR}/twin/deep_runtime.cl")
+set_source_files_properties(twin/twin.cc PROPERTIES
+  OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl;${CMAKE_CURRENT_SOURCE_DIR}/twin/deep_runtime.cl")
 target_include_directories(clsan-analyzer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(clsan-analyzer PRIVATE
   CLSAN_CLANG_HEADERS="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The time goes into Clang, not into these files. GCC sees null pointers in Clang's headers that are none.
 target_compile_options(clsan-analyzer PRIVATE -O1 -Wno-nonnull)
-target_precompile_headers(clsan-analyzer PRIVATE
-  <clang/AST/Attr.h> <clang/AST/ASTContext.h> <clang/Frontend/ASTUnit.h> <clang/Lex/Preprocessor.h> <fmt/format.h>)
 
 # The front end alone, linked statically: the analyzer needs no LLVM where it runs, and starts faster.
 # Clang's own CMake targets would bring in the shared libLLVM.

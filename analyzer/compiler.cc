@@ -22,7 +22,7 @@ enum Leniency : uint8_t {
 
 std::unique_ptr<clang::ASTUnit> TryParse(const Unit& unit, Complaints& complaints) {
   const auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  files->setCurrentWorkingDirectory("/");
+  llvm::cantFail(llvm::errorCodeToError(files->setCurrentWorkingDirectory("/")));
   files->addFile("/include/opencl-c-base.h", 0, llvm::MemoryBuffer::getMemBuffer(BaseHeader()));
   files->addFile("/include/opencl-c.h", 0, llvm::MemoryBuffer::getMemBuffer(FullHeader()));
   files->addFile(kMainFile, 0, llvm::MemoryBuffer::getMemBufferCopy(unit.text));

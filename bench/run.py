@@ -56,7 +56,13 @@ def time_native(variant: Variant, args: argparse.Namespace, section: str) -> Fig
 
 
 def time_python(variant: Variant, args: argparse.Namespace, _: str) -> Figures:
-    return {} if variant.only else parse(variant.run([args.python, str(Path(__file__).with_name("pyopencl_calls.py"))], PYOPENCL_NO_CACHE="1"))
+    return (
+        {}
+        if variant.only
+        else parse(
+            variant.run([args.python, str(Path(__file__).with_name("pyopencl_calls.py"))], PYOPENCL_NO_CACHE="1")
+        )
+    )
 
 
 def time_scripts(variant: Variant, args: argparse.Namespace, _: str) -> Figures:

@@ -39,8 +39,7 @@ struct Session {
 
 template <class T>
 void SetArgument(cl_kernel kernel, cl_uint index, const T& value) {
-  Must(clSetKernelArg(kernel, index, sizeof(T),
-                      static_cast<const void*>(&value)));  // NOLINT(*-sizeof-expression)
+  Must(clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value)));
 }
 inline void SetArgument(cl_kernel kernel, cl_uint index, Local local) {
   Must(clSetKernelArg(kernel, index, local.bytes, nullptr));

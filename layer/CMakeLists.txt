@@ -27,8 +27,6 @@ add_library(clsan_core STATIC
   state/registry.cc state/timeline.cc)
 target_include_directories(clsan_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(clsan_core PUBLIC clsan_report PkgConfig::libdw PkgConfig::libunwind ${CMAKE_DL_LIBS})
-target_precompile_headers(clsan_core PRIVATE
-  <CL/cl_icd.h> <algorithm> <atomic> <fmt/format.h> <functional> <map> <memory> <mutex> <span> <vector>)
 
 add_library(clsan MODULE intercept/exports.cc)
 target_link_libraries(clsan PRIVATE clsan_core clsan_standalone)

@@ -13,7 +13,6 @@ add_executable(clsan-tests
 target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Unoptimized, so that stacks are whole and the build is quick.
 target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)
-target_precompile_headers(clsan-tests PRIVATE <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 target_link_libraries(clsan-tests PRIVATE clsan_report GTest::gmock OpenCL::OpenCL)
 add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
 

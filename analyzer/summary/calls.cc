@@ -119,8 +119,8 @@ Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
   const Function* callee = program_.Callee(&call);
   const Builtin builtin = callee ? Builtin() : ClassifyBuiltin(call);
   const bool selects = builtin.name == "select" && call.getType()->isIntegerType();
-  std::vector<Lanes> arguments;
-  for (unsigned i = 0; i < (selects ? 2 : call.getNumArgs()); ++i) arguments.push_back(Value(call.getArg(i)));
+  std::vector<Lanes> arguments(selects ? 2 : call.getNumArgs());
+  for (unsigned i = 0; i < arguments.size(); ++i) arguments[i] = Value(call.getArg(i));
   if (callee) return Converted(Inline(*callee, arguments), call.getType());
   if (selects) return Choose(call.getType(), call.getArg(2), [&](bool truth) { return arguments[truth]; });
   if (builtin.kind == Builtin::kPlain) return PlainCall(call, builtin.name, arguments);

@@ -79,8 +79,8 @@ std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& 
   const unsigned index = call.getNumArgs() - 1;
   const Check check = BeginArgument(call, index);
   const std::string value = check.Name("value");
-  std::vector<std::string> arguments;
-  for (unsigned i = 0; i < index; ++i) arguments.push_back(Text(call.getArg(i)));
+  std::vector<std::string> arguments(index);
+  for (unsigned i = 0; i < index; ++i) arguments[i] = Text(call.getArg(i));
   arguments.push_back("&" + value);
   return fmt::format(
       "({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) {10}*{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",

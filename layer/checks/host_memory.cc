@@ -182,8 +182,7 @@ void CheckHostRange(Call& call, std::string_view name, const void* start, size_t
 }
 
 void UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box, bool written) {
-  const auto* first = reinterpret_cast<const char*>(
-      Sum(reinterpret_cast<uintptr_t>(start), box.offset));  // NOLINT(performance-no-int-to-ptr)
+  const auto* first = reinterpret_cast<const char*>(Sum(reinterpret_cast<uintptr_t>(start), box.offset));
   CheckHostRange(call, name, first, box.end() == SIZE_MAX ? SIZE_MAX : box.end() - box.offset);
   if (call.stopped) return;
   HostUse& use = call.effects().host.emplace_back(static_cast<const char*>(start), box, written);

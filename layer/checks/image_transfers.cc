@@ -108,9 +108,9 @@ void CheckTransfer(Call& call, Memory& memory, const Region& region, Pitch row, 
 }
 
 template <bool Writes>
-constexpr auto kCheckTransfer = [](Call& call, auto, cl_mem image, auto, const size_t* origin,
-                                   const size_t* region, size_t row_pitch, size_t slice_pitch, auto* host,
-                                   auto...) {
+constexpr auto kCheckImageTransfer = [](Call& call, auto, cl_mem image, auto, const size_t* origin,
+                                        const size_t* region, size_t row_pitch, size_t slice_pitch,
+                                        auto* host, auto...) {
   CheckTransfer(call, call.Get<Memory>(image), {"origin", TripleAt(origin), TripleAt(region)},
                 {Writes ? "input_row_pitch" : "row_pitch", row_pitch},
                 {Writes ? "input_slice_pitch" : "slice_pitch", slice_pitch}, host, Writes);
@@ -161,8 +161,8 @@ void CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& regi
 }  // namespace
 
 void AddImageTransferChecks() {
-  Before<&Api::clEnqueueReadImage>(kCheckTransfer<false>);
-  Before<&Api::clEnqueueWriteImage>(kCheckTransfer<true>);
+  Before<&Api::clEnqueueReadImage>(kCheckImageTransfer<false>);
+  Before<&Api::clEnqueueWriteImage>(kCheckImageTransfer<true>);
   Before<&Api::clEnqueueCopyImage>([](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from,
                                       const size_t* to, const size_t* region, auto...) {
     CheckCopy(call, call.Get<Memory>(source), call.Get<Memory>(destination), TripleAt(from), TripleAt(to),

@@ -21,17 +21,17 @@ void ExplainNoDevice(Call& call, cl_device_type type) {
 void CheckContext(Call& call, const cl_context_properties* properties, bool has_callback,
                   const void* user_data) {
   if (!has_callback && user_data) call.Report(kNullPointer, "pfn_notify is NULL, but user_data is not");
-  CheckProperties(
-      call, reinterpret_cast<const uint64_t*>(properties),
-      [&](uint64_t name, uint64_t value) -> std::optional<bool> {
-        if (name == CL_CONTEXT_INTEROP_USER_SYNC) return value <= CL_TRUE;
-        if (name != CL_CONTEXT_PLATFORM) return std::nullopt;
-        const auto* platform = reinterpret_cast<const void*>(value);  // NOLINT(performance-no-int-to-ptr)
-        if (platform && !IsPlainlyValid(call, call.FindAny(platform), Kind::kPlatform)) {
-          CheckDoubtfulHandle(call, "CL_CONTEXT_PLATFORM", platform, Kind::kPlatform, CL_INVALID_PLATFORM);
-        }
-        return platform != nullptr;
-      });
+  CheckProperties(call, reinterpret_cast<const uint64_t*>(properties),
+                  [&](uint64_t name, uint64_t value) -> std::optional<bool> {
+                    if (name == CL_CONTEXT_INTEROP_USER_SYNC) return value <= CL_TRUE;
+                    if (name != CL_CONTEXT_PLATFORM) return std::nullopt;
+                    const auto* platform = reinterpret_cast<const void*>(value);
+                    if (platform && !IsPlainlyValid(call, call.FindAny(platform), Kind::kPlatform)) {
+                      CheckDoubtfulHandle(call, "CL_CONTEXT_PLATFORM", platform, Kind::kPlatform,
+                                          CL_INVALID_PLATFORM);
+                    }
+                    return platform != nullptr;
+                  });
 }
 
 void CheckQueueFlags(Call& call, const Device& device, cl_command_queue_properties flags) {

@@ -43,7 +43,7 @@ class Call : public LookupScope {
   uintptr_t word(const Param& param) const { return words_[param.index]; }
   template <class T>
   T As(const Param& param) const {
-    return reinterpret_cast<T>(word(param));  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<T>(word(param));
   }
   template <class Handle>
   std::span<const Handle> List(const Param& param) const {
@@ -52,7 +52,7 @@ class Call : public LookupScope {
   }
   template <class T>
   T result() const {
-    return reinterpret_cast<T>(result_word);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<T>(result_word);
   }
   bool is_blocking() const { return signature.blocking && static_cast<cl_bool>(word(*signature.blocking)); }
 

@@ -68,7 +68,7 @@ __attribute__((destructor)) void FinishLast() {
 
 template <class T>
 cl_int Answer(const T& answer, size_t size, void* value, size_t* size_ret) {
-  constexpr size_t kSize = sizeof(T);  // NOLINT(*-sizeof-expression)
+  constexpr size_t kSize = sizeof(T);
   if (value && size < kSize) return CL_INVALID_VALUE;
   if (value) std::memcpy(value, static_cast<const void*>(&answer), kSize);
   if (size_ret) *size_ret = kSize;

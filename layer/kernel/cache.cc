@@ -52,7 +52,7 @@ std::string PathOf(const std::string& key) { return fmt::format("{}/{}{}", Folde
 std::string Checksum(std::string_view content) { return fmt::format("{:016x}", Hash(content)); }
 
 // Removes the entries that were used longest ago.
-void Trim() {
+void EvictOldest() {
   struct Entry {
     fs::file_time_type used;
     uintmax_t bytes;
@@ -104,7 +104,7 @@ bool CacheStore(const std::string& key, std::string_view content) {
   static std::atomic<int64_t> until_trim = 0;
   if (until_trim.fetch_sub(static_cast<int64_t>(content.size()) + 1) <= 0) {
     until_trim = int64_t{Config().cache_mb} << 17;
-    Trim();
+    EvictOldest();
   }
   return ReplaceFile(PathOf(key), Checksum(content).append(content));
 }

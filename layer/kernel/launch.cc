@@ -7,22 +7,20 @@
 namespace clsan {
 namespace {
 
-using Form = Argument::Form;
-
 // Nothing for an object whose bounds we do not know.
 std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const Context& context) {
   const Argument& argument = launch.arguments[index];
   ArgumentFacts facts;
-  if (argument.form == Form::kBytes) {
+  if (argument.form == Argument::Form::kBytes) {
     facts.bytes = argument.bytes;
-  } else if (argument.form == Form::kLocal) {
+  } else if (argument.form == Argument::Form::kLocal) {
     facts.extent.size = argument.size;
   } else if (argument.is_pointer() && argument.pointer()) {
     const auto allocation = context.AllocationAt(argument.pointer());
     if (!allocation || allocation->freed.api) return std::nullopt;
     facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()),
                     allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
-  } else if (argument.form != Form::kObject && !argument.is_pointer()) {
+  } else if (argument.form != Argument::Form::kObject && !argument.is_pointer()) {
     return std::nullopt;
   } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
     facts.extent.before = ClassOf(memory->image->format);

@@ -75,8 +75,7 @@ Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::str
 
 template <class T>
 cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
-  return Next().clSetKernelArg(kernel, index, sizeof(T),
-                               static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
+  return Next().clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));
 }
 
 }  // namespace

@@ -12,12 +12,12 @@ struct Symbol {
     if (!address) address = dlsym(RTLD_DEFAULT, older_name);
   }
   template <class Function>
-  operator Function*() const {  // NOLINT(google-explicit-constructor)
+  operator Function*() const {
     return reinterpret_cast<Function*>(address);
   }
 };
 
-struct Interpreter {
+struct PythonApi {
   int (*is_initialized)() = Symbol("Py_IsInitialized");
   void* (*running_thread)() = Symbol("PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet");
   void* (*this_thread)() = Symbol("PyGILState_GetThisThreadState");
@@ -36,13 +36,13 @@ struct Interpreter {
   void (*drop)(void*) = Symbol("Py_DecRef");
 };
 
-const Interpreter& Python() {
-  static const Interpreter python;
+const PythonApi& Python() {
+  static const PythonApi python;
   return python;
 }
 
 void* ThisPythonThread() {
-  const Interpreter& python = Python();
+  const PythonApi& python = Python();
   return python.caller_of && python.running_thread && python.is_initialized() ? python.this_thread()
                                                                               : nullptr;
 }
@@ -63,7 +63,7 @@ bool HoldsPythonLock() {
 }
 
 PythonStack::PythonStack() {
-  const Interpreter& python = Python();
+  const PythonApi& python = Python();
   void* thread = ThisPythonThread();
   if (!thread) return;
   active_ = true;
@@ -79,7 +79,7 @@ PythonStack::PythonStack() {
 
 PythonStack::~PythonStack() {
   if (!active_) return;
-  const Interpreter& python = Python();
+  const PythonApi& python = Python();
   for (size_t i = 0; i < depth_; ++i) {
     python.drop(places_[i].code);
     python.drop(frames_[i]);

@@ -162,9 +162,9 @@ void Emit(const Finding& finding) {
   const auto [callback, user_data] = std::pair(reporter.callback, reporter.user_data);
   lock.unlock();
   if (callback) {
-    const clsan_finding shown = {
-        finding.rule->name.data(), Name(finding.rule->severity),  // NOLINT(*-stringview-data-usage)
-        finding.message.c_str(),   finding.api.c_str(),          finding.kernel.c_str(), record.c_str()};
+    const clsan_finding shown = {finding.rule->name.data(), Name(finding.rule->severity),
+                                 finding.message.c_str(),   finding.api.c_str(),
+                                 finding.kernel.c_str(),    record.c_str()};
     callback(&shown, user_data);
   }
   const bool serious = finding.rule->severity != Severity::kNote;

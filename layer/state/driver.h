@@ -16,15 +16,14 @@ inline const cl_icd_dispatch& Next() { return next_dispatch; }
 template <class T, class Function, class... Subject>
 T Query(Function query, Subject... subject) {
   T value{};
-  return query(subject..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value
-                                                                     : T{};  // NOLINT(*-sizeof-expression)
+  return query(subject..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};
 }
 
 template <class T, class Function, class... Subject>
 std::vector<T> QueryList(Function query, Subject... subject) {
   size_t bytes = 0;
   if (query(subject..., 0, nullptr, &bytes) != CL_SUCCESS || bytes == 0) return {};
-  std::vector<T> list((bytes + sizeof(T) - 1) / sizeof(T));  // NOLINT(*-sizeof-expression)
+  std::vector<T> list((bytes + sizeof(T) - 1) / sizeof(T));
   if (query(subject..., bytes, list.data(), nullptr) != CL_SUCCESS) list.clear();
   return list;
 }

@@ -5,9 +5,6 @@
 namespace clsan {
 namespace {
 
-using Triple = std::array<size_t, 3>;
-constexpr Triple kZero{};
-
 BOUNDARY(Buffers, Flags, kInvalidFlags, "CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY") {
   Buffer(4, CL_MEM_READ_ONLY | (bad ? CL_MEM_WRITE_ONLY : 0));
 }

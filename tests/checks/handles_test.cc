@@ -20,7 +20,7 @@ BOUNDARY(Handles, ReleaseNull, kReleaseNull, "memobj") {
 }
 
 BOUNDARY(Handles, GarbageIsNeverRead, kUnknownHandle, "0x1234") {
-  auto* garbage = reinterpret_cast<cl_mem>(0x1234);  // NOLINT(performance-no-int-to-ptr)
+  auto* garbage = reinterpret_cast<cl_mem>(0x1234);
   EXPECT_EQ(clEnqueueReadBuffer(queue, bad ? garbage : Buffer(4), CL_TRUE, 0, 4, host.data(), NO_EVENTS),
             bad ? CL_INVALID_MEM_OBJECT : CL_SUCCESS);
 }

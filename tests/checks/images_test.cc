@@ -3,9 +3,6 @@
 namespace clsan {
 namespace {
 
-using Triple = std::array<size_t, 3>;
-constexpr Triple kZero{};
-
 BOUNDARY(Images, Format, kImageFormat, "CL_RGB with CL_UNORM_INT8") {
   Image({CL_MEM_OBJECT_IMAGE2D, 4, 4}, {static_cast<cl_uint>(bad ? CL_RGB : CL_RGBA), CL_UNORM_INT8});
 }

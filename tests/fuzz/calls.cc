@@ -13,7 +13,8 @@ namespace {
 class Caller {
  public:
   explicit Caller(FuzzedDataProvider& input) : input_(input) {
-    for (cl_command_queue& queue : queues_) queue = api_.clCreateCommandQueue(harness_.context, harness_.device, Number() & 1, nullptr);
+    for (cl_command_queue& queue : queues_)
+      queue = api_.clCreateCommandQueue(harness_.context, harness_.device, Number() & 1, nullptr);
     Keep(api_.clCreateBuffer(harness_.context, 0, 256, nullptr, nullptr));
   }
   Caller(const Caller&) = delete;
@@ -28,11 +29,13 @@ class Caller {
   }
 
   void Step() {
-    OneOf(api_.clCreateBuffer, api_.clCreateImage, api_.clCreateSubBuffer, api_.clEnqueueReadBuffer, api_.clEnqueueWriteBuffer,
-          api_.clEnqueueCopyBuffer, api_.clEnqueueFillBuffer, api_.clEnqueueReadBufferRect, api_.clEnqueueWriteBufferRect,
-          api_.clEnqueueCopyBufferRect, api_.clEnqueueReadImage, api_.clEnqueueWriteImage, api_.clEnqueueCopyImage, api_.clEnqueueFillImage,
-          api_.clEnqueueCopyImageToBuffer, api_.clEnqueueCopyBufferToImage, api_.clEnqueueNDRangeKernel, api_.clEnqueueBarrierWithWaitList,
-          api_.clEnqueueUnmapMemObject, api_.clSetKernelArg, api_.clFinish);
+    OneOf(api_.clCreateBuffer, api_.clCreateImage, api_.clCreateSubBuffer, api_.clEnqueueReadBuffer,
+          api_.clEnqueueWriteBuffer, api_.clEnqueueCopyBuffer, api_.clEnqueueFillBuffer,
+          api_.clEnqueueReadBufferRect, api_.clEnqueueWriteBufferRect, api_.clEnqueueCopyBufferRect,
+          api_.clEnqueueReadImage, api_.clEnqueueWriteImage, api_.clEnqueueCopyImage, api_.clEnqueueFillImage,
+          api_.clEnqueueCopyImageToBuffer, api_.clEnqueueCopyBufferToImage, api_.clEnqueueNDRangeKernel,
+          api_.clEnqueueBarrierWithWaitList, api_.clEnqueueUnmapMemObject, api_.clSetKernelArg,
+          api_.clFinish);
     if (Number() == 1 && !owned_.empty()) {
       api_.clReleaseMemObject(owned_.back());
       owned_.pop_back();
@@ -59,13 +62,20 @@ class Caller {
     known_.push_back(memory);
   }
 
-  size_t Number() { return input_.PickValueInArray<size_t>({0, 1, 2, 3, 4, 8, 16, 32, 63, 64, 128, 256, 257, size_t{1} << 63, SIZE_MAX - 3, SIZE_MAX}); }
+  size_t Number() {
+    return input_.PickValueInArray<size_t>(
+        {0, 1, 2, 3, 4, 8, 16, 32, 63, 64, 128, 256, 257, size_t{1} << 63, SIZE_MAX - 3, SIZE_MAX});
+  }
   template <class T>
-  T* Maybe(T* pointer) { return input_.ConsumeIntegral<uint8_t>() == 255 ? nullptr : pointer; }
+  T* Maybe(T* pointer) {
+    return input_.ConsumeIntegral<uint8_t>() == 255 ? nullptr : pointer;
+  }
   size_t* Numbers() { return numbers_.emplace_back(std::array{Number(), Number(), Number()}).data(); }
 
   size_t Make(size_t*) { return Number(); }
-  cl_uint Make(cl_uint*) { return input_.PickValueInArray<cl_uint>({0, 1, 2, 3, CL_BUFFER_CREATE_TYPE_REGION}); }
+  cl_uint Make(cl_uint*) {
+    return input_.PickValueInArray<cl_uint>({0, 1, 2, 3, CL_BUFFER_CREATE_TYPE_REGION});
+  }
   cl_context Make(cl_context*) { return Maybe(harness_.context); }
   cl_kernel Make(cl_kernel*) { return Maybe(kernel_); }
   cl_command_queue Make(cl_command_queue*) { return Maybe(queues_[input_.ConsumeBool()]); }
@@ -83,17 +93,25 @@ class Caller {
   }
 
   const cl_event* Make(const cl_event**) {
-    for (size_t i = 0; i < std::min<size_t>(3, events_.size()); ++i) wait_list_[i] = events_[events_.size() - 1 - i];
+    for (size_t i = 0; i < std::min<size_t>(3, events_.size()); ++i)
+      wait_list_[i] = events_[events_.size() - 1 - i];
     return input_.ConsumeBool() ? wait_list_.data() : nullptr;
   }
 
   const cl_image_format* Make(const cl_image_format**) {
-    format_ = {input_.ConsumeIntegralInRange<cl_uint>(CL_R, CL_ABGR + 1), input_.ConsumeIntegralInRange<cl_uint>(CL_SNORM_INT8, CL_FLOAT + 3)};
+    format_ = {input_.ConsumeIntegralInRange<cl_uint>(CL_R, CL_ABGR + 1),
+               input_.ConsumeIntegralInRange<cl_uint>(CL_SNORM_INT8, CL_FLOAT + 3)};
     return Maybe(&format_);
   }
 
   const cl_image_desc* Make(const cl_image_desc**) {
-    desc_ = {input_.ConsumeIntegralInRange<cl_uint>(CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE1D_ARRAY), Number(), Number(), Number(), Number(), Number(), Number()};
+    desc_ = {input_.ConsumeIntegralInRange<cl_uint>(CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE1D_ARRAY),
+             Number(),
+             Number(),
+             Number(),
+             Number(),
+             Number(),
+             Number()};
     return Maybe(&desc_);
   }
 

@@ -81,7 +81,8 @@ SCENARIO(HeapBlocks) {
   std::vector<char> exact(200'000 + 70'000);
   ReadInto(session, exact.data() + 70'000);
   ReadInto(session, exact.data() + 70'001);
-  char* volatile freed = std::vector<char>(200'000).data();  // NOLINT(clang-diagnostic-dangling-gsl)
+  void* volatile freed = std::malloc(200'000);
+  std::free(freed);
   ReadInto(session, freed);
 }
 

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using ProcessLifetime = ProcessTest;
 
-constexpr const char* kGather = "kernel void k(global int* a, global const int* at) { a[*at] += 1; }";
+constexpr const char* kScatter = "kernel void k(global int* a, global const int* at) { a[*at] += 1; }";
 
 void LeakEvents(Session& session, int count) {
   for (int i = 0; i < count; ++i)
@@ -23,8 +23,8 @@ void LeakEvents(Session& session, int count) {
 }
 SCENARIO(LeakHundred) { LeakEvents(session, 100); }
 SCENARIO(LeakFew) { LeakEvents(session, 99); }
-SCENARIO(Clean) { session.Run(kGather, {1}, {}, session.Buffer(4), session.Buffer(4)); }
-SCENARIO(Overrun) { session.Run(kGather, {1}, {}, session.Buffer(4), session.BufferOf({1})); }
+SCENARIO(Clean) { session.Run(kScatter, {1}, {}, session.Buffer(4), session.Buffer(4)); }
+SCENARIO(Overrun) { session.Run(kScatter, {1}, {}, session.Buffer(4), session.BufferOf({1})); }
 COVERS(kLeakInLoop);
 COVERS(kAliveAtExit);
 
@@ -51,7 +51,7 @@ TEST_F(ProcessLifetime, StatusChangesOnlyOnRequest) {
 }
 
 SCENARIO(ExitFromAThreadWithoutWaiting) {
-  cl_kernel kernel = session.Set(session.Kernel(kGather), session.Buffer(4), session.Buffer(4));
+  cl_kernel kernel = session.Set(session.Kernel(kScatter), session.Buffer(4), session.Buffer(4));
   session.Launch(kernel, {1});
   clFinish(session.queue);
   session.Launch(session.Set(kernel, session.Buffer(4), session.BufferOf({1})), {1});
@@ -146,7 +146,7 @@ TEST_F(ProcessLifetime, AFaultIsPrintedOnce) {
 SCENARIO(SixteenThreads) {
   constexpr int kThreads = 16;
   constexpr int kRounds = 60;
-  cl_program program = session.Build(kGather);
+  cl_program program = session.Build(kScatter);
   const cl_command_queue queues[] = {session.queue, session.Queue()};
   cl_mem zero = session.Buffer(4);
   static std::atomic<int> callbacks;

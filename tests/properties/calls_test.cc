@@ -6,8 +6,6 @@
 namespace clsan {
 namespace {
 
-using Triple = std::array<size_t, 3>;
-
 class RandomCalls : public LayerTest, protected Generator {
  protected:
   RandomCalls() : Generator(1) {}

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <functional>
 #include <set>
 #include <string>
@@ -30,9 +31,11 @@ inline std::ostream& operator<<(std::ostream& out, const Rule& rule) { return ou
 struct Local {
   size_t bytes;
 };
+using Triple = std::array<size_t, 3>;
 using Sizes = std::vector<size_t>;
 using Ints = std::vector<cl_int>;
 
+inline constexpr Triple kZero{};
 inline constexpr cl_image_format kRgba8 = {CL_RGBA, CL_UNSIGNED_INT8};
 inline constexpr cl_image_format kRgbaFloat = {CL_RGBA, CL_FLOAT};
 
@@ -97,8 +100,7 @@ class Session {
  private:
   template <class T>
   static void SetOne(cl_kernel kernel, cl_uint index, const T& value) {
-    clSetKernelArg(kernel, index, sizeof(T),
-                   static_cast<const void*>(&value));  // NOLINT(*-sizeof-expression)
+    clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));
   }
   static void SetOne(cl_kernel kernel, cl_uint index, Local local) {
     clSetKernelArg(kernel, index, local.bytes, nullptr);

@@ -11,8 +11,7 @@
 #include "layer/os/heap_query.h"
 
 // Not looked up with dlsym, whose failure would call back into whatever is calling malloc.
-extern "C" __attribute__((weak, visibility("default"))) void
-__asan_init();  // NOLINT(bugprone-reserved-identifier)
+extern "C" __attribute__((weak, visibility("default"))) void __asan_init();
 
 namespace clsan {
 namespace {

@@ -29,7 +29,7 @@ class Form {
     bool operator==(const Term&) const = default;
   };
 
-  Form(Int value = 0) : constant(value) {}  // NOLINT(google-explicit-constructor)
+  Form(Int value = 0) : constant(value) {}
   static Form Of(Symbol symbol, int64_t factor = 1, Int constant = 0);
   // a * x + b * y, unless that is too large or has too many terms.
   static std::optional<Form> Combine(Int a, const Form& x, Int b, const Form& y);

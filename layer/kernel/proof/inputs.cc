@@ -9,8 +9,7 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
   using enum WorkItemQuery;
   bool uses_groups = false;
   bool uses_global = false;
-  for (const Instruction& instruction :
-       kernel_.summary->code) {  // NOLINT(bugprone-unchecked-optional-access)
+  for (const Instruction& instruction : kernel_.summary->code) {
     if (instruction.op != Op::kWorkItem) continue;
     const auto query = static_cast<WorkItemQuery>(instruction.value);
     uses_global |= query == kGlobalId;

@@ -13,7 +13,7 @@ Interpreter::Interpreter(const Analysis& analysis, const KernelInfo& kernel, con
 bool Interpreter::Run() {
   // About 30 ms of work for a proof, and a tenth of that for a sample.
   world_.budget = only_item_ ? 40'000 : 400'000;
-  const SummaryProgram& summary = *kernel_.summary;  // NOLINT(bugprone-unchecked-optional-access)
+  const SummaryProgram& summary = *kernel_.summary;
   temporaries_.assign(summary.code.size(), 0);
   values_.reserve(summary.code.size() + 1);
   values_.push_back({0, {}, true, true});
@@ -35,7 +35,7 @@ Interpreter::ValueId Interpreter::Store(const Value& value) {
 }
 
 void Interpreter::Execute(size_t begin, size_t end, Path& path) {
-  const SummaryProgram& summary = *kernel_.summary;  // NOLINT(bugprone-unchecked-optional-access)
+  const SummaryProgram& summary = *kernel_.summary;
   for (size_t index = begin; index < end; ++index) {
     const Instruction& instruction = summary.code[index];
     world_.Spend(path || index % 16 == 0 ? 1 : 0);
@@ -53,8 +53,7 @@ void Interpreter::Execute(size_t begin, size_t end, Path& path) {
 }
 
 void Interpreter::Step(size_t index, State& state) {
-  const Instruction& instruction =
-      kernel_.summary->code[index];  // NOLINT(bugprone-unchecked-optional-access)
+  const Instruction& instruction = kernel_.summary->code[index];
   if (IsCheck(instruction.op)) return Check(instruction, state);
   Arithmetic math = MathIn(state);
   ValueId& result = temporaries_[index];

@@ -101,11 +101,13 @@ bool Knowledge::Propagate(const Form& fact, int& rounds) {
     Keep(narrowed_, {symbol, interval}, kMaxNarrowed);
     for (const uint32_t index : facts_) {
       const Form& other = world_->facts[index];
-      if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) < 0 && rounds-- > 0 && !Propagate(other, rounds))
-        return false;
+      if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) >= 0 || rounds-- <= 0) continue;
+      if (!Propagate(other, rounds)) return false;
     }
     // What has changed since may have made the slack smaller, never larger.
-    if (Hull(fact).low != -slack) return rounds-- <= 0 || Propagate(fact, rounds);
+    if (Hull(fact).low == -slack) continue;
+    --rounds;
+    return rounds < 0 || Propagate(fact, rounds);
   }
   return true;
 }

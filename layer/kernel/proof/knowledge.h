@@ -21,7 +21,8 @@ struct World {
   // A constant, if the interval holds only one number.
   Form Fresh(Interval interval);
   void Spend(int steps) {
-    if ((budget -= steps) < 0) throw Exhausted();
+    budget -= steps;
+    if (budget < 0) throw Exhausted();
   }
 
   std::vector<Interval> symbols;

@@ -86,7 +86,7 @@ bool Interpreter::Confirm(Trend& trend, State& next) {
 void Interpreter::Loop(size_t index, Path& path) {
   constexpr int kMaxScalingPasses = 65;
   constexpr int kSampledPasses = 8;
-  const SummaryProgram& summary = *kernel_.summary;  // NOLINT(bugprone-unchecked-optional-access)
+  const SummaryProgram& summary = *kernel_.summary;
   const LoopSummary& loop = summary.loops[summary.code[index].value];
   const size_t begin = index + 1;
   if (only_item_ && Unroll(begin, loop.end, path, kSampledPasses)) return;
