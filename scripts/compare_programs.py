@@ -2,8 +2,9 @@
 """Runs other people's programs with and without the layer, and compares their verdicts.
 
 By default: all of piglit's OpenCL tests, clinfo, clpeak and hashcat's self-test, where installed.
-It fails if a verdict gets worse, if under 99% of launches from source are checked, or if rules
-explain under 95% of the calls that piglit's API tests get rejected.
+It fails on an error outside piglit, whose tests have true faults; if a verdict gets worse other
+than by a reported overrun; if under 99% of launches from source are checked; or if rules explain
+under 95% of the calls that piglit's API tests get rejected.
 """
 
 import argparse
@@ -97,7 +98,9 @@ def main() -> int:
             chosen, pool.map(lambda own: compare(own, args), chosen), strict=True
         ):
             if bare != checked:
-                totals["worse"] += bare not in ("crash", "fail", "timeout")
+                # A program may depend on its own overrun, which the layer suppresses.
+                overruns = any(record.get("rule") == "kernel-out-of-bounds" for record in records)
+                totals["worse"] += bare not in ("crash", "fail", "timeout") and not overruns
                 print(f"{program.name}: {bare[:200]!r} became {checked[:200]!r}")
             # These make bad calls on purpose.
             is_api_test = "cl-api-" in program.name
@@ -114,6 +117,7 @@ def main() -> int:
                     not is_api_test and record.get("severity", "note") != "note"
                 ):
                     print(f"{program.name}: {record['rule']}: {record['message']}", flush=True)
+                    totals["worse"] += not program.name.startswith("piglit/") and record["severity"] == "error"
 
     rejected = totals["explained"] + totals["unexplained"]
     print(

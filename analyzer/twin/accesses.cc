@@ -116,7 +116,11 @@ std::string Rewriter::RewriteAccess(const Expr& access, uint32_t site) {
   const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {}; {} {}; }})", check.Fits(),
                                        check.site.writes ? "" : Watch(check, "", &lvalue), check.pointer,
                                        type, copy, Salvage(check, copy, false), copy);
-  if (!check.site.writes) return fmt::format("({{ {}{} {}; }}){}", alias, check.Setup(), load, selector);
+  if (!check.site.writes) {
+    // The conditional promotes a narrow type, which would choose another overload of a built-in.
+    const std::string narrowing = context().isPromotableIntegerType(lvalue.type) ? "(" + type + ")" : "";
+    return fmt::format("({{ {}{} {}({}); }}){}", alias, check.Setup(), narrowing, load, selector);
+  }
 
   // Other work-items may own the other lanes, so only those selected are stored.
   const std::string stored = lvalue.lanes.empty() ? "" : selector;

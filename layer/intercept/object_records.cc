@@ -45,6 +45,14 @@ void RecordContext(Call& call) {
   });
 }
 
+// PoCL returns a context along with its error, and programs release it.
+void RecordFailedContext(Call& call) {
+  if (!call.result_word) return;
+  const auto context = std::make_shared<Context>();
+  context->context = context.get();
+  Register(context, call.result<cl_context>(), call.origin());
+}
+
 void RecordQueue(Call& call, cl_context, cl_device_id device, auto...) {
   auto* handle = call.result<cl_command_queue>();
   const auto properties =
@@ -74,6 +82,8 @@ Object& Subject(Call& call) { return *call.FindAny(call.As<void*>(call.signature
 }  // namespace
 
 void AddObjectRecords() {
+  AfterFailure<&Api::clCreateContext, &Api::clCreateContextFromType>(
+      [](Call& call, auto...) { RecordFailedContext(call); });
   Replace<&Api::clGetDeviceIDs>(ListWithCount<&Api::clGetDeviceIDs, cl_platform_id, cl_device_type>);
   Replace<&Api::clCreateSubDevices>(
       [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevices>(call, args...); });

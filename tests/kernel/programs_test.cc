@@ -86,6 +86,20 @@ TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
   EXPECT_THAT(Read(result), ElementsAre(7));
 }
 
+TEST_F(LayerTest, CheckedAccessesKeepTheirTypes) {
+  for (const char* type : {"char", "ushort", "uint", "long"}) {
+    cl_mem result = Buffer(32);
+    Run(fmt::format("kernel void k(global int* a, global {} * p) {{ int i = a[7]; a[0] = clz(p[i]); a[1] = "
+                    "clz(p[i]++); a[2] = clz(p[i] -= 1);"
+                    "a[3] = clz(p[i] = 0); a[4] = clz(vload2(i, p).y); a[5] = clz(((global {}2*)p)[i].x); "
+                    "a[6] = 8 * sizeof p[i]; }}",
+                    type, type),
+        {1}, {1}, result, Buffer(16));
+    const Ints bits = Read(result);
+    EXPECT_THAT(Ints(bits.begin(), bits.begin() + 6), testing::Each(bits[6])) << type;
+  }
+}
+
 TEST_F(LayerTest, SourceAsEditorsSaveIt) {
   for (const char* source : {"kernel void k(global int* a) {\n\n  a[1] = 1;\n}",
                              "kernel void k(global int* a) {\r\n\r\n  a[1] = 1;\r\n}\r\n",

@@ -136,6 +136,23 @@ SCENARIO(MillionRepeats) {
     clGetMemObjectInfo(buffer, CL_MEM_SIZE, 1, session.host.data(), nullptr);
 }
 
+SCENARIO(TwoPlatforms) {
+  Session other(1);
+  session.Run(kScatter, {1}, {1}, session.Buffer(4), session.BufferOf({1}));
+  other.Run(std::string("\n") + kScatter, {1}, {1}, other.Buffer(8), other.BufferOf({2}));
+  clEnqueueReadBuffer(session.queue, other.Buffer(4), CL_TRUE, 0, 4, session.host.data(), NO_EVENTS);
+}
+
+TEST_F(ProcessLifetime, TwoPlatformsAreKeptApart) {
+  Shell(
+      "mkdir vendors; cp /etc/OpenCL/vendors/pocl.icd vendors; find /usr/lib -name 'liboclgrind-rt-icd.so' "
+      ">vendors/other.icd");
+  const Outcome outcome = Run("TwoPlatforms", "", "OCL_ICD_VENDORS=$PWD/vendors");
+  EXPECT_THAT(outcome.rules(), testing::IsSupersetOf({kKernelBounds.name, kContextMismatch.name}))
+      << outcome.output;
+  EXPECT_EQ(outcome.Count("launches"), 2);
+}
+
 TEST_F(ProcessLifetime, AFaultIsPrintedOnce) {
   const Outcome outcome = Run("MillionRepeats");
   EXPECT_EQ(outcome.findings.size(), 1);

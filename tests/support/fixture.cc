@@ -28,11 +28,11 @@ int SeedCount(int usual) {
   return scale ? static_cast<int>(usual * std::strtod(scale, nullptr)) : usual;
 }
 
-Session::Session() {
+Session::Session(cl_uint first_platform) {
   cl_platform_id platforms[8];
   cl_uint count = 0;
   clGetPlatformIDs(8, platforms, &count);
-  for (cl_uint i = 0; i < count && !device; ++i)
+  for (cl_uint i = first_platform; i < count && !device; ++i)
     clGetDeviceIDs(platform = platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
   if (!device) throw std::runtime_error("no OpenCL device");
   context = Keep(clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr));

@@ -39,10 +39,10 @@ inline constexpr Triple kZero{};
 inline constexpr cl_image_format kRgba8 = {CL_RGBA, CL_UNSIGNED_INT8};
 inline constexpr cl_image_format kRgbaFloat = {CL_RGBA, CL_FLOAT};
 
-// A context and a queue on the first device. It releases all that it makes.
+// A context and a queue on the first device, from a platform onward. It releases all that it makes.
 class Session {
  public:
-  Session();
+  explicit Session(cl_uint first_platform = 0);
   ~Session();
 
   cl_mem Keep(cl_mem object);
