@@ -24,8 +24,11 @@ function(clsan_add_suite name filter options)
     ENVIRONMENT "CLSAN_OPTIONS=notes=1:hang_seconds=1:${options};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
 endfunction()
 clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
-clsan_add_suite(all "All*" "checks=all")
-clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
+# These two are slow, and have one thread.
+if(NOT CLSAN_SANITIZE STREQUAL thread)
+  clsan_add_suite(all "All*" "checks=all")
+  clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
+endif()
 if(CLSAN_SANITIZE)
   # The others load the layer into programs that have no sanitizer.
   clsan_add_suite(processes "Process*-*AddressSanitizer:*ClosedAndReopened" "")

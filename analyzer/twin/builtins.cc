@@ -159,6 +159,9 @@ std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
   const Builtin builtin = ClassifyBuiltin(call);
   if (builtin.kind == Builtin::kBarrier || builtin.kind == Builtin::kCollective)
     return RewriteBarrier(call, builtin);
+  // After a conditional barrier, PoCL 7 gives the first work-item of a group a stale id.
+  if (plan_.divergence && builtin.name == "get_global_id")
+    return fmt::format("__clsan_global_id(__clsan, {})", Text(call.getArg(0)));
   std::optional<uint32_t> site;
   for (int i = 0; i < 3 && !site; ++i) site = CheckedSite(&call, i);
   if (!site) return std::nullopt;

@@ -33,6 +33,7 @@ CLSAN_HOT void __clsan_give_up(CLSAN_STATE, uint checks) {
 CLSAN_HOT void __clsan_start_deep(CLSAN_STATE, __global ulong* cells, ulong4 layout) {
   const ulong group = get_group_id(0) + get_num_groups(0) * (ulong)(get_group_id(1) + get_num_groups(1) * (ulong)get_group_id(2));
   __clsan->group_items = layout.w ? layout.w : get_local_size(0) * get_local_size(1) * get_local_size(2);
+  for (uint axis = 0; axis < 3; ++axis) __clsan->global_id[axis] = get_global_id(axis);
   __clsan->group_start = group * __clsan->group_items;
   __clsan->tag_item = __clsan->group_start + get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
   if (group < layout.z) __clsan->group_cells = cells + (layout.x + group * layout.y) * CLSAN_CELL_WORDS;
@@ -219,6 +220,8 @@ CLSAN_HOT void __clsan_watch(CLSAN_STATE, uint counter, __clsan_bounds bounds, s
 }
 
 // Barrier divergence
+
+CLSAN_HOT size_t __clsan_global_id(CLSAN_STATE, uint axis) { return axis < 3 ? __clsan->global_id[axis] : 0; }
 
 // Returns `choice`, which is 0 to 3. Votes alternate between two sets, so that one barrier is enough.
 // A group that has skipped a barrier parts no more, since some compilers turn that into an endless loop:

@@ -40,6 +40,7 @@ typedef struct {
   __global ulong* group_cells;
   uint group_start, group_items, tag_item;
   uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.
+  volatile size_t global_id[3];
   uint missed;                       // Whether this work-item has skipped a barrier.
   uint split, votes;                 // The line at which the group parted ways, if it has.
 #endif

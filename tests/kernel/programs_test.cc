@@ -79,7 +79,7 @@ TEST_F(LayerTest, ProgramScopeVariablesStayWhole) {
   cl_program program = Build(
       "global int total = 5; kernel void add(int n) { total += n; } kernel void get(global int* a) { a[*a] = "
       "total; }",
-      "-cl-std=CL2.0");
+      "-cl-std=CL3.0");
   cl_mem result = Buffer(4);
   Launch(Set(Keep(clCreateKernel(program, "add", nullptr)), 2), {1});
   Launch(Set(Keep(clCreateKernel(program, "get", nullptr)), result), {1});

@@ -109,9 +109,10 @@ constexpr const char* kPoclAccepts[] = {
 };
 
 TEST_F(RandomCalls, AgreeWithPocl) {
-  char name[64] = "";
-  clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, nullptr);
-  if (std::string_view(name) != "Portable Computing Language") GTEST_SKIP();
+  char name[256] = "";
+  clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof name, name, nullptr);
+  if (!std::strstr(name, "PoCL 3."))
+    GTEST_SKIP() << "other drivers depart from the specification in other places";
   std::map<bool, int> verdicts;
   for (int i = 0; i < SeedCount(4000); ++i) {
     const int kind = i % 4;
