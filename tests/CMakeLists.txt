@@ -30,8 +30,8 @@ if(NOT CLSAN_SANITIZE STREQUAL thread)
   clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
 endif()
 if(CLSAN_SANITIZE)
-  # The others load the layer into programs that have no sanitizer.
-  clsan_add_suite(processes "Process*-*AddressSanitizer:*ClosedAndReopened" "")
+  # The others need a program that has no sanitizer, or another one.
+  clsan_add_suite(processes "Process*-*AddressSanitizer:*ClosedAndReopened:*TracksHeapBlocks" "")
 else()
   clsan_add_suite(processes "Process*:Oclgrind*" "")
 endif()

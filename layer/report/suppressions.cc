@@ -93,7 +93,8 @@ std::string Suppressions::LineFor(const FindingNames& names) {
   for (size_t key = 0; key < kSuppressionKeys; ++key) {
     if (names[key].empty() || names[key][0].empty()) continue;
     const std::string& name = names[key][0];
-    terms.push_back(fmt::format("{}: {}", kKeyNames[key], GlobFor(name.substr(name.rfind('/') + 1))));
+    const size_t start = key == kByFile || key == kByLibrary ? name.rfind('/') + 1 : 0;
+    terms.push_back(fmt::format("{}: {}", kKeyNames[key], GlobFor(name.substr(start))));
   }
   return fmt::format("{}", fmt::join(terms, "; "));
 }

@@ -26,7 +26,8 @@ void FuzzOptions(FuzzedDataProvider& input) {
 void FuzzSuppressions(FuzzedDataProvider& input) {
   FindingNames names;
   names[kByRule] = {"data-race"};
-  names[kByFile] = {"x" + input.ConsumeRandomLengthString(40)};
+  const std::string function = input.ConsumeRandomLengthString(40);
+  names[kByFunction] = {function.substr(0, function.find('\0'))};
   Suppressions suppressions;
   suppressions.Parse(input.ConsumeRemainingBytesAsString(), "file");
   suppressions.Match(names);

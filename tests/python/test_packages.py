@@ -70,7 +70,8 @@ def repository(root: Path, tmp_path_factory: pytest.TempPathFactory) -> str:
     must("git", "init", "--quiet", "--bare", folder)
     must(*git, "add", "--all", cwd=root)
     must(*git, "commit", "--quiet", "--message=snapshot")
-    return f"clsan @ git+file://{folder}@{subprocess.check_output([*git, 'rev-parse', 'HEAD'], text=True).strip()}"
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    return f"git+file://{folder}@{commit}#egg=clsan"
 
 
 @pytest.fixture(scope="session")
