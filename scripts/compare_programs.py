@@ -2,7 +2,7 @@
 """Runs other people's programs with and without the layer, and compares their verdicts.
 
 By default: all of piglit's OpenCL tests, clinfo, clpeak and hashcat's self-test, where installed.
-It fails on an error outside piglit, whose tests have true faults; if a verdict gets worse other
+It fails on an error in clinfo or clpeak (the others have true faults); if a verdict gets worse other
 than by a reported overrun; if under 99% of launches from source are checked; or if rules explain
 under 95% of the calls that piglit's API tests get rejected.
 """
@@ -117,7 +117,7 @@ def main() -> int:
                     not is_api_test and record.get("severity", "note") != "note"
                 ):
                     print(f"{program.name}: {record['rule']}: {record['message']}", flush=True)
-                    totals["worse"] += not program.name.startswith("piglit/") and record["severity"] == "error"
+                    totals["worse"] += program.name in ("clinfo", "clpeak") and record["severity"] == "error"
 
     rejected = totals["explained"] + totals["unexplained"]
     print(
