@@ -53,6 +53,8 @@ void Start() {
 }
 
 void Finish(int status, void*) {
+  // What the callback uses may have been destroyed by now.
+  SetCallback(nullptr, nullptr);
   ReportAbandonedLaunches();
   ReportLeaks();
   const int wanted = FinishReporting(status);
