@@ -6,7 +6,8 @@ add_executable(clsan-analyzer
   twin/accesses.cc twin/builtins.cc twin/functions.cc twin/loops.cc twin/pointers.cc twin/rewriter.cc twin/twin.cc
   twin/type_text.cc twin/barriers.cc twin/divergence.cc twin/taint.cc protocols.cc)
 set_target_properties(clsan-analyzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
-set_source_files_properties(twin/twin.cc PROPERTIES
+# A batch does not inherit the dependencies of its files.
+set_source_files_properties(twin/twin.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl;${CMAKE_CURRENT_SOURCE_DIR}/twin/deep_runtime.cl")
 target_include_directories(clsan-analyzer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(clsan-analyzer PRIVATE
