@@ -113,6 +113,26 @@ constexpr std::pair<const char*, Prepare> kKernels[] = {
      [](cl_kernel k, Inputs& in) {
        return Set(k, in.Floats(in.count / 4), in.Floats(in.count / 4 + 8)), Inputs::Line(in.count / 4);
      }},
+    {"transpose",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), in.side), Inputs::Square(in.side);
+     }},
+    {"search",
+     [](cl_kernel k, Inputs& in) {
+       const int n = in.count / 16;
+       Set(k, in.Indices(n, 1), in.Indices(n, 3 * n), in.Filled<int>(n, [](int i) { return 3 * i; }), n);
+       return Inputs::Line(n);
+     }},
+    {"turn",
+     [](cl_kernel k, Inputs& in) {
+       return Set(k, in.Floats(in.count), in.Floats(in.count), in.side, 0.28F, 0.96F),
+              Inputs::Square(in.side);
+     }},
+    {"forces",
+     [](cl_kernel k, Inputs& in) {
+       const int n = in.count / 32;
+       return Set(k, in.Floats(4 * n), in.Floats(4 * n), in.Indices(in.count, n), 32), Inputs::Line(n);
+     }},
 };
 
 void Time(benchmark::State& state, const char* name, Prepare prepare, bool large) {

@@ -129,3 +129,44 @@ kernel void median(global float* out, global const float* in) {
   }
   out[get_global_id(0)] = window[4];
 }
+
+kernel void transpose(global float* out, global const float* in, int n) {
+  local float tile[16][17];
+  const int x = get_local_id(0), y = get_local_id(1);
+  tile[y][x] = in[get_global_id(1) * n + get_global_id(0)];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[(get_group_id(0) * 16 + y) * n + get_group_id(1) * 16 + x] = tile[x][y];
+}
+
+kernel void search(global int* places, global const int* keys, global const int* table, int n) {
+  const int key = keys[get_global_id(0)];
+  int low = 0, high = n;
+  while (low < high) {
+    const int middle = (low + high) / 2;
+    if (table[middle] < key) low = middle + 1;
+    else high = middle;
+  }
+  places[get_global_id(0)] = low;
+}
+
+float pixel(global const float* image, int side, int x, int y) {
+  return x < 0 || y < 0 || x >= side || y >= side ? 0 : image[y * side + x];
+}
+kernel void turn(global float* out, global const float* in, int side, float sine, float cosine) {
+  const int column = get_global_id(0), row = get_global_id(1);
+  const float u = column * cosine - row * sine, v = column * sine + row * cosine;
+  const int x = floor(u), y = floor(v);
+  out[row * side + column] = mix(mix(pixel(in, side, x, y), pixel(in, side, x + 1, y), u - x),
+                                 mix(pixel(in, side, x, y + 1), pixel(in, side, x + 1, y + 1), u - x), v - y);
+}
+
+kernel void forces(global float4* out, global const float4* positions, global const int* neighbors, int count) {
+  const int me = get_global_id(0), n = get_global_size(0);
+  float4 force = 0;
+  for (int i = 0; i < count; ++i) {
+    const float4 away = positions[me] - positions[neighbors[i * n + me]];
+    const float nearness = 1 / (dot(away, away) + 0.01f);
+    force += away * nearness * nearness;
+  }
+  out[me] = force;
+}

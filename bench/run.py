@@ -2,6 +2,8 @@
 """Times clsan against the bare driver, and against any other layer or wrapper, in one interleaved run.
 
 The driver is the first that the environment selects. `noise` is a layer that only passes calls on.
+All but the sections on calls run on one core: where the scheduler puts a driver's threads can change a time
+severalfold.
 """
 
 import argparse
@@ -176,10 +178,13 @@ def main() -> None:
     args = parser.parse_args()
 
     variants = variants_of(args)
+    cores = os.sched_getaffinity(0)
     for section in args.sections:
+        os.sched_setaffinity(0, cores if section in ("call", "crowd") else {max(cores)})
         samples: dict[str, dict[str, list[float]]] = {variant.name: defaultdict(list) for variant in variants}
         for round_number in range(args.rounds):
-            for variant in variants:
+            first = round_number % len(variants)
+            for variant in variants[first:] + variants[:first]:
                 if variant.only and round_number:
                     continue
                 for name, value in SECTIONS[section](variant, args, section).items():

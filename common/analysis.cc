@@ -28,7 +28,7 @@ namespace clsan {
 
 CLSAN_RECORD(SourcePlace, file, line, column, length, text)
 CLSAN_RECORD(Instruction, op, type.bits, type.is_signed, a, b, c, value)
-CLSAN_RECORD(LoopSummary, end, modified, scales)
+CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
              readable, writable)
@@ -41,7 +41,7 @@ CLSAN_RECORD(PrintfFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(Analysis, failure, unknown_macros, files, units, kernels, sites, objects, printf_findings,
              has_mutable_globals)
 CLSAN_RECORD(AnalysisRequest, source, options, headers, macros, address_bits, units)
-CLSAN_RECORD(TwinRequest, units, kernels, sites, deep)
+CLSAN_RECORD(TwinRequest, units, kernels, sites, deep, plain_extents)
 CLSAN_RECORD(TwinSource, failure, units)
 
 template <class Message>

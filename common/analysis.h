@@ -131,6 +131,7 @@ struct TwinRequest {
   std::vector<std::string> kernels;
   std::vector<uint32_t> sites;  // Those to check, ascending.
   bool deep = false;            // Also races, barrier divergence and uninitialized reads.
+  bool plain_extents = false;   // Whether every pointer argument's extent IsPlain.
 };
 
 struct TwinSource {

@@ -77,6 +77,7 @@ struct LoopSummary {
   uint32_t end = 0;                // The index of its kLoopEnd.
   std::vector<uint32_t> modified;  // The variables that it carries from one pass to the next.
   bool scales = false;             // Whether it multiplies or divides one of them.
+  bool is_read_later = false;      // Whether one of them matters after it.
 };
 
 struct SummaryProgram {

@@ -29,6 +29,13 @@ struct TwinExtent {
 };
 inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63;
 
+// Nearly all extents are plain, and a twin that may assume so is faster.
+inline constexpr uint64_t kMaxPlainSize = INT32_MAX;
+inline bool IsPlain(const Parameter& pointer, const TwinExtent& extent, bool may_be_written) {
+  const uint64_t size = may_be_written && pointer.writable ? extent.size : extent.size & ~kExtentReadOnly;
+  return extent.before == 0 && size <= kMaxPlainSize && size % pointer.alignment == 0;
+}
+
 constexpr bool HasExtent(ParameterKind kind) {
   return kind != ParameterKind::kValue && kind != ParameterKind::kPipe && kind != ParameterKind::kQueue;
 }

@@ -128,6 +128,12 @@ SummaryProgram Slice(const SummaryProgram& whole) {
     slice.code.push_back(instruction);
   }
   slice.variable_count = new_variable.size();
+  std::vector<size_t> last_read(slice.variable_count);
+  for (size_t i = 0; i < slice.code.size(); ++i) {
+    if (slice.code[i].op == Op::kGet) last_read[slice.code[i].value] = i;
+  }
+  for (LoopSummary& loop : slice.loops)
+    loop.is_read_later = llvm::any_of(loop.modified, [&](uint32_t own) { return last_read[own] > loop.end; });
   return slice;
 }
 

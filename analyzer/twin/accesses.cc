@@ -10,8 +10,8 @@ std::string Rewriter::Check::Name(std::string_view role) const {
 }
 
 std::string Rewriter::Check::Fits() const {
-  return fmt::format("__clsan_fits({}, {}, {}, {}, {})", bounds, address, site.size, site.alignment,
-                     site.writes);
+  return fmt::format("CLSAN_LIKELY(__clsan_fits({}, {}, {}, {}, {}))", bounds, address, site.size,
+                     std::countr_zero(site.alignment), site.writes);
 }
 
 Rewriter::Check Rewriter::Begin(uint32_t site, const std::string& pointer_type, const std::string& pointer,
@@ -32,15 +32,28 @@ Rewriter::Check Rewriter::Begin(uint32_t site, const std::string& pointer_type, 
   return check;
 }
 
-std::string Rewriter::Salvage(const Check& check, const std::string& copy, bool stores) {
+std::string Rewriter::Check::DeclareCopy(const std::string& type) const {
+  return fmt::format("union {{ ulong words[{}]; {} value; }} {};", (site.size + 7) / 8, type, Name("copy"));
+}
+
+// Moves what it can of an access that does not fit between memory and the check's copy.
+std::string Rewriter::Salvage(const Check& check, bool stores) {
   const Site& site = check.site;
   plan_.salvaged_spaces.insert(site.space);
   const uint32_t shape = site.lane_size << 16 | std::min(site.alignment, 1U << 13) << 2 |
                          uint32_t{stores} << 1 | uint32_t{site.writes};
-  return fmt::format(
-      "__clsan_salvage{}(__clsan, {}, {}, {}, ({} uchar*){}, (__private uchar*)&{}, {}, {:#x});",
-      static_cast<int>(site.space), check.counter, check.bounds, check.address, Keyword(site.space),
-      check.pointer, copy, site.size, shape);
+  return fmt::format("__clsan_salvage{}(__clsan, {}, {}, {}, ({} uchar*){}, {}.words, {}, {:#x});",
+                     static_cast<int>(site.space), check.counter, check.bounds, check.address,
+                     Keyword(site.space), check.pointer, check.Name("copy"), site.size, shape);
+}
+
+// Stores the check's value, or only its `lanes`.
+std::string Rewriter::Store(const Check& check, const std::string& type, const std::string& lanes,
+                            const Lvalue* lvalue) {
+  const std::string value = check.Name("value");
+  return fmt::format("if ({0}) {1}(*{2}){3} = {4}{3}; else {{ {5} {6}.value = {4}; {7} }}", check.Fits(),
+                     Watch(check, value, lvalue), check.pointer, lanes, value, check.DeclareCopy(type),
+                     check.Name("copy"), Salvage(check, true));
 }
 
 // In a deep twin, what notes an access in the shadow memory: an expression and a comma. `stored` names
@@ -112,10 +125,9 @@ std::string Rewriter::RewriteAccess(const Expr& access, uint32_t site) {
             fmt::format("{}({})", lvalue.whole_is_pointer ? "" : "&", Text(lvalue.whole)), bounds);
   const std::string selector = Selector(expr, lvalue.whole);
   const std::string value = check.Name("value");
-  const std::string copy = check.Name("copy");
-  const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {}; {} {}; }})", check.Fits(),
+  const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {} {}.value; }})", check.Fits(),
                                        check.site.writes ? "" : Watch(check, "", &lvalue), check.pointer,
-                                       type, copy, Salvage(check, copy, false), copy);
+                                       check.DeclareCopy(type), Salvage(check, false), check.Name("copy"));
   if (!check.site.writes) {
     // The conditional promotes a narrow type, which would choose another overload of a built-in.
     const std::string narrowing = context().isPromotableIntegerType(lvalue.type) ? "(" + type + ")" : "";
@@ -123,10 +135,7 @@ std::string Rewriter::RewriteAccess(const Expr& access, uint32_t site) {
   }
 
   // Other work-items may own the other lanes, so only those selected are stored.
-  const std::string stored = lvalue.lanes.empty() ? "" : selector;
-  const std::string store = fmt::format("if ({}) {}(*{}){} = {}{}; else {{ {} {} = {}; {} }}", check.Fits(),
-                                        Watch(check, value, &lvalue), check.pointer, stored, value, stored,
-                                        type, copy, value, Salvage(check, copy, true));
+  const std::string store = Store(check, type, lvalue.lanes.empty() ? "" : selector, &lvalue);
   const auto* binary = dyn_cast<clang::BinaryOperator>(&access);
   if (!check.site.reads && !lvalue.selects) {
     return fmt::format("({{ {}{} {} = {}; {} {} {}; }})", alias, type, value, Operand(*binary), check.Setup(),

@@ -34,21 +34,22 @@ std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& b
   const unsigned index = call.getNumArgs() - 1;
   const Check check = BeginArgument(call, index, fmt::format(" + __clsan_offset * {}", builtin.stride));
   const std::string offset = fmt::format("size_t __clsan_offset = ({});", Text(call.getArg(index - 1)));
-  const std::string copy = check.Name("copy");
-  const std::string declare_copy =
-      fmt::format("ulong {}[{}] __attribute__((aligned(32)));", copy, check.site.size / 8 + 1);
-  const std::string in_copy =
-      fmt::format("(__private {}*){}", spell_(call.getArg(index)->getType()->getPointeeType()), copy);
+  // As wide as the widest alignment that a vloada may assume. No variable may be a half.
+  const std::string declare_copy = check.DeclareCopy(check.site.alignment > 16  ? "ulong4"
+                                                     : check.site.alignment > 8 ? "ulong2"
+                                                                                : "ulong");
+  const std::string in_copy = fmt::format(
+      "(__private {}*)&{}", spell_(call.getArg(index)->getType()->getPointeeType()), check.Name("copy"));
   if (builtin.kind == Builtin::kVectorLoad) {
     return fmt::format("({{ {} {} {} ? ({}{}) : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(),
                        Watch(check, ""), CallText(builtin, {"0", check.pointer}), declare_copy,
-                       Salvage(check, copy, false), CallText(builtin, {"0", in_copy}));
+                       Salvage(check, false), CallText(builtin, {"0", in_copy}));
   }
   const std::string value = check.Name("value");
   return fmt::format("({{ {} {} = ({}); {} {} if ({}) {}{}; else {{ {} {}; {} }} }})",
                      spell_(call.getArg(0)->getType()), value, Text(call.getArg(0)), offset, check.Setup(),
                      check.Fits(), Watch(check, value), CallText(builtin, {value, "0", check.pointer}),
-                     declare_copy, CallText(builtin, {value, "0", in_copy}), Salvage(check, copy, true));
+                     declare_copy, CallText(builtin, {value, "0", in_copy}), Salvage(check, true));
 }
 
 std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin) {
@@ -82,11 +83,9 @@ std::string Rewriter::RewriteResultPointer(const CallExpr& call, const Builtin& 
   std::vector<std::string> arguments(index);
   for (unsigned i = 0; i < index; ++i) arguments[i] = Text(call.getArg(i));
   arguments.push_back("&" + value);
-  return fmt::format(
-      "({{ {0} {1}; {2} {3} = {4}; {5} if ({6}) {10}*{7} = {1}; else {{ {0} {8} = {1}; {9} }} {3}; }})",
-      spell_(call.getArg(index)->getType()->getPointeeType()), value, spell_(call.getType()),
-      check.Name("result"), CallText(builtin, arguments), check.Setup(), check.Fits(), check.pointer,
-      check.Name("copy"), Salvage(check, check.Name("copy"), true), Watch(check, value));
+  const std::string type = spell_(call.getArg(index)->getType()->getPointeeType());
+  return fmt::format("({{ {0} {1}; {2} {3} = {4}; {5} {6} {3}; }})", type, value, spell_(call.getType()),
+                     check.Name("result"), CallText(builtin, arguments), check.Setup(), Store(check, type));
 }
 
 // Every work-item shortens the copy alike, so it stays uniform.

@@ -186,7 +186,7 @@ CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global u
   const bool has_definedness = in_group ? __clsan->launch_flags & CLSAN_FINDS_UNDEFINED : defined != 0;
   const bool races = cells && (__clsan->launch_flags & CLSAN_FINDS_RACES) && !(how & CLSAN_SOME_LANE);
   if (has_definedness && (how & CLSAN_READS) && __clsan_is_undefined(cells, defined, shift, offset, bytes, how)) {
-    __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + CLSAN_UNDEFINED, object, offset, bytes);
+    __clsan_report(__clsan, counter + CLSAN_UNDEFINED, object, offset, bytes);
   }
   if (has_definedness && (how & CLSAN_WRITES) && (!in_group || !races || (how & CLSAN_ATOMIC))) __clsan_mark_defined(cells, defined, shift, offset, bytes);
   if (!races) return;
@@ -197,12 +197,12 @@ CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global u
   for (size_t cell = offset >> shift; cell << shift < offset + bytes; ++cell) {
     worst = __clsan_race(__clsan, worst, cells + cell * CLSAN_CELL_WORDS, tag, how, fenced);
   }
-  if (worst.kind) __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + worst.kind, object, offset, worst.tag);
+  if (worst.kind) __clsan_report(__clsan, counter + worst.kind, object, offset, worst.tag);
 }
 
 // One copy for plain reads and one for the rest keep a twin small enough to build quickly.
 #define CLSAN_WATCHER(name, how_known)                                                                                              \
-  CLSAN_COLD void name(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint layout,    \
+  CLSAN_STATIC __attribute__((noinline)) void name(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint layout,    \
                        uint object, size_t offset, uint bytes, uint how, ulong hash) {                                              \
     __clsan_watch_body(__clsan, counter, cells, defined, layout & 3, layout >> 2, object, offset, bytes, how_known, hash);          \
   }

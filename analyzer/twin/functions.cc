@@ -2,6 +2,7 @@
 #include <clang/AST/TypeLoc.h>
 #include <fmt/format.h>
 
+#include "analyzer/passes.h"
 #include "analyzer/twin/rewriter.h"
 
 namespace clsan {
@@ -56,6 +57,7 @@ std::string Rewriter::EntryPrologue() const {
 
 std::string Rewriter::Body(const Function& function, bool as_entry) {
   function_ = &function;
+  is_entry_ = as_entry;
   const FunctionDecl& declaration = *function.declaration;
   Edits edits;
   Collect(declaration.getBody(), edits);
@@ -72,8 +74,8 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
     } else if (as_entry) {
       if (!parameter->getIdentifier()) continue;
       const Space space = SpaceOf(type->getPointeeType());
-      bounds = fmt::format("__clsan_argument({}, {}, {})", AddressOf(parameter->getNameAsString(), space),
-                           bounds, index);
+      bounds = fmt::format("__clsan_argument({}, {}, {}, {})", AddressOf(parameter->getNameAsString(), space),
+                           bounds, index, DescribeParameters(function)[index].alignment);
       if (plan_.request.deep && space == Space::kLocal)
         bounds = fmt::format("__clsan_in_group(__clsan, {}, __clsan_place{}.x >> 2)", bounds, index);
       if (plan_.request.deep && space == Space::kGlobal)
@@ -99,7 +101,8 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
   }
   // A kernel's local variables must stay in its outermost block.
   const Span body = source_.SpanOf(declaration.getBody());
-  return "{" + prologue + setup + Apply({body.begin + 1, body.end - 1}, std::move(edits)) + "}";
+  return "{" + prologue + setup + Apply({body.begin + 1, body.end - 1}, std::move(edits)) +
+         (as_entry ? " __clsan_end(__clsan); }" : "}");
 }
 
 void Rewriter::RewriteDeclaration(const FunctionDecl& declaration, Edits& edits) {

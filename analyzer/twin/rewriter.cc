@@ -87,6 +87,11 @@ void Rewriter::CollectInside(const Stmt* stmt, Edits& edits) {
     edits.push_back({source_.SpanOf(exit->getRetValue()), Tracked(exit->getRetValue(), "__clsan->returned")});
     return;
   }
+  if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt); exit && is_entry_ && plan_.notes) {
+    const std::string last = exit->getRetValue() ? Text(exit->getRetValue()) + ", " : "";
+    edits.push_back({source_.SpanOf(exit), "return " + last + "__clsan_end(__clsan)"});
+    return;
+  }
   GuardLoop(stmt, edits);
   for (const Stmt* child : RunningChildren(stmt)) {
     Collect(child, edits);

@@ -27,6 +27,7 @@ struct TwinPlan {
   LoopAnalysis loops;
   std::optional<DivergenceAnalysis> divergence;  // In a deep twin whose groups may split.
   bool uses_sub_groups = false;
+  size_t notes = 0;  // How many faults a work-item can keep until it ends.
 
   std::set<Space> lost_spaces;  // Those in which some pointer loses its origin.
   std::set<Space> salvaged_spaces;
@@ -57,6 +58,7 @@ class Rewriter {
 
     std::string Setup() const { return declare + " " + evaluate; }
     std::string Fits() const;
+    std::string DeclareCopy(const std::string& type) const;
     std::string Name(std::string_view role) const;
   };
 
@@ -94,7 +96,9 @@ class Rewriter {
   // accesses.cc
   Check Begin(uint32_t site, const std::string& pointer_type, const std::string& pointer,
               const std::string& bounds);
-  std::string Salvage(const Check& check, const std::string& copy, bool stores);
+  std::string Salvage(const Check& check, bool stores);
+  std::string Store(const Check& check, const std::string& type, const std::string& lanes = "",
+                    const Lvalue* lvalue = nullptr);
   std::string Watch(const Check& check, const std::string& stored, const Lvalue* lvalue = nullptr);
   std::string Selector(const Expr* lvalue, const Expr* whole);
   std::string RewriteAccess(const Expr& access, uint32_t site);
@@ -125,6 +129,7 @@ class Rewriter {
   const SourceUnit& source_;
   TypeSpeller spell_;
   const Function* function_ = nullptr;
+  bool is_entry_ = false;
   // The bounds of pointer variables, and of expressions whose bounds only their evaluation reveals.
   llvm::DenseMap<const void*, std::string> bounds_variables_;
   llvm::DenseMap<const Function*, std::set<std::string>> declared_bounds_;

@@ -8,7 +8,8 @@
 #endif
 #define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
 // Cold functions take values, never the state, so that the state can stay in registers.
-#define CLSAN_COLD CLSAN_STATIC __attribute__((noinline))
+#define CLSAN_COLD CLSAN_STATIC __attribute__((noinline, cold))
+// A compiler drops this hint unless it is in the same function as the branch.
 #define CLSAN_LIKELY(condition) __builtin_expect((condition), 1)
 
 // After a suppressed access, a loop that depends on data gets this many more passes.
@@ -29,8 +30,16 @@ typedef struct {
 #endif
 } __clsan_bounds;
 
+// A work-item's first fault at a site, kept until it ends.
+typedef struct {
+  ulong offset;
+  uint object, bytes;
+} __clsan_note;
+
 typedef struct {
   __clsan_log log;
+  __clsan_note notes[CLSAN_NOTES + !CLSAN_NOTES];
+  uint noted;  // A bit for each note that is in use, and CLSAN_NOTED_CUT.
   ulong item, group_size;
   ulong reported;  // A bit for each counter, modulo 64, that this work-item has added to.
   uint launch_flags, faults, spins;
@@ -57,7 +66,9 @@ CLSAN_HOT __clsan_bounds __clsan_object(size_t base, size_t size, uint object) {
 #define CLSAN_LOST __clsan_object(0, 0, CLSAN_LOST_OBJECT)
 #define CLSAN_ANYWHERE __clsan_object(0, ~(size_t)0, CLSAN_NULL_OBJECT)
 
-CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index) {
+CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index, uint alignment) {
+  // From this a compiler can see that `p[i]` is aligned, is never partly valid, and needs one comparison of `i`.
+  if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.y & (CLSAN_MAX_PLAIN_SIZE + 1 - alignment), index);
   const size_t size = extent.y & ~CLSAN_READ_ONLY;
   __clsan_bounds bounds = {pointer - extent.x, size, extent.y & CLSAN_READ_ONLY ? 0 : size, index};
   return bounds;
@@ -99,9 +110,30 @@ CLSAN_COLD void __clsan_flag(__clsan_log log, uint flag) {
   if (!(log[1] & flag)) atomic_or(log + 1, flag);
 }
 
-CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offset, ulong bytes) {
+CLSAN_HOT void __clsan_report(CLSAN_STATE, uint counter, uint object, ulong offset, ulong bytes) {
   __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter, object, offset, bytes);
+}
+
+// For an access that is suppressed as a whole. Even a call that never happens slows a loop down, so a twin with few
+// sites has a note for each.
+CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offset, uint bytes) {
   ++__clsan->faults;
+  const uint site = counter / CLSAN_KINDS;
+  if (site >= CLSAN_NOTES) return __clsan_report(__clsan, counter, object, offset, bytes);
+  const __clsan_note note = {offset, object, bytes};
+  if (!(__clsan->noted >> site & 1)) __clsan->notes[site] = note;
+  __clsan->noted |= 1u << site;
+}
+
+#define CLSAN_NOTED_CUT (1u << CLSAN_NOTES)
+CLSAN_HOT void __clsan_end(CLSAN_STATE) {
+  if (!CLSAN_NOTES || CLSAN_LIKELY(!__clsan->noted)) return;
+#pragma unroll
+  for (uint site = 0; site < CLSAN_NOTES; ++site) {
+    const __clsan_note note = __clsan->notes[site];
+    if (__clsan->noted >> site & 1) __clsan_report(__clsan, site * CLSAN_KINDS, note.object, note.offset, note.bytes);
+  }
+  if (__clsan->noted & CLSAN_NOTED_CUT) __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
 }
 
 // Memory
@@ -110,9 +142,12 @@ CLSAN_HOT bool __clsan_inside(size_t offset, size_t bytes, size_t size) {
   return offset < (size >= bytes ? size - bytes + 1 : 0);
 }
 
-CLSAN_HOT bool __clsan_fits(__clsan_bounds bounds, size_t address, size_t bytes, uint alignment, bool writes) {
-  const size_t offset = address - bounds.base;
-  return CLSAN_LIKELY(__clsan_inside(offset, bytes, writes ? bounds.writable : bounds.size) & !(offset & (alignment - 1)));
+CLSAN_HOT bool __clsan_fits(__clsan_bounds bounds, size_t address, size_t bytes, uint alignment_bits, bool writes) {
+  const ptrdiff_t offset = address - bounds.base;
+  const uint alignment = 1u << alignment_bits;
+  const size_t size = writes ? bounds.writable : bounds.size;
+  const size_t places = bytes == alignment ? size / alignment : size >= bytes ? (size - bytes) / alignment + 1 : 0;
+  return ((size_t)(offset >> alignment_bits) < places) & !(offset & (alignment - 1));
 }
 
 // Only a load of a vector can be partly right.
@@ -122,34 +157,59 @@ CLSAN_HOT uint __clsan_kind(size_t offset, size_t size, uint bytes, uint alignme
   return some ? CLSAN_PARTIAL : CLSAN_OUTSIDE;
 }
 
-// What is left of an access that does not fit: reports it, and moves its valid lanes byte by byte
-// between memory and `copy`. `shape` is lane size << 16 | alignment << 2 | stores now << 1 | site writes.
-#define CLSAN_SALVAGE(name, space, store_byte)                                                                   \
-  CLSAN_COLD ulong name##_cold(CLSAN_REPORTER, uint counter, uint object, size_t offset, size_t size,           \
-                               space uchar* memory, __private uchar* copy, uint bytes, uint shape) {            \
-    const uint lane = shape >> 16 ? shape >> 16 : bytes;                                                        \
-    for (uint i = 0; i < bytes; ++i) {                                                                          \
-      const bool valid = __clsan_inside(offset + i / lane * lane, lane, size);                                  \
-      if (!(shape & 2)) copy[i] = valid ? memory[i] : 0;                                                        \
-      else if (valid) store_byte;                                                                               \
-    }                                                                                                           \
-    counter += __clsan_kind(offset, size, bytes, shape >> 2 & 0x3fff, lane, shape & 1);                         \
-    return __clsan_record(log, item, group_size, reported, counter, object, offset, bytes);                     \
-  }                                                                                                             \
-  CLSAN_HOT void name(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, space uchar* memory,    \
-                      __private uchar* copy, uint bytes, uint shape) {                                          \
-    const size_t offset = address - bounds.base;                                                                \
-    __clsan->reported = name##_cold(CLSAN_REPORTER_OF(__clsan), counter, bounds.object, offset, bounds.size,    \
-                                    memory, copy, bytes, shape);                                                \
-    const uint needed = shape >> 16 && !(shape & 1) ? shape >> 16 : bytes;                                      \
-    __clsan->faults += !__clsan_inside(offset, needed, bounds.size);                                            \
+// Whether an access that does not fit is sure to have no valid lane. A compiler can often tell, and drops the salvage.
+CLSAN_HOT bool __clsan_is_hopeless(__clsan_bounds bounds, size_t offset, uint bytes, uint shape) {
+  const uint alignment = shape >> 2 & 0x3fff;
+  if (offset % alignment || (shape & 1 && bounds.writable != bounds.size)) return false;
+  return !(shape >> 16) || (bytes == alignment && bounds.size % alignment == 0);
+}
+
+// What is left of an access that does not fit: reports it, and moves its valid lanes byte by byte between memory
+// and `words`. `shape` is lane size << 16 | alignment << 2 | stores now << 1 | site writes. The cold part takes one
+// word at a time, by value: an address would keep the value out of registers on the hot path too.
+#define CLSAN_SALVAGE(name, space, store_byte)                                                                     \
+  CLSAN_COLD ulong4 name##_cold(CLSAN_REPORTER, uint counter, uint object, size_t offset, size_t size,            \
+                                space uchar* memory, ulong word, uint first, uint bytes, uint shape) {            \
+    const uint lane = shape >> 16 ? shape >> 16 : bytes;                                                          \
+    for (uint i = first; i < bytes && i < first + 8; ++i) {                                                       \
+      if (!__clsan_inside(offset + i / lane * lane, lane, size)) continue;                                        \
+      if (shape & 2) store_byte;                                                                                  \
+      else word |= (ulong)memory[i] << CLSAN_BYTE_AT(i);                                                          \
+    }                                                                                                             \
+    if (first) return (ulong4)(word, reported, 0, 0);                                                             \
+    counter += __clsan_kind(offset, size, bytes, shape >> 2 & 0x3fff, lane, shape & 1);                           \
+    return (ulong4)(word, __clsan_record(log, item, group_size, reported, counter, object, offset, bytes),        \
+                    !__clsan_inside(offset, shape & 1 ? bytes : lane, size), 0);                                  \
+  }                                                                                                               \
+  CLSAN_HOT void name(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, space uchar* memory,      \
+                      __private ulong* words, uint bytes, uint shape) {                                           \
+    if (CLSAN_NOTES && __clsan_is_hopeless(bounds, address - bounds.base, bytes, shape)) {                        \
+      for (uint i = 0; i * 8 < bytes; ++i) words[i] = 0;                                                          \
+      return __clsan_fault(__clsan, counter, bounds.object, address - bounds.base, bytes);                        \
+    }                                                                                                             \
+    for (uint i = 0; i * 8 < bytes; ++i) {                                                                        \
+      const ulong4 left = name##_cold(CLSAN_REPORTER_OF(__clsan), counter, bounds.object, address - bounds.base,  \
+                                      bounds.size, memory, shape & 2 ? words[i] : 0, i * 8, bytes, shape);        \
+      words[i] = left.x;                                                                                          \
+      __clsan->reported = left.y;                                                                                 \
+      __clsan->faults += left.z;                                                                                  \
+    }                                                                                                             \
   }
+#ifdef __ENDIAN_LITTLE__
+#define CLSAN_BYTE_AT(i) (i % 8 * 8)
+#else
+#define CLSAN_BYTE_AT(i) (56 - i % 8 * 8)
+#endif
 
 // Says whether an atomic that does not fit can run all the same.
 CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes) {
   const size_t offset = address - bounds.base;
+  if (CLSAN_NOTES && __clsan_is_hopeless(bounds, offset, bytes, bytes << 2 | 1)) {
+    __clsan_fault(__clsan, counter, bounds.object, offset, bytes);
+    return false;
+  }
   const uint kind = __clsan_kind(offset, bounds.size, bytes, bytes, bytes, true);
-  __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + kind, bounds.object, offset, bytes);
+  __clsan_report(__clsan, counter + kind, bounds.object, offset, bytes);
   __clsan->faults += kind != CLSAN_READ_ONLY_WRITE;
   return kind == CLSAN_READ_ONLY_WRITE;
 }
@@ -163,7 +223,8 @@ CLSAN_HOT size_t __clsan_room(CLSAN_STATE, uint counter, __clsan_bounds bounds, 
   if (__clsan_inside(offset, element, bounds.size)) room = stride ? (bounds.size - offset - element) / element / stride + 1 : count;
   if (count == 0 || CLSAN_LIKELY(count <= room && aligned && (!writes || bounds.writable))) return count;
   const uint kind = count > room ? CLSAN_OUTSIDE : aligned ? CLSAN_READ_ONLY_WRITE : CLSAN_MISALIGNED;
-  __clsan_fault(__clsan, counter + kind, bounds.object, offset, ((count - 1) * stride + 1) * element);
+  __clsan_report(__clsan, counter + kind, bounds.object, offset, ((count - 1) * stride + 1) * element);
+  ++__clsan->faults;
   return !aligned ? 0 : count < room ? count : room;
 }
 
@@ -197,9 +258,7 @@ CLSAN_HOT __clsan_bounds __clsan_settle(CLSAN_STATE, __clsan_guess best, bool ma
 // Images
 
 CLSAN_HOT bool __clsan_pixel(CLSAN_STATE, uint counter, __clsan_bounds image, uint pixel_class, bool inside, int x, int y, int z) {
-  if (!CLSAN_LIKELY(image.base & pixel_class)) {
-    __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter + CLSAN_MISALIGNED, image.object, 0, 0);
-  }
+  if (!CLSAN_LIKELY(image.base & pixel_class)) __clsan_report(__clsan, counter + CLSAN_MISALIGNED, image.object, 0, 0);
   if (CLSAN_LIKELY(inside)) return true;
   __clsan_fault(__clsan, counter, image.object, (uint)x | (ulong)y << 32, z);
   return false;
@@ -213,11 +272,12 @@ CLSAN_HOT int __clsan_texel(float coordinate, int size, size_t sampler) {
 
 // Loops, which may never end on the zeros that suppressed loads give
 
-CLSAN_HOT bool __clsan_spent(CLSAN_STATE) { return __clsan->faults && ++__clsan->spins > CLSAN_MAX_SPINS; }
+CLSAN_HOT bool __clsan_spent(CLSAN_STATE) { return !CLSAN_LIKELY(!__clsan->faults) && ++__clsan->spins > CLSAN_MAX_SPINS; }
 
 CLSAN_HOT bool __clsan_cut(CLSAN_STATE, bool over) {
   if (CLSAN_LIKELY(!over)) return false;
-  __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
+  if (CLSAN_NOTES) __clsan->noted |= CLSAN_NOTED_CUT;
+  else __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
   return true;
 }
 #define CLSAN_CUT_SEARCH __clsan_cut(__clsan, __clsan_spent(__clsan))

@@ -25,6 +25,7 @@ std::string Constants(const TwinPlan& plan) {
   const LogLayout layout(plan.request.sites.size(), plan.request.deep);
   const std::pair<const char*, uint64_t> constants[] = {
       {"OBJECTS", std::max<size_t>(plan.slots.size(), 1)},
+      {"NOTES", plan.notes},
       {"COUNTERS", layout.counters},
       {"COUNTERS_AT", layout.counters_offset() / sizeof(uint32_t)},
       {"RECORDS", layout.records},
@@ -33,6 +34,8 @@ std::string Constants(const TwinPlan& plan) {
       {"LOST_OBJECT", kLostObject},
       {"NEAREST", kObjectIsNearest},
       {"READ_ONLY", kExtentReadOnly},
+      {"PLAIN_EXTENTS", plan.request.plain_extents},
+      {"MAX_PLAIN_SIZE", kMaxPlainSize},
       {"FOREIGN_POINTERS", kLaunchHasForeignPointers},
       {"OUTSIDE", kFaultOutside},
       {"PARTIAL", kFaultPartial},
@@ -96,7 +99,7 @@ std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
     if (plan.MayBeLost(space)) text += Finder(plan, space);
     if (!plan.salvaged_spaces.contains(space)) continue;
     text += fmt::format("CLSAN_SALVAGE(__clsan_salvage{}, {}, {})\n", static_cast<int>(space), Keyword(space),
-                        space == Space::kConstant ? "(void)0" : "memory[i] = copy[i]");
+                        space == Space::kConstant ? "(void)0" : "memory[i] = word >> CLSAN_BYTE_AT(i)");
   }
   return text;
 }
@@ -111,6 +114,8 @@ TwinPlan::TwinPlan(const Program& linked, const TwinRequest& wanted)
       loops(linked, reachable, wanted.sites) {
   for (const Function* function : reachable)
     called.insert(function->callees.begin(), function->callees.end());
+  constexpr size_t kMaxNotes = 16;
+  if (request.plain_extents && request.sites.size() <= kMaxNotes) notes = request.sites.size();
   if (!request.deep) return;
   divergence.emplace(program, reachable);
   if (!divergence->has_regions()) divergence.reset();

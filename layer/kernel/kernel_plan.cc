@@ -126,13 +126,17 @@ std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Verdict& verdict, Uncheck
   constexpr int kMaxPartialTwins = 2;
   if (analysis_->has_mutable_globals) return WholeTwin(obstacle);
   const std::lock_guard lock(twin_mutex_);
-  if (twin_ && std::ranges::includes(twin_->checks()->sites, verdict.unproved)) return twin_;
+  const bool was_plain = !twin_ || twin_->checks()->plain_extents;
+  if (twin_ && (!was_plain || verdict.has_plain_extents) &&
+      std::ranges::includes(twin_->checks()->sites, verdict.unproved))
+    return twin_;
   if (!twin_obstacle_) {
     std::vector<uint32_t> sites;
     std::ranges::set_union(twin_ ? twin_->checks()->sites : std::vector<uint32_t>(), verdict.unproved,
                            std::back_inserter(sites));
     if (twins_built_++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn) sites = info_.sites;
-    if (auto twin = TwinProgram::Make(build_, {&info_}, {sites}, obstacle)) return twin_ = std::move(twin);
+    const TwinChecks checks{.sites = sites, .plain_extents = was_plain && verdict.has_plain_extents};
+    if (auto twin = TwinProgram::Make(build_, {&info_}, checks, obstacle)) return twin_ = std::move(twin);
     twin_obstacle_ = obstacle;
   }
   obstacle = *twin_obstacle_;

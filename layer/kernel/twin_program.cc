@@ -82,7 +82,7 @@ cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
 
 std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
                                                TwinChecks checks, Unchecked& obstacle) {
-  TwinRequest request{.sites = checks.sites, .deep = checks.deep};
+  TwinRequest request{.sites = checks.sites, .deep = checks.deep, .plain_extents = checks.plain_extents};
   for (const KernelInfo* kernel : kernels) request.kernels.push_back(kernel->name);
   TwinSource source = SourceOf(build, request);
   auto twin = std::make_shared<TwinProgram>();

@@ -14,6 +14,7 @@ class Build;
 struct TwinChecks {
   std::vector<uint32_t> sites;
   bool deep = false;
+  bool plain_extents = false;
 
   LogLayout layout() const { return {sites.size(), deep}; }
 };

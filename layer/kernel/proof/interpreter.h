@@ -38,13 +38,14 @@ class Interpreter {
 
   // How a variable is thought to change from each pass of a loop to the next.
   struct Trend {
-    enum Kind : uint8_t { kSteady, kMonotonic, kAny, kPoisoned };
+    enum Kind : uint8_t { kSteady, kOneSided, kAny, kPoisoned };
     uint32_t variable;
     IntType type;
     Form start;
     Kind kind = kSteady;
-    Int step = 0;  // kSteady: added in each pass. kMonotonic: any multiple of it is.
+    Int step = 0;  // kSteady: added in each pass. kOneSided: some multiple of it has been, in all.
     Form head{};
+    std::optional<Interval> limits;
   };
 
   // interpreter.cc
@@ -70,6 +71,7 @@ class Interpreter {
   std::vector<Trend> GuessTrends(const LoopSummary& loop, State& entry, State& after_one_pass);
   Form AssumeTrends(std::vector<Trend>& trends, State& head, Int most_passes);
   bool Confirm(Trend& trend, State& next);
+  void Limit(Trend& trend, const State& entry, State& next);
 
   // checks.cc
   std::vector<uint32_t> ObjectsOf(const Value& object, State& state);

@@ -31,7 +31,7 @@ std::vector<Interpreter::Trend> Interpreter::GuessTrends(const LoopSummary& loop
       trend.step = change->constant;
     } else {
       const Interval bounds = after_one_pass.knowledge.Bounds(*change);
-      trend.kind = bounds.low >= 0 || bounds.high <= 0 ? Trend::kMonotonic : Trend::kAny;
+      trend.kind = bounds.low >= 0 || bounds.high <= 0 ? Trend::kOneSided : Trend::kAny;
       trend.step = Gcd(change->Stride(), change->constant) * (bounds.low >= 0 ? 1 : -1);
     }
   }
@@ -44,14 +44,15 @@ Form Interpreter::AssumeTrends(std::vector<Trend>& trends, State& head, Int most
   for (Trend& trend : trends) {
     const Interval range = RangeOf(trend.type);
     const auto moved =
-        trend.kind > Trend::kMonotonic
+        trend.kind > Trend::kOneSided
             ? std::nullopt
             : Form::Combine(1, trend.start, trend.step,
                             trend.kind == Trend::kSteady ? passes : world_.Fresh({0, UINT64_MAX}));
     if (!moved) trend.kind = std::max(trend.kind, Trend::kAny);
     trend.head = moved ? *moved : world_.Fresh(range);
-    head.knowledge.Assume(trend.head.Plus(-range.high));
-    head.knowledge.Assume(trend.head.Negated().Plus(range.low));
+    const Interval limits = trend.limits.value_or(range);
+    head.knowledge.Assume(trend.head.Plus(-limits.high));
+    head.knowledge.Assume(trend.head.Negated().Plus(limits.low));
     head.variables[trend.variable] = Store({trend.head, trend.type, true, trend.kind == Trend::kPoisoned});
   }
   return passes;
@@ -67,20 +68,31 @@ bool Interpreter::Confirm(Trend& trend, State& next) {
     return !poisoned;
   }
   // Poison may only be the fruit of another variable's wrong trend, so it is not final yet.
-  const auto change =
-      id < 0 || poisoned ? std::nullopt : Form::Combine(1, MathIn(next).Exact(values_[id]), -1, trend.head);
+  const auto value = id < 0 || poisoned ? std::nullopt : std::optional(MathIn(next).Exact(values_[id]));
+  if (value && trend.kind == Trend::kSteady && *value == trend.head.Plus(trend.step)) return true;
+  const auto change = value ? Form::Combine(1, *value, -1, trend.start) : std::nullopt;
   if (!change) {
     trend.kind = Trend::kAny;
     return false;
   }
-  if (trend.kind == Trend::kSteady && *change == trend.step) return true;
   const bool rises = trend.step >= 0 && next.knowledge.ProvesAtMost(change->Negated(), 0);
   const bool falls = !rises && trend.step <= 0 && next.knowledge.ProvesAtMost(*change, 0);
   const Int step = Gcd(Gcd(change->Stride(), change->constant), trend.step) * (rises ? 1 : -1);
-  if (trend.kind == Trend::kMonotonic && (rises || falls) && step == trend.step) return true;
-  trend.kind = rises || falls ? Trend::kMonotonic : Trend::kAny;
+  if (trend.kind == Trend::kOneSided && (rises || falls) && step == trend.step) return true;
+  trend.kind = rises || falls ? Trend::kOneSided : Trend::kAny;
   trend.step = step;
   return false;
+}
+
+// At the head of a pass, a variable has its first value or that at the end of a pass.
+void Interpreter::Limit(Trend& trend, const State& entry, State& next) {
+  const ValueId id = next.variables[trend.variable];
+  if (trend.kind == Trend::kPoisoned || id < 0) return;
+  const Interval first = entry.knowledge.Bounds(trend.start);
+  const Interval later = next.knowledge.Bounds(MathIn(next).Exact(values_[id]));
+  const Interval range = RangeOf(trend.type);
+  trend.limits = {std::max(std::min(first.low, later.low), range.low),
+                  std::min(std::max(first.high, later.high), range.high)};
 }
 
 void Interpreter::Loop(size_t index, Path& path) {
@@ -113,11 +125,13 @@ void Interpreter::Loop(size_t index, Path& path) {
     for (Trend& trend : trends) confirmed &= Confirm(trend, *path);
     if (!confirmed) {
       most_passes = UINT64_MAX;
+      for (Trend& trend : trends) trend.limits.reset();
       continue;
     }
-    // A test at the loop's end bounds the passes only now, which may prove what just failed.
-    if (narrowed || results_.unproved.size() == before.unproved.size()) break;
+    // The loop's tests bound its variables only now, which may prove what just failed, or what follows it.
+    if (narrowed || (results_.unproved.size() == before.unproved.size() && !loop.is_read_later)) break;
     narrowed = true;
+    for (Trend& trend : trends) Limit(trend, entry, *path);
     most_passes = path->knowledge.Bounds(passes).high + 1;
   }
   // Where the loop has one way out, every execution that ends takes it.

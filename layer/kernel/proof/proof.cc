@@ -37,6 +37,12 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
     }
     std::ranges::fill(verdict->uses, any);
   }
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const Parameter& parameter = kernel.parameters[i];
+    if (parameter.is_buffer() || parameter.kind == ParameterKind::kLocal)
+      verdict->has_plain_extents &=
+          IsPlain(parameter, verdict->facts.arguments[i].extent, verdict->uses[i].writes);
+  }
   return verdict;
 }
 

@@ -58,6 +58,7 @@ struct Verdict {
   LaunchFacts facts;
   std::vector<uint32_t> unproved;  // Sites, ascending.
   std::vector<ArgumentUse> uses;
+  bool has_plain_extents = true;
 
  private:
   mutable std::once_flag sampled_;
