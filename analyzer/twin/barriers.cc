@@ -35,10 +35,11 @@ std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const 
       fmt::format("({{ {}{}{}({});{}{} }})", before, yields ? type + " __clsan_yield = " : "", builtin.name,
                   fmt::join(arguments, ", "), after, yields ? " __clsan_yield;" : "");
   const auto counter = plan_.CounterOf(program_.SiteOf(&call, Program::kBarrier));
+  if (!plan_.divergence || !counter) return text;
   // A barrier stays unconditional where it can, since PoCL miscompiles some conditional ones.
   const bool may_be_split =
-      plan_.called.contains(function_) || regions_.size() > 1 || returned_early_ == function_;
-  if (!plan_.divergence || !counter || !may_be_split) return text;
+      plan_.called.contains(function_) || regions_.size() > 1 || plan_.divergence->FollowsReturn(&call);
+  if (!may_be_split) return text;
   return fmt::format("(__clsan->split ? (__clsan_miss_barrier(__clsan, {}), ({})0) : {})", *counter, type,
                      text);
 }
@@ -100,7 +101,6 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
   if (const Stmt* destination = regions_.empty() ? nullptr : divergence.DestinationOf(stmt)) {
     if (source_.SpanOf(destination).begin > source_.SpanOf(regions_.back().first).begin) return false;
     const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
-    if (exit) returned_early_ = function_;
     std::string value;
     if (const Expr* result = exit ? exit->getRetValue() : nullptr) {
       value = fmt::format(

@@ -44,11 +44,18 @@ DivergenceAnalysis::DivergenceAnalysis(const Program& program,
   for (const Function* function : functions) {
     const Stmt* body = function->declaration->getBody();
     unit_ = function->unit;
-    if (barriers_(body) && Visit(body, {nullptr, nullptr, body}, false, true)) regions_.insert(body);
+    if (!barriers_(body) || !Visit(body, {nullptr, nullptr, body}, false, true)) continue;
+    regions_.insert(body);
+    bool has_returned = false;
+    ForEachInside(body, [&](const Stmt* stmt) {
+      has_returned |= JumpOf(stmt) == kReturn;
+      if (has_returned && isa<CallExpr>(stmt)) after_return_.insert(stmt);
+    });
   }
   if (obstacle_.empty()) return;
   regions_.clear();
   voted_.clear();
+  after_return_.clear();
 }
 
 bool DivergenceAnalysis::SkipsBarrier(const Stmt* jump, const Stmt* destination) const {

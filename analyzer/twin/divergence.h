@@ -23,6 +23,8 @@ class DivergenceAnalysis {
   bool IsVoted(const Stmt* condition) const { return voted_.contains(condition); }
   // A barrier that whoever finds a voted condition true is sure to reach, or null.
   const Stmt* BarrierBehind(const Stmt* condition) const { return voted_.lookup(condition); }
+  // Whether a barrier comes after a return, in a function where the group may part ways.
+  bool FollowsReturn(const Stmt* barrier) const { return after_return_.contains(barrier); }
   // The region at whose end a jump arrives: its loop or switch, its loop's body or its function's body.
   const Stmt* DestinationOf(const Stmt* jump) const { return destinations_.lookup(jump); }
 
@@ -39,7 +41,7 @@ class DivergenceAnalysis {
   const Reach barriers_;
   const SourceUnit* unit_ = nullptr;
   std::vector<const Stmt*> open_loops_;
-  llvm::DenseSet<const Stmt*> regions_;
+  llvm::DenseSet<const Stmt*> regions_, after_return_;
   llvm::DenseMap<const Stmt*, const Stmt*> voted_, destinations_;
   std::string obstacle_;
 };

@@ -5,7 +5,6 @@
 namespace clsan {
 
 std::string Rewriter::Run() {
-  returned_early_ = nullptr;
   Edits edits;
   for (const clang::Decl* declaration : context().getTranslationUnitDecl()->decls()) {
     const auto* function = dyn_cast<FunctionDecl>(declaration);

@@ -136,7 +136,6 @@ class Rewriter {
   llvm::DenseSet<const Stmt*> keeping_bounds_;
   // The statements around the current one at whose ends a group comes together again, with their numbers.
   std::vector<std::pair<const Stmt*, size_t>> regions_;
-  const Function* returned_early_ = nullptr;  // The last one in which a return was rewritten.
   size_t region_count_ = 0;
 };
 
