@@ -8,6 +8,7 @@
 #include "layer/kernel/analyzer_client.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/cache.h"
+#include "layer/kernel/macro_probe.h"
 #include "layer/os/files.h"
 #include "layer/report/cl_names.h"
 
@@ -73,6 +74,46 @@ Owned<cl_program> Compile(const Build& build, const TwinSource& source, std::str
   return nullptr;
 }
 
+Owned<cl_program> FromBinary(const Build& build, const std::string& binary) {
+  cl_device_id device = build.device().cl();
+  const size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  Owned<cl_program> program(
+      Next().clCreateProgramWithBinary(build.context(), 1, &device, &size, &bytes, nullptr, nullptr));
+  const std::string& options = build.recipe().options.at(0);
+  if (program &&
+      Next().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS)
+    program.reset();
+  return program;
+}
+
+// Empty if the driver gives none.
+std::string BinaryOf(cl_program program) {
+  const auto sizes = QueryList<size_t>(Next().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+  // Some drivers cannot leave out a device, so a context of several keeps no binaries.
+  if (sizes.size() != 1) return "";
+  std::string binary(sizes[0], '\0');
+  char* bytes = binary.data();
+  const cl_int status = Next().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes,
+                                                static_cast<void*>(&bytes), nullptr);
+  return status == CL_SUCCESS ? binary : "";
+}
+
+// Getting a binary may cost a second compilation, so twins are kept as binaries only where their originals
+// are.
+Owned<cl_program> LoadOrCompile(const Build& build, const TwinSource& source, std::string& failure) {
+  if (!build.is_kept_as_binary() || source.units.size() > 1) return Compile(build, source, failure);
+  const std::string key = CacheKey(
+      "twin-binary", {CompilerIdentity(build.device()), build.recipe().options.at(0), source.units[0]});
+  if (const auto binary = CacheLoad(key)) {
+    if (auto program = FromBinary(build, *binary)) return program;
+  }
+  auto program = Compile(build, source, failure);
+  if (const std::string binary = program ? BinaryOf(program.get()) : ""; !binary.empty())
+    CacheStore(key, binary);
+  return program;
+}
+
 template <class T>
 cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
   return Next().clSetKernelArg(kernel, index, sizeof(T), static_cast<const void*>(&value));
@@ -89,7 +130,7 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
   twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
   if (source.failure.empty()) {
     Dump(kernels[0]->name, source);
-    twin->program_ = Compile(build, source, source.failure);
+    twin->program_ = LoadOrCompile(build, source, source.failure);
   }
   if (twin->program_) return twin;
   obstacle = {"its checked form could not be built: " + source.failure,

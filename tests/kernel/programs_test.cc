@@ -38,16 +38,9 @@ BOUNDARY(Twins, EditedInclude, kKernelBounds, "a[4]") {
 }
 
 BOUNDARY(Twins, BinaryLeadsBackToItsSource, kKernelBounds, "a[*at] = 1") {
-  cl_program original = Build(kGather);
-  size_t size = 0;
-  clGetProgramInfo(original, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
-  std::vector<unsigned char> binary(size);
-  const unsigned char* bytes = binary.data();
-  clGetProgramInfo(original, CL_PROGRAM_BINARIES, sizeof bytes, static_cast<void*>(&bytes), nullptr);
-  EXPECT_EQ(std::string(binary.begin(), binary.end()).find("clsan"), std::string::npos);
-  cl_program loaded = Keep(clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
-  ASSERT_CL(clBuildProgram(loaded, 0, nullptr, "", nullptr, nullptr));
-  Launch(Set(Keep(clCreateKernel(loaded, "k", nullptr)), Buffer(16), BufferOf({bad ? 4 : 3})), {1});
+  const std::string binary = BinaryOf(Build(kGather));
+  EXPECT_EQ(binary.find("clsan"), std::string::npos);
+  Launch(Set(Keep(clCreateKernel(Load(binary), "k", nullptr)), Buffer(16), BufferOf({bad ? 4 : 3})), {1});
 }
 
 BOUNDARY(Twins, CloneKeepsItsArguments, kKernelBounds, "a[4]") {

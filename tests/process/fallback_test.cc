@@ -1,6 +1,7 @@
 // When clsan cannot do its work, the program's result stays and the summary says so.
 #include <fmt/format.h>
 
+#include "layer/os/files.h"
 #include "tests/support/scenario.h"
 
 namespace clsan {
@@ -55,6 +56,22 @@ TEST_F(ProcessFallback, AnalyzerMissingKilledHungOrBabbling) {
 
 TEST_F(ProcessFallback, TwinDoesNotBuild) {
   ExpectUnchecked(Run("Compute", "", kBelow + std::string("no-twins")), "no twins here");
+}
+
+SCENARIO(KeepsItsBinary) {
+  std::string binary = ReadFile("program.bin").value_or("");
+  if (binary.empty()) {
+    binary = BinaryOf(session.Build("kernel void k(global int* a) { a[a[0]] = 1; }"));
+    ReplaceFile("program.bin", binary);
+  }
+  cl_kernel kernel = session.Keep(clCreateKernel(session.Load(binary), "k", nullptr));
+  session.Launch(session.Set(kernel, session.BufferOf({1})), {1});
+}
+
+TEST_F(ProcessFallback, TwinOfAKeptBinaryIsCompiledOnce) {
+  EXPECT_THAT(Run("KeepsItsBinary", "cache=cache").rules(), ElementsAre(kKernelBounds.name));
+  EXPECT_THAT(Run("KeepsItsBinary", "cache=cache", kBelow + std::string("no-twins")).rules(),
+              ElementsAre(kKernelBounds.name));
 }
 
 TEST_F(ProcessFallback, LimitsOnSource) {

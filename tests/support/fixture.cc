@@ -98,6 +98,23 @@ cl_program Session::Build(const std::string& source, const std::string& options)
   return program;
 }
 
+std::string BinaryOf(cl_program program) {
+  size_t size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, static_cast<void*>(&bytes), nullptr);
+  return binary;
+}
+
+cl_program Session::Load(const std::string& binary) {
+  const size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  cl_program program = Keep(clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
+  EXPECT_EQ(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), CL_SUCCESS);
+  return program;
+}
+
 cl_kernel Session::Kernel(const std::string& source, const std::string& options) {
   const size_t start = source.find("kernel void ") + std::strlen("kernel void ");
   return Keep(clCreateKernel(Build(source, options),

@@ -39,6 +39,8 @@ inline constexpr Triple kZero{};
 inline constexpr cl_image_format kRgba8 = {CL_RGBA, CL_UNSIGNED_INT8};
 inline constexpr cl_image_format kRgbaFloat = {CL_RGBA, CL_FLOAT};
 
+std::string BinaryOf(cl_program program);
+
 // A context and a queue on the first device, from a platform onward. It releases all that it makes.
 class Session {
  public:
@@ -65,6 +67,7 @@ class Session {
   cl_event UserEvent();
   cl_program Source(const std::string& source);
   cl_program Build(const std::string& source, const std::string& options = "");
+  cl_program Load(const std::string& binary);
   // The program's first kernel.
   cl_kernel Kernel(const std::string& source, const std::string& options = "");
 
