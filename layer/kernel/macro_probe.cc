@@ -10,7 +10,7 @@ namespace {
 
 // Those that decide the dialect, and those that programs test most.
 constexpr std::string_view kUsualNames =
-    "__clsan_has_generic __OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ "
+    "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ "
     "cl_khr_fp64 cl_amd_fp64 cl_khr_fp16 CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 "
     "CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ "
     "__cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ __GNUC__ __APPLE__ _MSC_VER __STDC_VERSION__ "
@@ -41,7 +41,7 @@ std::string ProbeSource(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     source += fmt::format("#ifdef {0}\nCLSAN_EXPAND(({0})) \"\\n\"\n#else\n\"-\\n\"\n#endif\n", name);
   }
-  return source + (names[0] == "__clsan_has_generic" ? "" : "#undef __clsan_has_generic\n") + kProbeTail;
+  return source + kProbeTail;
 }
 
 std::optional<std::string> RunProbe(cl_context context, cl_device_id device, const std::string& options,
@@ -96,6 +96,7 @@ std::optional<MacroValues> DriverMacros(cl_context context, const Device& device
   std::ranges::for_each(Split(kUsualNames, ' '), want);
   std::ranges::for_each(names, want);
   if (wanted.empty()) return known;
+  known.try_emplace(*wanted.insert(wanted.begin(), "__clsan_has_generic"));
   for (const std::string_view extension : Split(device.info().extensions, ' ')) {
     if (!extension.empty()) want(extension);
   }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <link.h>
 #include <unistd.h>
 
 #define UNW_LOCAL_ONLY
@@ -12,6 +13,7 @@
 #include <filesystem>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include "layer/os/process.h"
 
@@ -88,10 +90,19 @@ void AddSourceLines(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame, std::vect
   }
 }
 
+// Changes whenever a library is loaded or unloaded.
+uint64_t LibraryChanges() {
+  uint64_t changes = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* sum) {
+        *static_cast<uint64_t*>(sum) = info->dlpi_adds + info->dlpi_subs;
+        return 1;
+      },
+      &changes);
+  return changes;
+}
+
 std::vector<Frame> LookUp(Dwfl* session, Dwarf_Addr address) {
-  dwfl_report_begin(session);
-  dwfl_linux_proc_report(session, getpid());
-  dwfl_report_end(session, nullptr, nullptr);
   Dwfl_Module* module = dwfl_addrmodule(session, address);
   if (!module) return {{.offset = address}};
   Dwarf_Addr start = 0;
@@ -142,12 +153,19 @@ std::vector<Frame> Symbolize(void* return_address) {
     Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = FindLocalDebugInfo};
     Dwfl* session = dwfl_begin(&callbacks);
     std::unordered_map<void*, std::vector<Frame>> known;
+    uint64_t library_changes = 0;
   };
   static auto& symbolizer = *new Symbolizer;
+  const uint64_t changes = LibraryChanges();
   const std::lock_guard lock(symbolizer.mutex);
   auto& frames = symbolizer.known[return_address];
-  if (frames.empty()) frames = LookUp(symbolizer.session, reinterpret_cast<Dwarf_Addr>(return_address) - 1);
-  return frames;
+  if (!frames.empty()) return frames;
+  if (std::exchange(symbolizer.library_changes, changes) != changes) {
+    dwfl_report_begin(symbolizer.session);
+    dwfl_linux_proc_report(symbolizer.session, getpid());
+    dwfl_report_end(symbolizer.session, nullptr, nullptr);
+  }
+  return frames = LookUp(symbolizer.session, reinterpret_cast<Dwarf_Addr>(return_address) - 1);
 }
 
 }  // namespace clsan
