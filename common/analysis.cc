@@ -27,7 +27,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace clsan {
 
 CLSAN_RECORD(SourcePlace, file, line, column, length, text)
-CLSAN_RECORD(Instruction, op, type.bits, type.is_signed, a, b, c, value)
+CLSAN_RECORD(Instruction, op, type.bits, type.is_signed, type.is_real, a, b, c, value)
 CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,

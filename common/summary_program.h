@@ -1,4 +1,4 @@
-// The integer skeleton of a kernel: all that decides where it accesses memory, and nothing else.
+// The skeleton of a kernel: all that decides where it accesses memory, and nothing else.
 // The analyzer writes it and the layer evaluates it at launch.
 #pragma once
 
@@ -7,15 +7,16 @@
 
 namespace clsan {
 
-struct IntType {
+struct NumberType {
   uint8_t bits = 64;
   bool is_signed = true;
-  bool operator==(const IntType&) const = default;
+  bool is_real = false;
+  bool operator==(const NumberType&) const = default;
 };
 
 // `a`, `b` and `c` are temporaries, each written once; `value` is explained per operation.
 enum class Op : uint8_t {
-  kConstant,   // value
+  kConstant,   // value; for a real type, the bits of a double
   kUnknown,    // Any value of the type.
   kArgument,   // value = parameter index << 32 | byte offset
   kWorkItem,   // value = WorkItemQuery, a = dimension
@@ -36,6 +37,7 @@ enum class Op : uint8_t {
   kMin,
   kMax,
   kNarrow24,  // a, which mul24 and mad24 only define up to 24 bits.
+  kRound,     // a, to a whole number in either direction.
 
   kLabel,  // value = label. Jumps only go forward.
   kJump,
@@ -67,7 +69,7 @@ enum class WorkItemQuery : uint8_t {
 
 struct Instruction {
   Op op = Op::kUnknown;
-  IntType type;
+  NumberType type;
   // Temporaries are named by the index of the instruction that yields them.
   int32_t a = -1, b = -1, c = -1;
   int64_t value = 0;
@@ -93,7 +95,7 @@ constexpr int OperandCount(Op op) {
   if (op == Op::kCheckAccess || op == Op::kCheckCoordinate) return 3;
   if ((op >= Op::kAdd && op <= Op::kMax) || (op >= Op::kJumpIfLess && op <= Op::kJumpIfNotEqual)) return 2;
   return op == Op::kWorkItem || op == Op::kImageSize || op == Op::kSet || op == Op::kConvert ||
-         op == Op::kNarrow24 || IsCheck(op);
+         op == Op::kNarrow24 || op == Op::kRound || IsCheck(op);
 }
 constexpr uint32_t SiteOf(const Instruction& check) {
   return static_cast<uint32_t>(check.op == Op::kCheckCoordinate ? check.value >> 2 : check.value);

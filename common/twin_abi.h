@@ -31,9 +31,11 @@ inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63;
 
 // Nearly all extents are plain, and a twin that may assume so is faster.
 inline constexpr uint64_t kMaxPlainSize = INT32_MAX;
+// What divides a plain size: a vector is then never partly inside.
+inline uint32_t PlainUnit(const Parameter& pointer) { return pointer.lanes > 1 ? pointer.alignment : 1; }
 inline bool IsPlain(const Parameter& pointer, const TwinExtent& extent, bool may_be_written) {
   const uint64_t size = may_be_written && pointer.writable ? extent.size : extent.size & ~kExtentReadOnly;
-  return extent.before == 0 && size <= kMaxPlainSize && size % pointer.alignment == 0;
+  return extent.before == 0 && size <= kMaxPlainSize && size % PlainUnit(pointer) == 0;
 }
 
 constexpr bool HasExtent(ParameterKind kind) {

@@ -19,7 +19,7 @@ add_library(clsan_core STATIC
   kernel/fault_text.cc kernel/kernel_plan.cc kernel/launch.cc kernel/log_pool.cc kernel/macro_probe.cc
   kernel/parameters.cc kernel/pending_launches.cc kernel/twin_launch.cc kernel/twin_program.cc
   kernel/proof/arithmetic.cc kernel/proof/checks.cc kernel/proof/form.cc kernel/proof/inputs.cc
-  kernel/proof/interpreter.cc kernel/proof/knowledge.cc kernel/proof/loops.cc kernel/proof/proof.cc
+  kernel/proof/interpreter.cc kernel/proof/knowledge.cc kernel/proof/loops.cc kernel/proof/proof.cc kernel/proof/reals.cc
   os/memory.cc os/python.cc os/symbols.cc
   report/cl_names.cc report/finding.cc report/reporter.cc report/stack.cc
   selftest/bench.cc selftest/copies.cc selftest/prefix_sum.cc selftest/selftest.cc

@@ -8,7 +8,7 @@ add_executable(clsan-tests
   checks/arguments_test.cc checks/buffers_test.cc checks/handles_test.cc checks/images_test.cc checks/platform_test.cc
   checks/silent_test.cc
   kernel/accesses_test.cc kernel/deep_test.cc kernel/programs_test.cc
-  process/fallback_test.cc process/launcher_test.cc process/lifetime_test.cc
+  process/fallback_test.cc process/launcher_test.cc process/lifetime_test.cc process/proofs_test.cc
   properties/calls_test.cc properties/oclgrind_test.cc properties/proof_test.cc properties/twin_test.cc)
 target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Unoptimized, so that stacks are whole and the build is quick.

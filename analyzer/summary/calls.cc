@@ -14,13 +14,31 @@ std::optional<WorkItemQuery> QueryOf(llvm::StringRef name) {
 
 }  // namespace
 
+Summarizer::Lanes Summarizer::RealCall(llvm::StringRef name, NumberType type,
+                                       const std::vector<Lanes>& arguments) {
+  const auto operand = [&](size_t index) { return Convert(arguments[index][0], type); };
+  if (llvm::is_contained({"floor", "ceil", "trunc", "round", "rint"}, name))
+    return {Emit({Op::kRound, type, operand(0)})};
+  if (name == "min" || name == "fmin") return {Emit({Op::kMin, type, operand(0), operand(1)})};
+  if (name == "max" || name == "fmax") return {Emit({Op::kMax, type, operand(0), operand(1)})};
+  if (name == "mad" || name == "fma")
+    return {Emit({Op::kAdd, type, Emit({Op::kMultiply, type, operand(0), operand(1)}), operand(2)})};
+  return {name.starts_with("convert_") ? operand(0) : Emit({Op::kUnknown, type})};
+}
+
 Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef name,
                                         const std::vector<Lanes>& arguments) {
   const QualType type = call.getType();
-  const std::vector<IntType> types = LaneTypes(type);
+  const std::vector<NumberType> types = LaneTypes(type);
   if (types.empty() || type->isPointerType() ||
       llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); }))
     return Unknown(type);
+  if (types[0].is_real) return RealCall(name, types[0], arguments);
+  if (name.starts_with("convert_") && TypeOf(arguments[0][0]).is_real) {
+    const Temp real = arguments[0][0];
+    const bool truncates = !name.contains("_rt") || name.ends_with("_rtz");
+    return Converted({truncates ? real : Emit({Op::kRound, TypeOf(real), real})}, type);
+  }
   if (const auto query = QueryOf(name)) {
     return {Emit({.op = Op::kWorkItem,
                   .type = types[0],
@@ -82,7 +100,9 @@ void Summarizer::CheckImage(const CallExpr& call, const std::vector<Lanes>& argu
   const Temp sampler = image.sampler ? arguments[1][0] : Constant(kSamplerUnbounded);
   const Lanes& coordinates = arguments[image.sampler ? 2 : 1];
   for (uint32_t axis = 0; axis < image.axes; ++axis) {
-    const Temp coordinate = axis < coordinates.size() ? coordinates[axis] : Emit({Op::kUnknown});
+    const Temp coordinate = axis < coordinates.size() && !TypeOf(coordinates[axis]).is_real
+                                ? coordinates[axis]
+                                : Emit({Op::kUnknown});
     Emit({Op::kCheckCoordinate, {}, object, coordinate, sampler, int64_t{site} << 2 | axis});
   }
   Emit({.op = Op::kCheckImage, .a = object, .value = site});

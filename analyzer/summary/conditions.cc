@@ -18,6 +18,7 @@ bool Summarizer::IsPure(const Expr* expr, bool fixed_only) const {
 }
 
 void Summarizer::Compare(clang::BinaryOperatorKind kind, Temp left, Temp right, Label target) {
+  if (TypeOf(left).is_real) return Jump(target, Op::kJumpMaybe);
   if (kind == clang::BO_GT || kind == clang::BO_GE)
     return Compare(clang::BinaryOperator::reverseComparisonOp(kind), right, left, target);
   const Op op = kind == clang::BO_LT   ? Op::kJumpIfLess
@@ -112,6 +113,17 @@ void Summarizer::JumpIf(const Expr* condition, bool truth, Label target) {
       JumpIf(binary->getRHS(), truth, target);
       return Place(end);
     }
+  }
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(condition);
+      choice && choice->getType()->isScalarType()) {
+    const Label otherwise = NewLabel();
+    const Label end = NewLabel();
+    JumpIf(choice->getCond(), false, otherwise);
+    JumpIf(choice->getTrueExpr(), truth, target);
+    Jump(end);
+    Place(otherwise);
+    JumpIf(choice->getFalseExpr(), truth, target);
+    return Place(end);
   }
   if (const auto* call = dyn_cast<CallExpr>(condition); call && JumpOnLanes(*call, truth, target)) return;
 

@@ -3,17 +3,19 @@
 
 namespace clsan {
 
-std::vector<IntType> Summarizer::LaneTypes(QualType type) const {
+std::vector<NumberType> Summarizer::LaneTypes(QualType type) const {
   constexpr unsigned kMaxLanes = 8;
   if (type->isPointerType()) return {kOffset, kOffset};
   if (type->isImageType() || type->isSamplerT()) return {kOffset};
+  if (type->isRealFloatingType() && !type->isHalfType())
+    return {{static_cast<uint8_t>(context().getTypeSize(type)), true, true}};
   const auto* vector = type->getAs<clang::VectorType>();
   const QualType element = vector ? vector->getElementType() : type;
   const unsigned count = vector ? vector->getNumElements() : 1;
   if (!element->isIntegralOrEnumerationType() || count > kMaxLanes || context().getTypeSize(element) > 64)
     return {};
-  return std::vector(count, IntType{static_cast<uint8_t>(context().getTypeSize(element)),
-                                    element->isSignedIntegerOrEnumerationType()});
+  return std::vector(count, NumberType{static_cast<uint8_t>(context().getTypeSize(element)),
+                                       element->isSignedIntegerOrEnumerationType()});
 }
 
 Summarizer::Temp Summarizer::Emit(Instruction instruction) {
@@ -25,13 +27,19 @@ Summarizer::Temp Summarizer::Emit(Instruction instruction) {
   return static_cast<Temp>(summary_.code.size() - 1);
 }
 
-Summarizer::Temp Summarizer::Convert(Temp value, IntType type) {
+Summarizer::Temp Summarizer::Constant(int64_t value, NumberType type) {
+  return Emit({.op = Op::kConstant,
+               .type = type,
+               .value = type.is_real ? std::bit_cast<int64_t>(static_cast<double>(value)) : value});
+}
+
+Summarizer::Temp Summarizer::Convert(Temp value, NumberType type) {
   return TypeOf(value) == type ? value : Emit({Op::kConvert, type, value});
 }
 
 Summarizer::Lanes Summarizer::Unknown(QualType type) {
   Lanes lanes;
-  for (const IntType lane : LaneTypes(type)) lanes.push_back(Emit({Op::kUnknown, lane}));
+  for (const NumberType lane : LaneTypes(type)) lanes.push_back(Emit({Op::kUnknown, lane}));
   return lanes;
 }
 
@@ -41,7 +49,7 @@ uint32_t Summarizer::NewVariable(QualType type) {
 
 Summarizer::Lanes Summarizer::Get(uint32_t variable, QualType type) {
   Lanes lanes;
-  for (const IntType lane : LaneTypes(type))
+  for (const NumberType lane : LaneTypes(type))
     lanes.push_back(Emit({.op = Op::kGet, .type = lane, .value = variable++}));
   return lanes;
 }
@@ -56,7 +64,7 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
     const QualType type = parameter->getType();
     int64_t place = int64_t{parameter->getFunctionScopeIndex()} << 32;
     Lanes value;
-    for (const IntType lane : LaneTypes(type)) {
+    for (const NumberType lane : LaneTypes(type)) {
       value.push_back(type->isPointerType() && !value.empty()
                           ? Constant(0)
                           : Emit({.op = Op::kArgument, .type = lane, .value = place}));

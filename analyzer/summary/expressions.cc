@@ -25,7 +25,7 @@ Summarizer::Lanes Summarizer::Opaque(const Expr* expr) {
 }
 
 Summarizer::Lanes Summarizer::Converted(const Lanes& value, QualType type) {
-  const std::vector<IntType> types = LaneTypes(type);
+  const std::vector<NumberType> types = LaneTypes(type);
   const bool splats = value.size() == 1 && type->isVectorType();
   if (value.size() != types.size() && !splats) return Unknown(type);
   Lanes lanes;
@@ -105,7 +105,7 @@ Summarizer::Lanes Summarizer::Load(const Expr* access, const Expr* expr) {
   if (parameter && frames_.size() == 1 && lvalue.offset && program_.IsFixed(parameter) &&
       lvalue.type->hasIntegerRepresentation()) {
     Lanes field;
-    for (const IntType lane : LaneTypes(lvalue.type)) {
+    for (const NumberType lane : LaneTypes(lvalue.type)) {
       const auto offset = static_cast<int64_t>(*lvalue.offset + field.size() * lane.bits / 8);
       field.push_back(Emit({.op = Op::kArgument,
                             .type = lane,
@@ -116,7 +116,36 @@ Summarizer::Lanes Summarizer::Load(const Expr* access, const Expr* expr) {
   const auto constant = lvalue.offset && SpaceOf(lvalue.type) == Space::kConstant && access != nullptr
                             ? ConstantOf(context(), access)
                             : std::nullopt;
-  return constant ? Converted({Constant(*constant)}, expr->getType()) : Unknown(expr->getType());
+  if (constant) return Converted({Constant(*constant)}, expr->getType());
+  return lvalue.variable && !lvalue.selects ? TableEntry(*lvalue.variable, expr->getType())
+                                            : Unknown(expr->getType());
+}
+
+// An entry of a fixed array of integers lies between the least and the greatest, or is a suppressed load's 0.
+Summarizer::Lanes Summarizer::TableEntry(const VarDecl& table, QualType type) {
+  const bool is_fixed =
+      SpaceOf(table.getType()) == Space::kConstant || (table.hasLocalStorage() && program_.IsFixed(&table));
+  if (!is_fixed || !table.getType()->isArrayType() || !table.hasInit() || context().getTypeSize(type) > 32 ||
+      !context().getBaseElementType(table.getType())->isIntegerType() || !type->isIntegerType())
+    return Unknown(type);
+  const auto [known, is_new] = table_ranges_.try_emplace(&table, std::pair<int64_t, int64_t>());
+  auto& range = known->second;
+  for (std::vector<const Expr*> parts(is_new, table.getInit()); range && !parts.empty();) {
+    const Expr* part = parts.back();
+    parts.pop_back();
+    if (!part) continue;
+    if (const auto* list = dyn_cast<clang::InitListExpr>(part)) {
+      parts.insert(parts.end(), list->inits().begin(), list->inits().end());
+    } else if (const auto entry = isa<clang::ImplicitValueInitExpr>(part) ? 0 : ConstantOf(context(), part)) {
+      range = {std::min(range->first, *entry), std::max(range->second, *entry)};
+    } else {
+      range.reset();
+    }
+  }
+  const Temp any = Unknown(type)[0];
+  if (!range) return {any};
+  const Temp raised = Emit({Op::kMax, TypeOf(any), any, Constant(range->first, TypeOf(any))});
+  return {Emit({Op::kMin, TypeOf(any), raised, Constant(range->second, TypeOf(any))})};
 }
 
 Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute,
@@ -196,6 +225,9 @@ Summarizer::Lanes Summarizer::Cast(const clang::CastExpr& conversion) {
                                                                           : Opaque(&conversion);
     case clang::CK_NoOp:
     case clang::CK_IntegralCast:
+    case clang::CK_IntegralToFloating:
+    case clang::CK_FloatingToIntegral:
+    case clang::CK_FloatingCast:
     case clang::CK_VectorSplat:
       return Converted(Value(operand), type);
     default:
@@ -284,6 +316,11 @@ Summarizer::Lanes Summarizer::Value(const Expr* expr) {
     Lanes lanes;
     for (const Expr* element : list->inits()) lanes.append(Value(element));
     return lanes.size() == LaneTypes(type).size() ? Converted(lanes, type) : Unknown(type);
+  }
+  if (const auto* literal = dyn_cast<clang::FloatingLiteral>(expr); literal && !LaneTypes(type).empty()) {
+    return {Emit({.op = Op::kConstant,
+                  .type = LaneTypes(type)[0],
+                  .value = std::bit_cast<int64_t>(literal->getValueAsApproximateDouble())})};
   }
   if (isa<clang::IntegerLiteral, clang::CharacterLiteral, clang::UnaryExprOrTypeTraitExpr,
           clang::OffsetOfExpr, clang::ConstantExpr, clang::DeclRefExpr>(expr)) {

@@ -123,6 +123,9 @@ SummaryProgram Slice(const SummaryProgram& whole) {
       loop.end = slice.code.size();
       loop.modified.assign(open.back().modified.begin(), open.back().modified.end());
       open.pop_back();
+      loop.is_read_later = !open.empty() && llvm::any_of(loop.modified, [&](uint32_t own) {
+        return open.back().modified.contains(own);
+      });
     }
     new_index[i] = static_cast<int32_t>(slice.code.size());
     slice.code.push_back(instruction);
@@ -133,7 +136,8 @@ SummaryProgram Slice(const SummaryProgram& whole) {
     if (slice.code[i].op == Op::kGet) last_read[slice.code[i].value] = i;
   }
   for (LoopSummary& loop : slice.loops)
-    loop.is_read_later = llvm::any_of(loop.modified, [&](uint32_t own) { return last_read[own] > loop.end; });
+    loop.is_read_later |=
+        llvm::any_of(loop.modified, [&](uint32_t own) { return last_read[own] > loop.end; });
   return slice;
 }
 

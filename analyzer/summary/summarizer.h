@@ -18,7 +18,7 @@ class Summarizer {
  private:
   using Temp = int32_t;
   using Label = uint32_t;
-  // An integer has one lane, and a short vector several. A pointer is its object and its offset, an
+  // A number has one lane, and a short vector of integers several. A pointer is its object and its offset, an
   // image its object, a sampler its bits. Anything else has none.
   using Lanes = llvm::SmallVector<Temp, 4>;
 
@@ -43,6 +43,7 @@ class Summarizer {
   // expressions.cc
   Lanes Value(const Expr* expr);
   Lanes Load(const Expr* access, const Expr* expr);
+  Lanes TableEntry(const VarDecl& table, QualType type);
   Lanes Cast(const clang::CastExpr& conversion);
   Lanes Unary(const clang::UnaryOperator& operation);
   Lanes Binary(const clang::BinaryOperator& operation);
@@ -67,18 +68,17 @@ class Summarizer {
   // calls.cc
   Lanes Call(const CallExpr& call);
   Lanes PlainCall(const CallExpr& call, llvm::StringRef name, const std::vector<Lanes>& arguments);
+  Lanes RealCall(llvm::StringRef name, NumberType type, const std::vector<Lanes>& arguments);
   void CheckImage(const CallExpr& call, const std::vector<Lanes>& arguments);
   void CheckPointers(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments);
 
   // emit.cc
   const ASTContext& context() const { return frames_.back().function->unit->context(); }
-  std::vector<IntType> LaneTypes(QualType type) const;
+  std::vector<NumberType> LaneTypes(QualType type) const;
   Temp Emit(Instruction instruction);
-  Temp Constant(int64_t value, IntType type = {}) {
-    return Emit({.op = Op::kConstant, .type = type, .value = value});
-  }
-  Temp Convert(Temp value, IntType type);
-  IntType TypeOf(Temp value) const { return summary_.code[value].type; }
+  Temp Constant(int64_t value, NumberType type = {});
+  Temp Convert(Temp value, NumberType type);
+  NumberType TypeOf(Temp value) const { return summary_.code[value].type; }
   Lanes Unknown(QualType type);
   uint32_t NewVariable(QualType type);
   Lanes Get(uint32_t variable, QualType type);
@@ -89,12 +89,13 @@ class Summarizer {
     Emit({.op = op, .a = left, .b = right, .value = label});
   }
 
-  static constexpr IntType kOffset{64, true}, kWrapping{64, false};
+  static constexpr NumberType kOffset{64, true}, kWrapping{64, false};
 
   const Program& program_;
   SummaryProgram summary_;
   std::deque<Frame> frames_;
   llvm::DenseSet<uint32_t> lowered_sites_;
+  std::unordered_map<const VarDecl*, std::optional<std::pair<int64_t, int64_t>>> table_ranges_;
 };
 
 }  // namespace clsan

@@ -4,6 +4,7 @@
 
 #include "analyzer/passes.h"
 #include "analyzer/twin/rewriter.h"
+#include "common/twin_abi.h"
 
 namespace clsan {
 namespace {
@@ -75,7 +76,7 @@ std::string Rewriter::Body(const Function& function, bool as_entry) {
       if (!parameter->getIdentifier()) continue;
       const Space space = SpaceOf(type->getPointeeType());
       bounds = fmt::format("__clsan_argument({}, {}, {}, {})", AddressOf(parameter->getNameAsString(), space),
-                           bounds, index, DescribeParameters(function)[index].alignment);
+                           bounds, index, PlainUnit(DescribeParameters(function)[index]));
       if (plan_.request.deep && space == Space::kLocal)
         bounds = fmt::format("__clsan_in_group(__clsan, {}, __clsan_place{}.x >> 2)", bounds, index);
       if (plan_.request.deep && space == Space::kGlobal)

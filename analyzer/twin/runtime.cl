@@ -66,9 +66,9 @@ CLSAN_HOT __clsan_bounds __clsan_object(size_t base, size_t size, uint object) {
 #define CLSAN_LOST __clsan_object(0, 0, CLSAN_LOST_OBJECT)
 #define CLSAN_ANYWHERE __clsan_object(0, ~(size_t)0, CLSAN_NULL_OBJECT)
 
-CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index, uint alignment) {
+CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index, uint unit) {
   // From this a compiler can see that `p[i]` is aligned, is never partly valid, and needs one comparison of `i`.
-  if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.y & (CLSAN_MAX_PLAIN_SIZE + 1 - alignment), index);
+  if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.y & (CLSAN_MAX_PLAIN_SIZE + 1 - unit), index);
   const size_t size = extent.y & ~CLSAN_READ_ONLY;
   __clsan_bounds bounds = {pointer - extent.x, size, extent.y & CLSAN_READ_ONLY ? 0 : size, index};
   return bounds;

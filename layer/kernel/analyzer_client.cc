@@ -79,7 +79,7 @@ Analysis DecodeAnalysis(std::string_view bytes) {
     for (const auto* sites : {&kernel.sites, &kernel.barriers})
       Require(std::ranges::is_sorted(*sites) && (sites->empty() || sites->back() < analysis.sites.size()));
     Require(std::ranges::all_of(kernel.parameters, [](const Parameter& parameter) {
-      return parameter.lanes > 0 && parameter.kind <= ParameterKind::kQueue;
+      return parameter.lanes > 0 && parameter.alignment > 0 && parameter.kind <= ParameterKind::kQueue;
     }));
     if (kernel.summary) Validate(*kernel.summary, kernel);
   }

@@ -164,6 +164,40 @@ BOUNDARY(Accesses, DeclaredPadding, kKernelBounds, "the used part") {
   Launch(kernel, {16});
 }
 
+BOUNDARY(Accesses, FaultBeforeAReturn, kKernelBounds, "a[4]") {
+  Run("kernel void k(global int* a) { if (a[a[0]] < 9) return; a[0] = 1; }", {1}, {},
+      BufferOf({bad ? 4 : 3, 0, 0, 0}));
+}
+
+// A twin with few sites keeps its faults until the work-item ends; a larger one logs them at once.
+TEST_F(LayerTest, EachFaultySiteIsReported) {
+  for (const int sites : {2, 16, 17, 70}) {
+    std::string source = "kernel void k(global int* a) { const int n = *a;";
+    for (int i = 0; i < sites; ++i) source += fmt::format("\na[n - {}] = 1;", i % 15 < 2 ? 0 : 1);
+    Run(source + "}", {1}, {}, BufferOf({1}));
+    std::vector<int> expected;
+    for (int i = 0; i < sites; ++i) {
+      if (i % 15 < 2) expected.push_back(i + 2);
+    }
+    std::vector<int> lines;
+    for (const Seen& seen : Take()) lines.push_back(seen.line());
+    EXPECT_THAT(lines, testing::UnorderedElementsAreArray(expected)) << sites;
+  }
+}
+
+// A twin made for whole, writable buffers must not serve other ones.
+TEST_F(LayerTest, LaterLaunchesMayHaveOtherExtents) {
+  cl_kernel kernel = Kernel("kernel void k(global int2* a, global const int* at) { a[*at] = 7; }");
+  Launch(Set(kernel, Buffer(16), BufferOf({1})), {1});
+  EXPECT_THAT(Take(), IsEmpty());
+  cl_mem odd = Buffer(12);
+  Launch(Set(kernel, odd), {1});
+  EXPECT_THAT(Read(odd), ElementsAre(0, 0, 7));
+  EXPECT_THAT(Take(), ElementsAre(Breaks(kKernelBounds)));
+  Launch(Set(kernel, Buffer(16, CL_MEM_READ_ONLY)), {1});
+  EXPECT_THAT(Take(), ElementsAre(Breaks(kKernelReadOnly)));
+}
+
 BOUNDARY(Accesses, SearchWithBarriersEnds, kKernelBounds, "cut short") {
   Run(R"(kernel void k(global const int* list, global int* length) {
            int i = 0;

@@ -17,8 +17,8 @@ class IndexKernel : Generator {
     while (accesses_ < 2 * kBuffers) body += Statement(0);
     return "int reduce(int x, int y) { if (x > y) return x - y; return y; }\n"
            "kernel void k(global int* b0, global int* b1, global int* b2, global int* b3, int n, uint m, int "
-           "big, global const int* data) {\n"
-           "global int* p = b0;\n" +
+           "big, global const int* data, float scale) {\n"
+           "global int* p = b0; const char steps[2][3] = {{1, -2, 5}, {7}};\n" +
            body + "}\n";
   }
 
@@ -30,6 +30,7 @@ class IndexKernel : Generator {
       if (letter == 'v') return variables_.empty() ? "n" : AnyOf(variables_);
       if (letter == 't') return Word({"int", "int", "uint", "size_t", "long", "uchar", "short"});
       if (letter == 'k') return std::to_string(Pick({1, 1, 2, 2, 3, 4, 5, 7, 8, 15, 16}));
+      if (letter == 'f') return Real(depth + 1);
       if (letter == 'd') return Word({"0", "0", "1"});
       return Word({"<", "<", "<=", ">", ">=", "==", "!="});
     });
@@ -69,15 +70,27 @@ class IndexKernel : Generator {
                       "($e + big)",
                       "((uint)big + $e)",
                       "data[$k]",
+                      "steps[$d][$e % 3]",
+                      "(int)$f",
+                      "convert_int_rtn($f)",
                       "(-$e)",
                       "(1 << ($e & 3))"}),
+                depth);
+  }
+
+  // Each stays far inside an int's range.
+  std::string Real(int depth) {
+    return Fill(depth > 3
+                    ? Word({"scale", "0.5f", "(float)n", "(float)get_local_id(0)"})
+                    : Word({"($f * scale)", "($f + $f)", "($f - $f)", "($f / $k)", "floor($f)", "round($f)",
+                            "fmin($f, $f)", "max($f, 0.0f)", "mad($f, scale, -0.5f)", "(float)(uchar)$v"}),
                 depth);
   }
 
   std::string Condition(int depth) {
     return Fill(depth > 1 ? "$e $o $e"
                           : Word({"$e $o $e", "$v $o $e", "$v < n", "$v < m", "($c) && ($c)", "($c) || ($c)",
-                                  "!($c)", "$v"}),
+                                  "!($c)", "$v", "($c ? $c : $c)"}),
                 depth);
   }
 
@@ -98,6 +111,8 @@ class IndexKernel : Generator {
                    "for (int @ = n; @ >= 0; @ -= $k) ", "for (uint @ = m; @ > 0; @ >>= 1) ",
                    "for (int @ = 1; @ <= n; @ *= 2) ", "for (uchar @ = 250; @ != (m & 7); ++@) ",
                    "for (uint @ = m; @--;) ", "for (int @ = $k; @ < 20; @ += 1 + (data[@ & 15] & 3)) ",
+                   "for (size_t @ = get_local_id(0); @ + $k < m; @ += 4) ",
+                   "for (int @ = n; @ > 0 && data[@] > 2; --@) ",
                    "for (int @ = 0, more = 1; more; more = ++@ < n) "}),
              0);
     variables_.push_back(i);
@@ -120,6 +135,14 @@ class IndexKernel : Generator {
       const std::string text = Fill(fmt::format("$t v{} = $e;\n", names_), 0);
       variables_.push_back("v" + std::to_string(names_++));
       return text;
+    }
+    if (kind == 4 && OneIn(2)) {
+      const std::string first = Fill("$v", 0);
+      const std::string second = Fill("$v", 0);
+      if (first[0] == 'v' && second[0] == 'v')
+        return Fill(fmt::format("if ($c) {{ b{}[{}] = 1; {} += $k; {} {}= $k; }}\n", accesses_++ % kBuffers,
+                                first, first, second, Word({"+", "-"})),
+                    0);
     }
     if (kind == 4) {
       const std::string variable = Fill("$v", 0);
@@ -177,7 +200,8 @@ TEST_F(VerifiedProofs, NeverPassAFault) {
       const cl_int n = random.Between(-2, 20);
       const cl_uint m = random.Between(0, 20);
       Set(kernel, buffers[0], buffers[1], buffers[2], buffers[3], n, m,
-          random.Pick({0, 1, -1, INT_MAX, INT_MAX - 9, INT_MIN}), BufferOf(data));
+          random.Pick({0, 1, -1, INT_MAX, INT_MAX - 9, INT_MIN}), BufferOf(data),
+          random.Pick({1.0F, 0.25F, 1.0F / 3, -0.7F, 1.9999999F}));
       const Sizes local = {random.Pick<size_t>({1, 3, 4}), random.Pick<size_t>({1, 2})};
       const Sizes global = {local[0] * random.Between(1, 5), local[1] * random.Between(1, 2)};
       const Sizes offset = {random.Pick<size_t>({0, 0, 0, 5, UINT32_MAX - 3}), 0};

@@ -5,14 +5,14 @@
 namespace clsan {
 namespace {
 
-Int Wrapped(Int value, IntType type) {
+Int Wrapped(Int value, NumberType type) {
   const Int period = Int{1} << type.bits;
   const Int low = RangeOf(type).low;
   return ((value - low) & (period - 1)) + low;
 }
 
 // The congruent number nearest to zero, which keeps factors small: 0xffffffff is -1.
-Int Nearest(Int value, IntType type) { return Wrapped(value, {type.bits, true}); }
+Int Nearest(Int value, NumberType type) { return Wrapped(value, {type.bits, true}); }
 
 bool IsPowerOfTwo(Int value) { return value > 0 && (value & (value - 1)) == 0; }
 
@@ -22,16 +22,16 @@ Int PowerOfTwoAbove(Int value) {
   return power;
 }
 
-Value Poison(IntType type) { return {0, type, true, true}; }
+Value Poison(NumberType type) { return {0, type, true, true}; }
 
 }  // namespace
 
-Interval RangeOf(IntType type) {
-  const Int period = Int{1} << type.bits;
+Interval RangeOf(NumberType type) {
+  const Int period = Int{1} << (type.is_real ? 64 : type.bits);
   return type.is_signed ? Interval{-period / 2, period / 2 - 1} : Interval{0, period - 1};
 }
 
-Value Arithmetic::Constant(Int bits, IntType type) { return {Wrapped(bits, type), type}; }
+Value Arithmetic::Constant(Int bits, NumberType type) { return {Wrapped(bits, type), type}; }
 
 Form Arithmetic::Exact(const Value& value) {
   if (value.poisoned) return world_.Fresh(RangeOf(value.type));
@@ -51,7 +51,7 @@ Form Arithmetic::Exact(const Value& value) {
   return knowledge_.Remember(Op::kConvert, value.form, range.high, wrapped ? *wrapped : world_.Fresh(range));
 }
 
-Value Arithmetic::Convert(const Value& value, IntType type) {
+Value Arithmetic::Convert(const Value& value, NumberType type) {
   if (value.poisoned) return Poison(type);
   if (type.bits <= value.type.bits) return {value.form, type, false};
   return {Exact(value), type, type.is_signed || !value.type.is_signed};
@@ -85,7 +85,7 @@ std::optional<Form> Arithmetic::Product(const Form& left, const Form& right, Int
 }
 
 // Sums and products of congruent forms are congruent, so the wrap can wait until a value is compared.
-Value Arithmetic::Wrapping(Op op, IntType type, const Value& left, const Value& right) {
+Value Arithmetic::Wrapping(Op op, NumberType type, const Value& left, const Value& right) {
   Form a = left.form;
   Form b = right.form;
   a.constant = Nearest(a.constant, type);
@@ -149,7 +149,7 @@ std::optional<Form> Arithmetic::Divide(Op op, const Form& left, const Form& righ
   return remainder;
 }
 
-std::optional<Form> Arithmetic::ShiftRight(IntType type, const Form& left, const Form& right) {
+std::optional<Form> Arithmetic::ShiftRight(NumberType type, const Form& left, const Form& right) {
   if (right.is_constant()) return FloorDivision(left, Int{1} << (right.constant & (type.bits - 1))).first;
   const Interval bounds = knowledge_.Bounds(left);
   Interval counts = knowledge_.Bounds(right);
@@ -158,7 +158,7 @@ std::optional<Form> Arithmetic::ShiftRight(IntType type, const Form& left, const
                        std::max(bounds.high >> counts.low, bounds.high >> counts.high)});
 }
 
-std::optional<Form> Arithmetic::And(IntType type, const Form& left, const Form& right) {
+std::optional<Form> Arithmetic::And(NumberType type, const Form& left, const Form& right) {
   if (left.is_constant())
     return right.is_constant() ? Form(left.constant & right.constant) : And(type, right, left);
   if (right.is_constant()) {
@@ -204,7 +204,7 @@ Form Arithmetic::Least(const Form& left, const Form& right) {
   return least;
 }
 
-std::optional<Form> Arithmetic::Nonlinear(Op op, IntType type, const Form& left, const Form& right) {
+std::optional<Form> Arithmetic::Nonlinear(Op op, NumberType type, const Form& left, const Form& right) {
   if (op == Op::kDivide || op == Op::kRemainder) {
     if (!left.is_constant() || !right.is_constant() || right.constant <= 0) return Divide(op, left, right);
     return op == Op::kDivide ? left.constant / right.constant : left.constant % right.constant;
@@ -215,7 +215,7 @@ std::optional<Form> Arithmetic::Nonlinear(Op op, IntType type, const Form& left,
   return op == Op::kMax ? Least(left.Negated(), right.Negated()).Negated() : Or(op, left, right);
 }
 
-Value Arithmetic::Apply(Op op, IntType type, const Value& left, const Value& right) {
+Value Arithmetic::Apply(Op op, NumberType type, const Value& left, const Value& right) {
   if (left.poisoned || right.poisoned) return Poison(type);
   if (op == Op::kShiftLeft) {
     // OpenCL C masks the count, and lets the result wrap even if it is signed.

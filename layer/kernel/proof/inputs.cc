@@ -15,9 +15,7 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
     uses_global |= query == kGlobalId;
     uses_groups |= query == kLocalId || query == kGroupId || query == kLocalSize || query == kGroupCount;
   }
-  const auto assume_at_most = [&](const Form& smaller, const Form& larger) {
-    if (const auto difference = Form::Combine(1, smaller, -1, larger)) knowledge.Assume(*difference);
-  };
+  Arithmetic math(world_, knowledge);
   const Range& range = facts_.range;
   for (size_t i = 0; i < 3; ++i) {
     const auto query = [&](WorkItemQuery which) -> Form& {
@@ -39,12 +37,12 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
         range.has_local && item.is_constant() ? Form(item.constant % local) : world_.Fresh({0, largest - 1});
     query(kGroupId) = range.has_local && item.is_constant() ? Form(item.constant / local)
                                                             : world_.Fresh({0, (size - 1) / local});
-    assume_at_most(query(kLocalId).Plus(1), query(kLocalSize));
-    assume_at_most(query(kGroupId).Plus(1), query(kGroupCount));
+    math.AssumeAtMost(query(kLocalId).Plus(1), query(kLocalSize));
+    math.AssumeAtMost(query(kGroupId).Plus(1), query(kGroupCount));
     const auto rebuilt = Form::Combine(local, query(kGroupId), 1, query(kLocalId));
     if (!rebuilt || (uniform && !uses_global)) continue;
-    assume_at_most(*rebuilt, item);
-    if (range.has_local) assume_at_most(item, *rebuilt);
+    math.AssumeAtMost(*rebuilt, item);
+    if (range.has_local) math.AssumeAtMost(item, *rebuilt);
   }
 }
 
@@ -70,7 +68,10 @@ Value Interpreter::Argument(const Instruction& instruction, State& state) {
   if (offset + size > argument.bytes.size()) return MathIn(state).Unknown(instruction.type);
   uint64_t bits = 0;
   std::memcpy(&bits, argument.bytes.data() + offset, size);
-  return Arithmetic::Constant(bits, instruction.type);
+  if (!instruction.type.is_real) return Arithmetic::Constant(bits, instruction.type);
+  return RealsIn(state).Constant(
+      size == sizeof(float) ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits),
+      instruction.type);
 }
 
 Value Interpreter::ImageSize(const Instruction& instruction, State& state) {

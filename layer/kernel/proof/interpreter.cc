@@ -54,46 +54,46 @@ void Interpreter::Execute(size_t begin, size_t end, Path& path) {
 
 void Interpreter::Step(size_t index, State& state) {
   const Instruction& instruction = kernel_.summary->code[index];
-  if (IsCheck(instruction.op)) return Check(instruction, state);
+  if (IsCheck(instruction.op)) {
+    Check(instruction, state);
+  } else if (instruction.op == Op::kGet && state.variables[instruction.value] >= 0) {
+    temporaries_[index] = state.variables[instruction.value];
+  } else if (instruction.op == Op::kSet) {
+    state.variables[instruction.value] = temporaries_[instruction.a];
+  } else if (instruction.op == Op::kBarrier) {
+    has_synchronized_ = true;
+  } else if (instruction.op != Op::kLoopEnd) {
+    temporaries_[index] = Store(Compute(instruction, state));
+  }
+}
+
+Value Interpreter::Compute(const Instruction& instruction, State& state) {
   Arithmetic math = MathIn(state);
-  ValueId& result = temporaries_[index];
+  Reals reals = RealsIn(state);
+  const NumberType type = instruction.type;
   switch (instruction.op) {
     case Op::kConstant:
-      result = Store(Arithmetic::Constant(instruction.value, instruction.type));
-      break;
+      return type.is_real ? reals.Constant(std::bit_cast<double>(instruction.value), type)
+                          : Arithmetic::Constant(instruction.value, type);
     case Op::kUnknown:
-      result = Store(math.Unknown(instruction.type));
-      break;
-    case Op::kArgument:
-      result = Store(Argument(instruction, state));
-      break;
-    case Op::kWorkItem:
-      result = Store(WorkItem(instruction, state));
-      break;
-    case Op::kImageSize:
-      result = Store(ImageSize(instruction, state));
-      break;
     case Op::kGet:
-      result = state.variables[instruction.value] >= 0 ? state.variables[instruction.value]
-                                                       : Store(math.Unknown(instruction.type));
-      break;
-    case Op::kSet:
-      state.variables[instruction.value] = temporaries_[instruction.a];
-      break;
+      return math.Unknown(type);
+    case Op::kArgument:
+      return Argument(instruction, state);
+    case Op::kWorkItem:
+      return WorkItem(instruction, state);
+    case Op::kImageSize:
+      return ImageSize(instruction, state);
     case Op::kConvert:
-      result = Store(math.Convert(Operand(instruction.a), instruction.type));
-      break;
+      return type.is_real || Operand(instruction.a).type.is_real ? reals.Convert(Operand(instruction.a), type)
+                                                                 : math.Convert(Operand(instruction.a), type);
     case Op::kNarrow24:
-      result = Store(math.Narrow24(Operand(instruction.a)));
-      break;
-    case Op::kBarrier:
-      has_synchronized_ = true;
-      break;
-    case Op::kLoopEnd:
-      break;
+      return math.Narrow24(Operand(instruction.a));
+    case Op::kRound:
+      return reals.Round(Operand(instruction.a));
     default:
-      result =
-          Store(math.Apply(instruction.op, instruction.type, Operand(instruction.a), Operand(instruction.b)));
+      return type.is_real ? reals.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b))
+                          : math.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b));
   }
 }
 
@@ -117,7 +117,8 @@ void Interpreter::Branch(const Instruction& jump, Path& path) {
   if (!path) return;
   State& state = *path;
   std::optional<Form> difference;
-  if (OperandCount(jump.op) == 2 && !Operand(jump.a).poisoned && !Operand(jump.b).poisoned) {
+  if (OperandCount(jump.op) == 2 && !Operand(jump.a).type.is_real && !Operand(jump.a).poisoned &&
+      !Operand(jump.b).poisoned) {
     const Form left = MathIn(state).Exact(Operand(jump.a));
     difference = Form::Combine(1, left, -1, MathIn(state).Exact(Operand(jump.b)));
   }
@@ -137,14 +138,18 @@ void Interpreter::Send(State state, int64_t label) {
   if (waiting) results_.waiting.emplace(label, std::move(*waiting));
 }
 
-// A variable that differs becomes a new unknown that spans both values, in steps that both share.
+// Variables that differ by constants share one new unknown, which says where the execution came from, so that
+// they stay related. Any other that differs becomes an unknown that spans both values, in steps that both
+// share.
 void Interpreter::Join(Path& into, State other) {
   if (!into) {
     into = std::move(other);
     return;
   }
   State& own = *into;
-  for (size_t i = 0; i < own.variables.size(); ++i) {
+  std::optional<Form> came_from_other;
+  std::vector<std::pair<Form, Interval>> shifted;
+  for (uint32_t i = 0; i < own.variables.size(); ++i) {
     ValueId& variable = own.variables[i];
     if (variable == other.variables[i]) continue;
     if (variable < 0 || other.variables[i] < 0) {
@@ -165,16 +170,29 @@ void Interpreter::Join(Path& into, State other) {
     }
     const Interval in_own = own.knowledge.Bounds(a);
     const Interval in_other = other.knowledge.Bounds(b);
-    Int stride = Gcd(Gcd(a.Stride(), b.Stride()), a.constant - b.constant);
-    if (stride > Int{1} << 40) stride = 1;
-    const Int rest = a.constant - FloorDivide(a.constant, stride) * stride;
-    const Form steps = world_.Fresh({FloorDivide(std::min(in_own.low, in_other.low) - rest, stride),
-                                     FloorDivide(std::max(in_own.high, in_other.high) - rest, stride)});
-    const auto joined = Form::Combine(stride, steps, 1, rest);
+    const Interval both{std::min(in_own.low, in_other.low), std::max(in_own.high, in_other.high)};
+    std::optional<Form> joined;
+    if (std::ranges::equal(a.terms(), b.terms())) {
+      if (!came_from_other) came_from_other = world_.Fresh({0, 1});
+      joined = Form::Combine(1, a, b.constant - a.constant, *came_from_other);
+      if (joined) shifted.emplace_back(*joined, both);
+    }
+    if (!joined) {
+      Int stride = Gcd(Gcd(a.Stride(), b.Stride()), a.constant - b.constant);
+      if (stride > Int{1} << 40) stride = 1;
+      const Int rest = a.constant - FloorDivide(a.constant, stride) * stride;
+      const Form steps =
+          world_.Fresh({FloorDivide(both.low - rest, stride), FloorDivide(both.high - rest, stride)});
+      joined = Form::Combine(stride, steps, 1, rest);
+    }
     variable = Store(joined ? Value{*joined, first.type} : MathIn(own).Unknown(first.type));
     world_.Spend(4);
   }
   own.knowledge.Meet(other.knowledge);
+  for (const auto& [form, interval] : shifted) {
+    MathIn(own).AssumeAtMost(form, interval.high);
+    MathIn(own).AssumeAtMost(interval.low, form);
+  }
   own.weight += other.weight;
 }
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "layer/kernel/proof/arithmetic.h"
 #include "layer/kernel/proof/proof.h"
+#include "layer/kernel/proof/reals.h"
 
 namespace clsan {
 
@@ -40,17 +40,21 @@ class Interpreter {
   struct Trend {
     enum Kind : uint8_t { kSteady, kOneSided, kAny, kPoisoned };
     uint32_t variable;
-    IntType type;
+    NumberType type;
     Form start;
     Kind kind = kSteady;
-    Int step = 0;  // kSteady: added in each pass. kOneSided: some multiple of it has been, in all.
-    Form head{};
+    // The first two kinds are `start + step * steps`. A steady one takes a step in each pass.
+    Int step = 0;
+    Form steps{}, head{};
+    std::optional<size_t> leader;  // An earlier one-sided trend, which takes the same steps.
+    bool lags = false;             // Whether it has taken no more steps than the loop has made passes.
     std::optional<Interval> limits;
   };
 
   // interpreter.cc
   void Execute(size_t begin, size_t end, Path& path);
   void Step(size_t index, State& state);
+  Value Compute(const Instruction& instruction, State& state);
   void Branch(const Instruction& jump, Path& path);
   bool Assume(State& state, Op comparison, const Form& difference, bool holds);
   void Send(State state, int64_t label);
@@ -58,6 +62,7 @@ class Interpreter {
   ValueId Store(const Value& value);
   const Value& Operand(int32_t temporary) const { return values_[temporaries_[temporary]]; }
   Arithmetic MathIn(State& state) { return {world_, state.knowledge}; }
+  Reals RealsIn(State& state) { return {world_, state.knowledge}; }
 
   // inputs.cc
   void SetUpWorkItems(Knowledge& knowledge);
@@ -68,9 +73,11 @@ class Interpreter {
   // loops.cc
   void Loop(size_t index, Path& path);
   bool Unroll(size_t begin, size_t end, Path& path, int passes);
+  std::optional<Form> ValueIn(State& state, uint32_t variable);
+  static void GuessCompany(Trend& trend, const std::vector<Trend>& trends, const Form& change);
   std::vector<Trend> GuessTrends(const LoopSummary& loop, State& entry, State& after_one_pass);
   Form AssumeTrends(std::vector<Trend>& trends, State& head, Int most_passes);
-  bool Confirm(Trend& trend, State& next);
+  bool Confirm(Trend& trend, const std::vector<Trend>& trends, const Form& passes, State& next);
   void Limit(Trend& trend, const State& entry, State& next);
 
   // checks.cc

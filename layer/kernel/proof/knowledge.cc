@@ -41,6 +41,15 @@ Interval Knowledge::Hull(const Form& form) const {
   return hull;
 }
 
+Form Knowledge::Simplified(const Form& form) const {
+  Form simple = form;
+  for (const auto& [symbol, factor] : form.terms()) {
+    if (const Interval interval = Of(symbol); interval.low == interval.high)
+      simple = Form::Combine(1, simple, factor, Form::Of(symbol, -1, interval.low)).value_or(simple);
+  }
+  return simple;
+}
+
 struct Knowledge::Search {
   Int best, goal;
   int steps_left;

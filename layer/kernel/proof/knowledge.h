@@ -38,6 +38,8 @@ class Knowledge {
   Interval Of(Symbol symbol) const;
   // By each symbol's own interval alone: cheap, and often enough.
   Interval Hull(const Form& form) const;
+  // Without the symbols that can have only one value.
+  Form Simplified(const Form& form) const;
   // By the facts too.
   Interval Bounds(const Form& form) const;
   bool ProvesAtMost(const Form& form, Int limit) const;
