@@ -16,6 +16,13 @@ void Keep(std::vector<T>& list, const T& item, size_t most) {
   list.push_back(item);
 }
 
+// Two forms that have a symbol with the same sign share a bit.
+uint64_t SignsOf(const Form& form) {
+  uint64_t signs = 0;
+  for (const auto& [symbol, factor] : form.terms()) signs |= uint64_t{1} << (symbol * 2 + (factor > 0)) % 64;
+  return signs;
+}
+
 }  // namespace
 
 Form World::Fresh(Interval interval) {
@@ -57,9 +64,10 @@ struct Knowledge::Search {
 
 // Subtracting a multiple of a fact can only raise a form, and may cancel one of its symbols.
 void Knowledge::Improve(Search& search, const Form& form, Int scale, int depth, uint64_t used) const {
+  const uint64_t signs = SignsOf(form);
   for (size_t i = facts_.size(); i-- > 0;) {
-    if (used >> i & 1) continue;
-    const Form& fact = world_->facts[facts_[i]];
+    if (used >> i & 1 || !(world_->facts[facts_[i]].signs & signs)) continue;
+    const Form& fact = world_->facts[facts_[i]].form;
     Int last_ratio[2] = {0, 0};
     for (const auto& [symbol, in_fact] : fact.terms()) {
       const int64_t in_form = form.FactorOf(symbol);
@@ -109,7 +117,7 @@ bool Knowledge::Propagate(const Form& fact, int& rounds) {
     std::erase_if(narrowed_, [symbol = symbol](const auto& entry) { return entry.first == symbol; });
     Keep(narrowed_, {symbol, interval}, kMaxNarrowed);
     for (const uint32_t index : facts_) {
-      const Form& other = world_->facts[index];
+      const Form& other = world_->facts[index].form;
       if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) >= 0 || rounds-- <= 0) continue;
       if (!Propagate(other, rounds)) return false;
     }
@@ -127,7 +135,7 @@ bool Knowledge::Assume(const Form& form) {
   world_->Spend(4);
   if (form.terms().size() > 1) {
     Keep(facts_, static_cast<uint32_t>(world_->facts.size()), kMaxFacts);
-    world_->facts.push_back(form);
+    world_->facts.push_back({form, SignsOf(form)});
   }
   int rounds = 12;
   return Propagate(form, rounds);

@@ -13,6 +13,10 @@ struct Exhausted {};
 
 // What all the paths of one proof share.
 struct World {
+  struct Fact {
+    Form form;
+    uint64_t signs;  // A summary of its terms, by which a search skips most facts.
+  };
   struct Memo {
     Op op;
     Form left, right, result;
@@ -26,7 +30,7 @@ struct World {
   }
 
   std::vector<Interval> symbols;
-  std::vector<Form> facts;  // Each is at most zero, on the paths that know it.
+  std::vector<Fact> facts;  // Each is at most zero, on the paths that know it.
   std::vector<Memo> memos;
   int budget = 0;
 };
