@@ -207,13 +207,17 @@ void CheckImageOrPipe(const Setting& setting) {
   setting.call.Refuse(CL_INVALID_MEM_OBJECT);
 }
 
-bool CheckIndex(Call& call, const Kernel& kernel, cl_uint index) {
-  if (index < kernel.arguments.size()) return true;
+[[gnu::cold]] void ReportIndex(Call& call, const Kernel& kernel, cl_uint index) {
   call.Report(kArgIndex, "arg_index is {}, but kernel {} has {}", index, kernel.name,
               Count(kernel.arguments.size(), "parameter"))
       .Hint("indices count from 0")
       .kernel = kernel.name;
-  return false;
+}
+
+bool CheckIndex(Call& call, const Kernel& kernel, cl_uint index) {
+  const bool exists = index < kernel.arguments.size();
+  if (!exists) ReportIndex(call, kernel, index);
+  return exists;
 }
 
 // Without its parameters, only a value that is a released buffer is sure to be a mistake.

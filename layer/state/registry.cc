@@ -8,14 +8,6 @@
 #include "layer/os/process.h"
 
 namespace clsan {
-
-// Recent look-ups of one thread. A hit costs no lock and no atomic write.
-struct LookupScope::Cache {
-  std::array<std::shared_ptr<Object>, 64> slots;
-  std::vector<std::shared_ptr<Object>> evicted;  // Possibly still in use by this call.
-  int depth = 0;
-};
-
 namespace {
 
 struct alignas(64) Shard {
@@ -32,30 +24,12 @@ struct alignas(64) Shard {
 // ThreadSanitizer follows at most 64 locks held at once, as they all are across a fork.
 constexpr size_t kShardBits = 5;
 
-size_t Scatter(const void* handle, size_t bits) {
-  return reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
-}
-
 auto& Shards() {
   static auto& shards = *new std::array<Shard, 1 << kShardBits>;
   return shards;
 }
 
 Shard& ShardOf(const void* handle) { return Shards()[Scatter(handle, kShardBits)]; }
-
-// A plain pointer: C++ would destroy a thread_local object before the main thread's last calls.
-thread_local LookupScope::Cache* thread_cache = nullptr;
-
-LookupScope::Cache* MakeThreadCache() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void*) { delete std::exchange(thread_cache, nullptr); });
-    return made;
-  }();
-  thread_cache = new LookupScope::Cache;
-  pthread_setspecific(key, thread_cache);
-  return thread_cache;
-}
 
 std::array<std::atomic<uint64_t>, kKindCount> serials;
 std::array<std::atomic<bool>, kKindCount> unseen_objects;
@@ -105,18 +79,18 @@ std::vector<std::shared_ptr<Object>> UnreleasedObjects() {
   return objects;
 }
 
-LookupScope::LookupScope() : cache_(thread_cache) {
-  if (!cache_) cache_ = MakeThreadCache();
-  ++cache_->depth;
+LookupScope::Cache* LookupScope::MakeThreadCache() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void*) { delete std::exchange(thread_cache, nullptr); });
+    return made;
+  }();
+  thread_cache = new Cache;
+  pthread_setspecific(key, thread_cache);
+  return thread_cache;
 }
 
-LookupScope::~LookupScope() {
-  if (--cache_->depth == 0) cache_->evicted.clear();
-}
-
-Object* LookupScope::FindAny(const void* handle) const {
-  std::shared_ptr<Object>& slot = cache_->slots[Scatter(handle, 6)];
-  if (slot && slot->handle == handle && !slot->dead()) return slot.get();
+Object* LookupScope::Refill(std::shared_ptr<Object>& slot, const void* handle) const {
   Shard& shard = ShardOf(handle);
   const std::lock_guard lock(shard.mutex);
   const auto found = shard.objects.find(handle);

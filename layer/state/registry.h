@@ -1,6 +1,7 @@
 // From handles to records, without ever reading through a handle.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -14,16 +15,25 @@ void Register(std::shared_ptr<Object> object, void* handle, Origin created);
 void Bury(Object& object);
 std::vector<std::shared_ptr<Object>> UnreleasedObjects();
 
+inline size_t Scatter(const void* handle, size_t bits) {
+  return reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
 // A record that FindAny returns stays valid until the thread's outermost LookupScope ends.
 class LookupScope {
  public:
-  LookupScope();
-  ~LookupScope();
+  LookupScope() : cache_(thread_cache ? thread_cache : MakeThreadCache()) { ++cache_->depth; }
+  ~LookupScope() {
+    if (--cache_->depth == 0) cache_->evicted.clear();
+  }
   LookupScope(const LookupScope&) = delete;
   LookupScope& operator=(const LookupScope&) = delete;
 
   // Also finds the recently dead.
-  Object* FindAny(const void* handle) const;
+  Object* FindAny(const void* handle) const {
+    std::shared_ptr<Object>& slot = cache_->slots[Scatter(handle, Cache::kSlotBits)];
+    return slot && slot->handle == handle && !slot->dead() ? slot.get() : Refill(slot, handle);
+  }
 
   template <class T>
   T* Find(const void* handle) const {
@@ -31,9 +41,19 @@ class LookupScope {
     return object && object->kind == T::kKind && !object->dead() ? static_cast<T*>(object) : nullptr;
   }
 
-  struct Cache;
-
  private:
+  // Recent look-ups of one thread. A hit costs no lock and no atomic write.
+  struct Cache {
+    static constexpr size_t kSlotBits = 6;
+    std::array<std::shared_ptr<Object>, 1 << kSlotBits> slots;
+    std::vector<std::shared_ptr<Object>> evicted;  // Possibly still in use by this call.
+    int depth = 0;
+  };
+  static Cache* MakeThreadCache();
+  Object* Refill(std::shared_ptr<Object>& slot, const void* handle) const;
+
+  // A plain pointer: C++ would destroy a thread_local object before the main thread's last calls.
+  static inline thread_local Cache* thread_cache = nullptr;
   Cache* cache_;
 };
 
