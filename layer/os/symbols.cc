@@ -132,15 +132,16 @@ size_t Backtrace(std::span<void*> addresses) {
 }
 
 std::string ModuleOf(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+  // dladdr would also search the library's symbols, one by one.
+  dl_find_object found{};
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map->l_name : "";
 }
 
 std::string OwnFolder() { return own_folder; }
 
 bool IsLoaderOrLayer(const std::string& module) {
   if (module.find("libOpenCL") != std::string::npos) return true;
-  void* library = dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  void* library = module.empty() ? nullptr : dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (!library) return false;
   const bool is_layer = dlsym(library, "clInitLayer") != nullptr;
   dlclose(library);

@@ -18,7 +18,7 @@ struct Frame {
 // Fills `addresses` with return addresses, and returns how many.
 size_t Backtrace(std::span<void*> addresses);
 
-// The path of the executable or library that holds an address.
+// The path of the library that holds an address; empty for the executable.
 std::string ModuleOf(const void* address);
 // The folder of the file that this code was loaded from, with links resolved.
 std::string OwnFolder();

@@ -22,6 +22,7 @@ struct Stack {
 namespace {
 
 constexpr size_t kMaxFrames = 24;
+constexpr ptrdiff_t kStartupFrames = 3;
 constexpr size_t kMaxStacks = 1 << 16;
 
 template <class Word, class Make>
@@ -103,9 +104,11 @@ std::vector<Frame> FramesOf(const Stack* stack) {
   if (stack->addresses.empty()) return stack->python_frames;
   const std::string own_module = ModuleOf(reinterpret_cast<void*>(&CaptureStack));
   std::vector<Frame> frames;
-  for (void* address : stack->addresses) {
+  for (void* const& address : stack->addresses) {
     const std::string module = ModuleOf(address);
     if (frames.empty() && (module == own_module || IsLoaderOrLayer(module))) continue;
+    // The C library starts every stack, and its debug information takes long to unpack.
+    if (&stack->addresses.back() - &address < kStartupFrames && module.ends_with("/libc.so.6")) break;
     for (Frame& frame : Symbolize(address)) frames.push_back(std::move(frame));
     if (frames.back().function == "main") break;
   }
