@@ -62,7 +62,6 @@ std::shared_ptr<Build> Build::FromBinary(const Context& context, std::shared_ptr
                                          uint64_t binary_hash) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->analyze_ = [binary_hash](Build& self) { self.AnalyzeBinary(binary_hash); };
-  build->is_kept_as_binary_ = true;
   return build;
 }
 
@@ -178,7 +177,6 @@ std::string Build::BinaryKey(uint64_t binary_hash) const {
 
 void Build::RememberBinary(uint64_t binary_hash) {
   if (!Analyze()) return;
-  is_kept_as_binary_ = true;
   const std::string key = BinaryKey(binary_hash);
   CacheStore(key, fmt::format("{1}{0}{2}{0}{3}", '\0', recipe_.key, recipe_.link_options,
                               fmt::join(recipe_.options, std::string(1, '\0'))));

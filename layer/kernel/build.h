@@ -36,8 +36,6 @@ class Build {
   bool TakeSourceFindings() { return !findings_taken_.exchange(true); }
   // Lets a later run trace this binary back to its source.
   void RememberBinary(uint64_t binary_hash);
-  // Whether the program keeps binaries of this build from one run to the next.
-  bool is_kept_as_binary() const { return is_kept_as_binary_; }
   // Null if the kernel is not in the analysis. It lives as long as the build.
   KernelPlan* PlanFor(const std::string& kernel);
 
@@ -74,7 +72,7 @@ class Build {
   std::shared_ptr<const Analysis> analysis_;
   Unchecked obstacle_;
   Recipe recipe_;
-  std::atomic<bool> findings_taken_ = false, is_kept_as_binary_ = false;
+  std::atomic<bool> findings_taken_ = false;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<KernelPlan>> plans_;
 };

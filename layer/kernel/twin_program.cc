@@ -99,10 +99,7 @@ std::string BinaryOf(cl_program program) {
   return status == CL_SUCCESS ? binary : "";
 }
 
-// Getting a binary may cost a second compilation, so twins are kept as binaries only where their originals
-// are.
 Owned<cl_program> LoadOrCompile(const Build& build, const TwinSource& source, std::string& failure) {
-  if (!build.is_kept_as_binary() || source.units.size() > 1) return Compile(build, source, failure);
   const std::string key = CacheKey(
       "twin-binary", {CompilerIdentity(build.device()), build.recipe().options.at(0), source.units[0]});
   if (const auto binary = CacheLoad(key)) {
@@ -130,7 +127,9 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
   twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
   if (source.failure.empty()) {
     Dump(kernels[0]->name, source);
-    twin->program_ = LoadOrCompile(build, source, source.failure);
+    // PoCL compiles again to give a binary, which for a deep twin costs far more than later runs save.
+    const bool keeps_binary = !request.deep && source.units.size() == 1;
+    twin->program_ = (keeps_binary ? LoadOrCompile : Compile)(build, source, source.failure);
   }
   if (twin->program_) return twin;
   obstacle = {"its checked form could not be built: " + source.failure,

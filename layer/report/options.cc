@@ -76,7 +76,8 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_SWITCH(rebuild_binaries,
                  "Add a suffix to CL_DRIVER_VERSION so that programs rebuild cached binaries from source; "
                  "the launcher turns it on"),
-    CLSAN_PATH(cache, "$XDG_CACHE_HOME/clsan", "Keep analyses here; it is safe to delete"),
+    CLSAN_PATH(cache, "$XDG_CACHE_HOME/clsan",
+               "Keep analyses and checked kernels here; it is safe to delete"),
     CLSAN_NUMBER(cache_mb, "256", "Trim the cache to this many megabytes"),
     CLSAN_PATH(analyzer, "beside the layer", "The clsan-analyzer executable"),
     CLSAN_NUMBER(analyzer_seconds, "60", "Give up on a program whose analysis takes longer"),

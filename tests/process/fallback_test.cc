@@ -55,7 +55,7 @@ TEST_F(ProcessFallback, AnalyzerMissingKilledHungOrBabbling) {
 }
 
 TEST_F(ProcessFallback, TwinDoesNotBuild) {
-  ExpectUnchecked(Run("Compute", "", kBelow + std::string("no-twins")), "no twins here");
+  ExpectUnchecked(Run("Compute", "cache=cache", kBelow + std::string("no-twins")), "no twins here");
 }
 
 SCENARIO(KeepsItsBinary) {
@@ -68,10 +68,13 @@ SCENARIO(KeepsItsBinary) {
   session.Launch(session.Set(kernel, session.BufferOf({1})), {1});
 }
 
-TEST_F(ProcessFallback, TwinOfAKeptBinaryIsCompiledOnce) {
-  EXPECT_THAT(Run("KeepsItsBinary", "cache=cache").rules(), ElementsAre(kKernelBounds.name));
-  EXPECT_THAT(Run("KeepsItsBinary", "cache=cache", kBelow + std::string("no-twins")).rules(),
-              ElementsAre(kKernelBounds.name));
+TEST_F(ProcessFallback, LaterRunsNeedNotCompileATwin) {
+  for (const char* scenario : {"Overrun", "KeepsItsBinary"}) {
+    for (const char* meddling : {"", "no-twins"}) {
+      EXPECT_THAT(Run(scenario, "cache=cache", kBelow + std::string(meddling)).rules(),
+                  ElementsAre(kKernelBounds.name));
+    }
+  }
 }
 
 TEST_F(ProcessFallback, LimitsOnSource) {

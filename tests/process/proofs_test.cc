@@ -46,7 +46,7 @@ SCENARIO(Idioms) {
 TEST_F(ProcessTest, IdiomsAreProved) {
   // Without twins, the summary names each kernel that needed one.
   const Outcome outcome =
-      Run("Idioms", "", "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=no-twins");
+      Run("Idioms", "cache=cache", "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=no-twins");
   EXPECT_EQ(outcome.Count("launches_proved"), std::size(kIdioms)) << outcome.output;
 }
 
