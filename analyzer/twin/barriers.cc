@@ -44,6 +44,34 @@ std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const 
                      text);
 }
 
+std::string Rewriter::UnvotedText(const Stmt* stmt) {
+  Edits edits;
+  CollectPlain(stmt, edits);
+  return Apply(source_.SpanOf(stmt), std::move(edits));
+}
+
+// On a condition, or on the jumps out of a region.
+std::string Rewriter::Vote(const Stmt* stmt, const std::string& choice, bool on_jump) {
+  const LookAhead ahead = plan_.divergence->AheadOf(stmt);
+  const auto counter =
+      ahead.barrier ? plan_.CounterOf(program_.SiteOf(ahead.barrier, Program::kBarrier)) : std::nullopt;
+  std::string looking = counter ? fmt::format("__clsan_ahead = {};", *counter) : "";
+  for (const auto& [kind, step] : llvm::reverse(ahead.steps)) {
+    if (kind == LookAhead::Step::kTest) {
+      looking = fmt::format("if ({}) {{ {} }}", UnvotedText(step), looking);
+    } else {
+      const std::string type =
+          kind == LookAhead::Step::kAssignment ? spell_(cast<Expr>(step)->getType()) : "";
+      looking = fmt::format("{{ {} {}; {} }}", type, Text(step), looking);
+    }
+  }
+  return fmt::format(
+      "({{ const uint __clsan_choice = {0}; uint __clsan_ahead = CLSAN_NO_BARRIER; if (!__clsan_choice == "
+      "{1}) "
+      "{{ {2} }} __clsan_vote(__clsan, __clsan_choice, {1}, {3}, __clsan_ahead); }})",
+      choice, on_jump, looking, std::max(source_.PlaceOf(stmt).line, 1U));
+}
+
 // With its semicolon, and with any #pragma before it.
 Rewriter::Span Rewriter::StatementSpan(const Stmt* stmt) const {
   const std::string& text = source_.unit.text;
@@ -87,9 +115,7 @@ std::string Rewriter::Reconvergence(const Stmt* stmt, size_t number) {
   });
   for (const Jump jump : arriving)
     text += fmt::format(" if (__clsan_jump == {}) __clsan_jump = 0;", static_cast<int>(jump));
-  if (!onward.empty())
-    text += fmt::format(" __clsan_jump = __clsan_vote(__clsan, __clsan_jump, true, {});",
-                        std::max(source_.PlaceOf(stmt).line, 1U));
+  if (!onward.empty()) text += fmt::format(" __clsan_jump = {};", Vote(stmt, "__clsan_jump", true));
   for (const auto& [jump, destination] : onward)
     text += fmt::format(" if (__clsan_jump == {}) {}", static_cast<int>(jump), Escape(destination, jump));
   return text;
@@ -113,17 +139,7 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
     return true;
   }
   if (divergence.IsVoted(stmt)) {
-    Edits inner;
-    CollectPlain(stmt, inner);
-    const Stmt* barrier = divergence.BarrierBehind(stmt);
-    const auto counter =
-        barrier ? plan_.CounterOf(program_.SiteOf(barrier, Program::kBarrier)) : std::nullopt;
-    const std::string condition = Apply(source_.SpanOf(stmt), std::move(inner));
-    const uint32_t line = std::max(source_.PlaceOf(stmt).line, 1U);
-    edits.push_back(
-        {source_.SpanOf(stmt),
-         counter ? fmt::format("__clsan_vote_before(__clsan, !!({}), {}, {})", condition, line, *counter)
-                 : fmt::format("__clsan_vote(__clsan, !!({}), false, {})", condition, line)});
+    edits.push_back({source_.SpanOf(stmt), Vote(stmt, fmt::format("!!({})", UnvotedText(stmt)), false)});
     return true;
   }
   if (!divergence.IsRegion(stmt)) return false;

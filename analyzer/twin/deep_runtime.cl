@@ -223,30 +223,29 @@ CLSAN_HOT void __clsan_watch(CLSAN_STATE, uint counter, __clsan_bounds bounds, s
 
 CLSAN_HOT size_t __clsan_global_id(CLSAN_STATE, uint axis) { return axis < 3 ? __clsan->global_id[axis] : 0; }
 
-// Returns `choice`, which is 0 to 3. Votes alternate between two sets, so that one barrier is enough.
-// A group that has skipped a barrier parts no more, since some compilers turn that into an endless loop:
-// all take the jump that some took, or find false what some found false.
-CLSAN_HOT uint __clsan_vote(CLSAN_STATE, uint choice, bool on_jump, uint line) {
-  if (__clsan->split) return choice;
-  const uint round = ++__clsan->votes;
-  volatile __local uint* ballots = __clsan->shared + 1 + round % 2 * 5;
-  ballots[choice] = round;
-  if (__clsan->missed) ballots[4] = round;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const uint cast = (ballots[0] == round) | (ballots[1] == round) << 1 | (ballots[2] == round) << 2 | (ballots[3] == round) << 3;
-  if (ballots[4] == round) return on_jump ? 31 - clz(cast) : cast == 2;
-  if (cast & (cast - 1)) __clsan->split = line;
-  return choice;
-}
-
 CLSAN_HOT void __clsan_miss_barrier(CLSAN_STATE, uint counter) {
   __clsan->missed = 1;
   __clsan_fault(__clsan, counter, 0, __clsan->split, 0);
 }
 
-// For a condition that surely leads to a barrier: a split is a fault at once, and all stay out.
-CLSAN_HOT uint __clsan_vote_before(CLSAN_STATE, uint choice, uint line, uint counter) {
-  choice = __clsan_vote(__clsan, choice, false, line);
-  if (choice && __clsan->split) __clsan_miss_barrier(__clsan, counter);
-  return choice && !__clsan->split;
+#define CLSAN_NO_BARRIER (~0u)
+
+// Returns `choice`, which is 0 to 3. `ahead` is the counter of a barrier that the choice is sure to lead to.
+// A group that skips a barrier parts no more, since some compilers turn that into an endless loop: all take the
+// jump that some took, or find false what some found false.
+CLSAN_HOT uint __clsan_vote(CLSAN_STATE, uint choice, bool on_jump, uint line, uint ahead) {
+  uint agreed = ahead == CLSAN_NO_BARRIER || on_jump ? choice : 0;
+  if (!__clsan->split) {
+    // Votes alternate between two sets, so that one barrier is enough.
+    const uint round = ++__clsan->votes;
+    volatile __local uint* ballots = __clsan->shared + 1 + round % 2 * 5;
+    ballots[choice] = round;
+    if (__clsan->missed || ahead != CLSAN_NO_BARRIER) ballots[4] = round;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint cast = (ballots[0] == round) | (ballots[1] == round) << 1 | (ballots[2] == round) << 2 | (ballots[3] == round) << 3;
+    agreed = ballots[4] != round ? choice : on_jump ? 31 - clz(cast) : cast == 2;
+    if (cast & (cast - 1)) __clsan->split = line;
+  }
+  if (__clsan->split && ahead != CLSAN_NO_BARRIER) __clsan_miss_barrier(__clsan, ahead);
+  return agreed;
 }

@@ -14,20 +14,6 @@ bool VariesInGroup(const Stmt* stmt) {
          (name.starts_with("get_") && name.ends_with("_id") && name != "get_group_id");
 }
 
-const Stmt* CertainBarrier(const Stmt* stmt) {
-  const auto* call = llvm::dyn_cast_or_null<CallExpr>(stmt);
-  if (call && ClassifyBuiltin(*call).holds_whole_group()) return call;
-  if (!llvm::isa_and_nonnull<clang::CompoundStmt>(stmt)) return nullptr;
-  for (const Stmt* child : stmt->children()) {
-    if (const Stmt* barrier = CertainBarrier(child)) return barrier;
-    if (AnyInside(child, [](const Stmt* inner) {
-          return DivergenceAnalysis::JumpOf(inner) != DivergenceAnalysis::kNone;
-        }))
-      break;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 DivergenceAnalysis::Jump DivergenceAnalysis::JumpOf(const Stmt* stmt) {
@@ -38,7 +24,9 @@ DivergenceAnalysis::Jump DivergenceAnalysis::JumpOf(const Stmt* stmt) {
 
 DivergenceAnalysis::DivergenceAnalysis(const Program& program,
                                        const llvm::SetVector<const Function*>& functions)
-    : varying_(program, functions, VariesInGroup), barriers_(program, [&program](const Stmt* stmt) {
+    : program_(program),
+      varying_(program, functions, VariesInGroup),
+      barriers_(program, [&program](const Stmt* stmt) {
         return program.SiteOf(stmt, Program::kBarrier).has_value();
       }) {
   for (const Function* function : functions) {
@@ -90,7 +78,10 @@ bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_diverge
   }
   const Stmt* body = LoopBody(stmt);
   const auto* branch = dyn_cast<clang::IfStmt>(stmt);
-  if (splits) voted_[condition] = CertainBarrier(branch ? branch->getThen() : body);
+  if (splits) {
+    voted_.insert(condition);
+    ahead_[condition] = LookAheadThrough(program_, unit_->context(), branch ? branch->getThen() : body);
+  }
 
   if (body || isa<clang::SwitchStmt>(stmt)) scope.for_break = stmt;
   if (body) {
@@ -99,9 +90,13 @@ bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_diverge
   }
   // A loop that some leave early makes even its plain returns divergent.
   under_divergence |= diverges || (body && !barriers_(stmt) && varying_.AffectsPassesOf(stmt));
-  for (const Stmt* child : RunningChildren(stmt)) {
+  const auto children = RunningChildren(stmt);
+  for (llvm::ArrayRef<const Stmt*> rest = children; !rest.empty(); rest = rest.drop_front()) {
+    const Stmt* child = rest.front();
     splits |=
         Visit(child, scope, under_divergence, barriers_(stmt) || (near_barriers && !body && !condition));
+    if (isa<clang::CompoundStmt>(stmt) && IsRegion(child) && HasJump(child))
+      ahead_[child] = LookAheadThrough(program_, unit_->context(), rest.drop_front());
   }
   if (body) open_loops_.pop_back();
   if (splits && near_barriers && (body || isa<clang::IfStmt, clang::SwitchStmt>(stmt))) {

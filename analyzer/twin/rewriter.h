@@ -117,6 +117,8 @@ class Rewriter {
 
   // barriers.cc
   std::optional<std::string> RewriteBarrier(const CallExpr& call, const Builtin& builtin);
+  std::string UnvotedText(const Stmt* stmt);
+  std::string Vote(const Stmt* stmt, const std::string& choice, bool on_jump);
   bool CollectDivergent(const Stmt* stmt, Edits& edits);
   std::string Escape(const Stmt* target, DivergenceAnalysis::Jump jump);
   std::string Reconvergence(const Stmt* stmt, size_t number);

@@ -127,8 +127,10 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
   twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
   if (source.failure.empty()) {
     Dump(kernels[0]->name, source);
-    // PoCL compiles again to give a binary, which for a deep twin costs far more than later runs save.
-    const bool keeps_binary = !request.deep && source.units.size() == 1;
+    // PoCL compiles again to give a binary: too slow for a deep twin, and in 7.1 it spoils program-scope
+    // variables.
+    const bool keeps_binary =
+        !request.deep && source.units.size() == 1 && !build.Analyze()->has_mutable_globals;
     twin->program_ = (keeps_binary ? LoadOrCompile : Compile)(build, source, source.failure);
   }
   if (twin->program_) return twin;

@@ -86,6 +86,25 @@ BOUNDARY(AllBarriers, ReturnBeforeALoop, kBarrierDivergence, "barrier") {
   RunGroups(*this, "if (i > 7 - 3 * bad) return; for (int j = 0; j < 3 + g[0]; ++j) { l[i] = j; SYNC; }",
             bad);
 }
+BOUNDARY(AllBarriers, FirstReturnBeforeALoop, kBarrierDivergence, "barrier") {
+  RunGroups(*this, R"(if (i < 3 * bad) return;
+                      const int passes = get_local_size(0) / 2; int j; g[id] = 1;
+                      #pragma unroll 2
+                      for (j = 0; j < passes; ++j) { l[i] = j; SYNC; })",
+            bad);
+}
+BOUNDARY(AllBarriers, LoopWithoutAPass, kBarrierDivergence, "barrier") {
+  RunGroups(*this, "if (i == 3) return; int j = g[0]; while (j < bad) { l[i] = ++j; SYNC; }", bad);
+}
+using AllBarriersAhead = LayerTest;
+TEST_F(AllBarriersAhead, MayBeCalledOff) {
+  for (const char* change : {"n = 0;", "int* p = &n; *p = 0;", "{ int m = n--; }", "g[id] = n = 0;"}) {
+    RunGroups(*this,
+              fmt::format("int n = 1; if (i == 3) return; {} for (int j = 0; j < n; ++j) SYNC;", change),
+              false);
+  }
+  RunGroups(*this, "if (i == 3) return; g[id] = 1; while (!g[id]) SYNC;", false);
+}
 BOUNDARY(AllBarriers, FirstLeavesFirst, kBarrierDivergence, "barrier") {
   RunGroups(*this, "for (int j = 0; j < 2 + bad * i; ++j) { l[i] = j; SYNC; }", bad);
 }
