@@ -4,7 +4,7 @@ add_library(clsan-meddler MODULE support/meddler.cc)
 target_link_libraries(clsan-meddler PRIVATE clsan_options)
 
 add_executable(clsan-tests
-  support/fixture.cc support/main.cc support/scenario.cc
+  support/drivers.cc support/fixture.cc support/main.cc support/scenario.cc
   checks/arguments_test.cc checks/buffers_test.cc checks/handles_test.cc checks/images_test.cc checks/platform_test.cc
   checks/silent_test.cc
   kernel/accesses_test.cc kernel/deep_test.cc kernel/programs_test.cc

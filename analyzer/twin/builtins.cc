@@ -72,7 +72,7 @@ std::string Rewriter::RewriteAtomic(const CallExpr& call, const Builtin& builtin
                            Text(argument));
     }
   }
-  return fmt::format("({{ {} {} ? {} : ({})0; }})", setup, condition, CallText(builtin, arguments),
+  return fmt::format("({{ {0} ({3})({1} ? {2} : ({3})0); }})", setup, condition, CallText(builtin, arguments),
                      spell_(call.getType()));
 }
 

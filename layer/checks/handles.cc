@@ -167,6 +167,10 @@ Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handl
                   name, *object)
           .Add(History(*object))
           .Hint("keep a reference for as long as it is used; some drivers reject this call");
+    } else if (object->released()) {
+      call.Suspect(kReleasedButHeld, "{} is {}, which was released before its callback ran", name, *object)
+          .Add(History(*object))
+          .Hint("this driver needs a reference even there: release it in the callback");
     }
     CheckSameContext(call, name, *object);
     return call.stopped ? nullptr : object;

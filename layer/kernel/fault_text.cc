@@ -200,8 +200,10 @@ void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& find
     finding.message += fmt::format("{}, but {} is NULL", place, target.name);
   } else if (!target.known || nearest) {
     finding.rule = &kKernelBounds;
-    finding.message += fmt::format("{} through {}, outside all of the kernel's {} objects", access,
-                                   site.through.empty() ? "a pointer" : site.through, SpaceName(site.space));
+    finding.message +=
+        fmt::format("{} through {}, outside all of the kernel's {}objects", access,
+                    site.through.empty() ? "a pointer" : site.through,
+                    site.space == Space::kGeneric ? "" : fmt::format("{} ", SpaceName(site.space)));
     if (target.known)
       finding.message +=
           fmt::format("; the nearest place is {}, and {}", target.At(record->offset), target.Whole());

@@ -1,15 +1,22 @@
 #include "layer/kernel/log_pool.h"
 
 #include <bit>
+#include <chrono>
+#include <thread>
 
 namespace clsan {
 
 struct LogPool::Chunk {
   ~Chunk() {
-    if (mapping_queue) {
-      Next().clEnqueueUnmapMemObject(mapping_queue.get(), buffer.get(), host, 0, nullptr, nullptr);
-      Next().clFlush(mapping_queue.get());
-    }
+    if (!mapping_queue) return;
+    cl_event event = nullptr;
+    Next().clEnqueueUnmapMemObject(mapping_queue.get(), buffer.get(), host, 0, nullptr, &event);
+    const Owned<cl_event> unmapped(event);
+    Next().clFlush(mapping_queue.get());
+    // A command that outlives the program can crash its driver. This may be a callback, which must not block.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+    while (unmapped && !IsDone(event) && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::yield();
   }
 
   Owned<cl_mem> buffer;

@@ -24,4 +24,8 @@ inline Owned<cl_program> CreateProgram(cl_context context, const std::string& so
   return Owned<cl_program>(Next().clCreateProgramWithSource(context, 1, &text, &length, nullptr));
 }
 
+inline bool IsDone(cl_event event) {
+  return Query<cl_int>(Next().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) <= CL_COMPLETE;
+}
+
 }  // namespace clsan

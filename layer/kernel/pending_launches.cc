@@ -28,12 +28,6 @@ Pending& ThePending() {
 
 thread_local bool harvesting = false;
 
-bool IsDone(cl_event event) {
-  cl_int status = CL_COMPLETE;
-  Next().clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  return status <= CL_COMPLETE;
-}
-
 // Returns whether anything was written to the log.
 bool ReportOn(const PendingLaunch& pending) {
   LogHeader header{};

@@ -106,7 +106,7 @@ std::vector<Frame> FramesOf(const Stack* stack) {
   std::vector<Frame> frames;
   for (void* const& address : stack->addresses) {
     const std::string module = ModuleOf(address);
-    if (frames.empty() && (module == own_module || IsLoaderOrLayer(module))) continue;
+    if (module == own_module || (frames.empty() && IsLoaderOrLayer(module))) continue;
     // The C library starts every stack, and its debug information takes long to unpack.
     if (&stack->addresses.back() - &address < kStartupFrames && module.ends_with("/libc.so.6")) break;
     for (Frame& frame : Symbolize(address)) frames.push_back(std::move(frame));

@@ -20,8 +20,8 @@ BOUNDARY(Arguments, ThreeVector, kArgSize, "room of a 4-vector") {
   clSetKernelArg(Kernel("kernel void k(float3 v) {}"), 0, bad ? 12 : 16, host.data());
 }
 
-BOUNDARY(Arguments, StructLayout, kArgSize, "double b at byte 8") {
-  clSetKernelArg(Kernel("typedef struct { char a; double b; } S; kernel void k(S s) {}"), 0, bad ? 9 : 16,
+BOUNDARY(Arguments, StructLayout, kArgSize, "long b at byte 8") {
+  clSetKernelArg(Kernel("typedef struct { char a; long b; } S; kernel void k(S s) {}"), 0, bad ? 9 : 16,
                  host.data());
 }
 

@@ -104,7 +104,7 @@ TEST_F(LayerTest, CallbackMayUseItsReleasedEvent) {
   seen_status.wait(CL_QUEUED);
   // Intel's runtime rejects the query itself.
   if (seen_status != CL_COMPLETE)
-    EXPECT_THAT(Take(), testing::ElementsAre(Breaks(kDriverError, "the driver returned")));
+    EXPECT_THAT(Take(), testing::ElementsAre(Breaks(kReleasedButHeld, "the driver returned")));
 }
 
 TEST(Rules, EachHasATestOnBothSides) {

@@ -128,7 +128,8 @@ SCENARIO(FaultThenNone) {
 }
 
 TEST_F(ProcessFallback, LogIsReadBackFromADeviceWithItsOwnMemory) {
-  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory"));
+  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory,tells-of-flushes"));
+  EXPECT_THAT(outcome.output, testing::Not(HasSubstr("flushed")));
   EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
   EXPECT_EQ(outcome.Count("repeats"), 1);
 }

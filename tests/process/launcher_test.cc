@@ -105,8 +105,8 @@ TEST_F(ProcessLauncher, LeavesTheHeapToAddressSanitizer) {
     })");
   Shell("cc -fsanitize=address main.c -o main -lOpenCL");
   for (const char* checks : {"kernel", "all"}) {
-    const Outcome outcome =
-        Shell(fmt::format("ASAN_OPTIONS=detect_leaks=0 $BUILD/bin/clsan --checks={} ./main", checks));
+    const Outcome outcome = Shell(
+        fmt::format("LD_PRELOAD= ASAN_OPTIONS=detect_leaks=0 $BUILD/bin/clsan --checks={} ./main", checks));
     EXPECT_THAT(outcome.output, HasSubstr("must hold 101 bytes, but it is a heap block of 100 bytes"));
   }
 }

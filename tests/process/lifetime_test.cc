@@ -64,6 +64,12 @@ TEST_F(ProcessLifetime, FaultsAreReportedBeforeExit) {
   EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
 }
 
+TEST_F(ProcessLifetime, NoCommandOfTheLayerOutlivesTheProgram) {
+  const Outcome outcome =
+      Run("Clean", "", "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=slow-unmap");
+  EXPECT_EQ(outcome.output, "clsan: 0 errors, 0 warnings; 1 launch checked, 0 unchecked\n");
+}
+
 SCENARIO(ForkWhileBusy) {
   std::atomic<bool> done = false;
   const std::jthread busy([&] {
@@ -171,6 +177,7 @@ SCENARIO(SixteenThreads) {
     cl_context context = nullptr;
     clGetEventInfo(event, CL_EVENT_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
     clReleaseMemObject(clCreateBuffer(context, 0, 4, nullptr, nullptr));
+    clReleaseEvent(event);
     ++callbacks;
   };
   const auto work = [&](cl_command_queue queue) {
@@ -180,6 +187,7 @@ SCENARIO(SixteenThreads) {
       cl_kernel kernel = session.Set(clCreateKernel(program, "k", nullptr), own, zero);
       cl_event done = nullptr;
       session.Launch(kernel, {1}, {}, queue, &done);
+      clRetainEvent(done);
       clSetEventCallback(done, CL_COMPLETE, notify, nullptr);
       if (round % 8 == 0) clWaitForEvents(1, &done);
       clReleaseEvent(done);

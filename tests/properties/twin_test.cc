@@ -44,7 +44,8 @@ class ValueKernel : Generator {
       if (letter == 'i')
         return Fill(depth > 2 ? "n"
                               : Word({"n", "u[$j]", "($i + 3)", "($i / (u[$j] | 1))", "(uint)item->pair.y",
-                                      "(uint)item[0].tag"}),
+                                      "(uint)item[0].tag", "(uint)clz(((global uchar*)u)[$i & 63])",
+                                      "(uint)(item->tag >> 1)"}),
                     depth + 1);
       if (letter == 'j') return Fill("($i & 15)", depth + 1);
       if (letter == 'p')
@@ -60,15 +61,27 @@ class ValueKernel : Generator {
   }
 
   std::string Statement() {
-    return Fill(
-        Word({"$p = $x;", "$p += $x * $x;", "$p -= $x * 0.7f;", "$p *= 0.5f;", "x = $p++;",
-              "x = ($p = x * 0.25f) + 1;", "u[$j] ^= $i;", "bump(&n);", "n += u[n & 15]--;",
-              "x = mix_in(f, $i, $x);", "((global float4*)f)[$i & 3].wx += (float2)(x, 1) * 0.3f;",
-              "vstore3((float3)(x, 1, 2), $i & 3, f);", "n = atomic_add(u + $j, n);", "x = fract(x, f + $j);",
-              "{ Item copy = *item; copy.pair += (int)(n & 7); item[0] = copy; }",
-              "for (global float* p = f + ($i & 7); p < f + 12; p += 2) *p += x * 0.1f;",
-              "while (u[n & 15] & 1) u[n & 15] >>= 1;", "barrier(CLK_LOCAL_MEM_FENCE);"}),
-        0);
+    return Fill(Word({"$p = $x;",
+                      "$p += $x * $x;",
+                      "$p -= $x * 0.7f;",
+                      "$p *= 0.5f;",
+                      "x = ($p)++;",
+                      "x = ($p = x * 0.25f) + 1;",
+                      "u[$j] ^= $i;",
+                      "n += rotate(((global uchar*)u)[$j] += 200, (uchar)3);",
+                      "n ^= popcount(item->tag--);",
+                      "bump(&n);",
+                      "n += u[n & 15]--;",
+                      "x = mix_in(f, $i, $x);",
+                      "((global float4*)f)[$i & 3].wx += (float2)(x, 1) * 0.3f;",
+                      "vstore3((float3)(x, 1, 2), $i & 3, f);",
+                      "n = atomic_add(u + $j, n);",
+                      "x = fract(x, f + $j);",
+                      "{ Item copy = *item; copy.pair += (int)(n & 7); item[0] = copy; }",
+                      "for (global float* p = f + ($i & 7); p < f + 12; p += 2) *p += x * 0.1f;",
+                      "while (u[n & 15] & 1) u[n & 15] >>= 1;",
+                      "barrier(CLK_LOCAL_MEM_FENCE);"}),
+                0);
   }
 };
 

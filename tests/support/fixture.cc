@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "tests/support/drivers.h"
+
 namespace clsan {
 namespace {
 
@@ -139,6 +141,7 @@ void LayerTest::SetUp() {
   ASSERT_TRUE(clsan_is_active()) << "the loader did not load the layer";
   clsan_set_callback(Receive, nullptr);
   Take();
+  SkipWhereTheDriverFails();
 }
 
 void LayerTest::TearDown() { EXPECT_THAT(Take(), testing::IsEmpty()); }

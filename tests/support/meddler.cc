@@ -2,8 +2,11 @@
 // MEDDLE says how; with none of these words, it only passes calls on.
 #include <CL/cl_layer.h>
 
+#include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 namespace {
 
@@ -24,6 +27,7 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void
 }
 
 cl_int Flush(cl_command_queue queue) {
+  if (Wants("tells-of-flushes")) std::fputs("flushed\n", stderr);
   return Wants("failing-flush") ? CL_OUT_OF_RESOURCES : next.clFlush(queue);
 }
 
@@ -44,6 +48,25 @@ cl_program CreateProgram(cl_context context, cl_uint count, const char** strings
                 : next.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
 
+// Holds each unmapping back for a moment, and complains if the program does not wait for it.
+cl_int Unmap(cl_command_queue queue, cl_mem memory, void* pointer, cl_uint, const cl_event*,
+             cl_event* event) {
+  cl_context context = nullptr;
+  next.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+  cl_event gate = next.clCreateUserEvent(context, nullptr);
+  static std::atomic<int> held;
+  ++held;
+  std::atexit([] {
+    if (held) std::fputs("an unmapping outlived the program\n", stderr);
+  });
+  std::thread([gate] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    --held;
+    next.clSetUserEventStatus(gate, CL_COMPLETE);
+  }).detach();
+  return next.clEnqueueUnmapMemObject(queue, memory, pointer, 1, &gate, event);
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -62,6 +85,7 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   own.clFlush = Flush;
   own.clEnqueueReadBuffer = ReadBuffer;
   own.clCreateProgramWithSource = CreateProgram;
+  if (Wants("slow-unmap")) own.clEnqueueUnmapMemObject = Unmap;
   *entries = sizeof own / sizeof(void*);
   *table = &own;
   return CL_SUCCESS;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "tests/support/drivers.h"
 #include "tests/support/fixture.h"
 
 namespace clsan {
@@ -31,6 +32,7 @@ class ProcessTest : public testing::Test {
  protected:
   ProcessTest();
   ~ProcessTest() override;
+  void SetUp() override { SkipWhereTheDriverFails(); }
 
   // A shell command, without the layer unless it asks. `$SELF`, `$BUILD` and `$LAYER` are set.
   Outcome Shell(const std::string& command) const;

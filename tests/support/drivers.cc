@@ -1,0 +1,69 @@
+#include "tests/support/drivers.h"
+
+#include "common/text.h"
+#include "tests/support/fixture.h"
+
+namespace clsan {
+namespace {
+
+struct Need {
+  const char* extension;
+  const char* tests;
+};
+constexpr Need kNeeds[] = {
+    {"cl_khr_int64_base_atomics", "AllRaces.* AllBarriers* AllUninitialized.* Oclgrind.*"},
+};
+
+struct Fault {
+  const char* driver;  // A glob of the platform's name and the driver's version.
+  const char* tests;
+  const char* what;
+};
+constexpr Fault kFaults[] = {
+    {"Portable* 7.1*", "VerifiedTwins.*", "miscompiles the originals' private arrays"},
+    {"Portable* 7.1*", "AllBarriersAhead.*", "runs work-items that have returned, if barriers follow"},
+    {"rusticl 22.*", "VerifiedProofs.* KernelImages.Format KernelImages.SamplerDecides */Generic",
+     "crashes while it compiles the originals"},
+    {"rusticl 22.*", "ImageRegions.SwappedAxes Queries.Profiling", "does not reject the faulty call"},
+    {"rusticl 22.*", "Accesses.SearchWithBarriersEnds Accesses.ZeroStepEnds", "ends long loops by itself"},
+    {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
+    {"rusticl 22.*", "Programs.Options", "does not name an unknown option"},
+    {"rusticl 22.*", "*.CallbackMayUseItsReleasedEvent *.SixteenThreads*",
+     "deadlocks if a callback queries its event"},
+    {"rusticl 22.*", "*.SelfTest*", "copies 1D buffer images wrongly"},
+};
+
+struct Driver {
+  Driver() {
+    const Session session;
+    std::array<char, 8192> text{};
+    clGetPlatformInfo(session.platform, CL_PLATFORM_NAME, text.size(), text.data(), nullptr);
+    using Text = decltype(text);
+    name = std::string(text.data()) + " " + session.DeviceInfo<Text>(CL_DRIVER_VERSION).data();
+    extensions = session.DeviceInfo<Text>(CL_DEVICE_EXTENSIONS).data();
+  }
+  std::string name, extensions;
+};
+
+bool IncludesCurrentTest(const char* globs) {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  return std::ranges::any_of(Split(globs, ' '), [&](std::string_view glob) {
+    return MatchesGlob(std::string(glob), std::string(test.test_suite_name()) + "." + test.name());
+  });
+}
+
+}  // namespace
+
+void SkipWhereTheDriverFails() {
+  static const Driver driver;
+  for (const auto& [extension, tests] : kNeeds) {
+    if (IncludesCurrentTest(tests) && driver.extensions.find(extension) == std::string::npos)
+      GTEST_SKIP() << driver.name << " lacks " << extension;
+  }
+  for (const auto& [name, tests, what] : kFaults) {
+    if (IncludesCurrentTest(tests) && MatchesGlob(name, driver.name))
+      GTEST_SKIP() << driver.name << " " << what;
+  }
+}
+
+}  // namespace clsan
