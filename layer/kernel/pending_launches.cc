@@ -137,10 +137,12 @@ void AddPendingLaunch(PendingLaunch pending) {
 
 void HarvestLaunches(bool may_block) {
   if (ThePending().count.load(std::memory_order_acquire) == 0) return;
-  // The order of commands may be a guess on a crowded out-of-order queue, so the driver has the last word.
+  // The order of commands may be a guess on a crowded out-of-order queue, so nothing may rely on it to end.
   const auto is_ready = [&](const PendingLaunch& pending) {
-    if (pending.log_read && !may_block) return IsDone(pending.log_read.get());
-    return IsDone(pending.done.get());
+    if (!pending.log_read) return IsDone(pending.done.get());
+    // Waiting for the read also makes up for our flush, after which rusticl 22.3's clFinish returns at once.
+    if (!may_block) return IsDone(pending.log_read.get());
+    return !pending.command->UnsetUserEvent() || IsDone(pending.done.get());
   };
   HarvestWhere(is_ready, true);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);

@@ -75,11 +75,11 @@ cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const En
   if (cells_cleared && !call.queue->in_order()) cells.SetLastUser(done);
   if (events.out) Next().clRetainEvent(*events.out = done);
   if (slot.needs_read) {
-    // Flushing is left to the program: after a flush, rusticl 22.3's clFinish does not wait.
     cl_event read = nullptr;
     Next().clEnqueueReadBuffer(queue, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(),
                                1, &done, &read);
     pending.log_read.reset(read);
+    Next().clFlush(queue);
   }
   return CL_SUCCESS;
 }

@@ -128,10 +128,24 @@ SCENARIO(FaultThenNone) {
 }
 
 TEST_F(ProcessFallback, LogIsReadBackFromADeviceWithItsOwnMemory) {
-  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory,tells-of-flushes"));
-  EXPECT_THAT(outcome.output, testing::Not(HasSubstr("flushed")));
+  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory"));
   EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
   EXPECT_EQ(outcome.Count("repeats"), 1);
+}
+
+SCENARIO(FinishThenAsk) {
+  cl_kernel kernel =
+      session.Kernel("kernel void k(global int* a) { while (a[a[0] & 1] < 9999999) atomic_inc(a + 1); }");
+  cl_event done = nullptr;
+  session.Launch(session.Set(kernel, session.BufferOf({1, 0})), {1}, {}, nullptr, &done);
+  clFinish(session.queue);
+  cl_int status = CL_QUEUED;
+  clGetEventInfo(session.Keep(done), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  EXPECT_EQ(status, CL_COMPLETE);
+}
+
+TEST_F(ProcessFallback, FinishWaitsEvenWhereAFlushDisarmsIt) {
+  EXPECT_EQ(Run("FinishThenAsk", "proofs=0", kBelow + std::string("own-memory,hasty-finish")).status, 0);
 }
 
 COVERS(kDriverError);

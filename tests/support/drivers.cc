@@ -27,6 +27,7 @@ constexpr Fault kFaults[] = {
     {"rusticl 22.*", "ImageRegions.SwappedAxes Queries.Profiling", "does not reject the faulty call"},
     {"rusticl 22.*", "Accesses.SearchWithBarriersEnds Accesses.ZeroStepEnds", "ends long loops by itself"},
     {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
+    {"rusticl 22.*", "VerifiedTwins.*", "takes many minutes to compile large twins"},
     {"rusticl 22.*", "Programs.Options", "does not name an unknown option"},
     {"rusticl 22.*", "*.CallbackMayUseItsReleasedEvent *.SixteenThreads*",
      "deadlocks if a callback queries its event"},

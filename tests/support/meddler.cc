@@ -27,7 +27,6 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void
 }
 
 cl_int Flush(cl_command_queue queue) {
-  if (Wants("tells-of-flushes")) std::fputs("flushed\n", stderr);
   return Wants("failing-flush") ? CL_OUT_OF_RESOURCES : next.clFlush(queue);
 }
 
@@ -86,6 +85,7 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   own.clEnqueueReadBuffer = ReadBuffer;
   own.clCreateProgramWithSource = CreateProgram;
   if (Wants("slow-unmap")) own.clEnqueueUnmapMemObject = Unmap;
+  if (Wants("hasty-finish")) own.clFinish = next.clFlush;
   *entries = sizeof own / sizeof(void*);
   *table = &own;
   return CL_SUCCESS;
