@@ -28,6 +28,8 @@ constexpr Fault kFaults[] = {
     {"rusticl 22.*", "Accesses.SearchWithBarriersEnds Accesses.ZeroStepEnds", "ends long loops by itself"},
     {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
     {"rusticl 22.*", "VerifiedTwins.*", "takes many minutes to compile large twins"},
+    {"rusticl 22.*", "*.FaultsAreReportedBeforeExit ProcessLauncher.Status",
+     "may abort if a launch runs at exit"},
     {"rusticl 22.*", "Programs.Options", "does not name an unknown option"},
     {"rusticl 22.*", "*.CallbackMayUseItsReleasedEvent *.SixteenThreads*",
      "deadlocks if a callback queries its event"},

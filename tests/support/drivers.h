@@ -2,7 +2,7 @@
 
 namespace clsan {
 
-// Skips the current test if the driver lacks what it needs, or fails it even without the layer.
+// Skips the current test if the driver lacks what it needs, or has a fault that breaks it.
 void SkipWhereTheDriverFails();
 
 }  // namespace clsan
