@@ -5,15 +5,20 @@
 namespace clsan {
 namespace {
 
+bool IsDeviceType(cl_device_type type) {
+  return type == CL_DEVICE_TYPE_ALL || (type != 0 && type < CL_DEVICE_TYPE_CUSTOM << 1);
+}
+
 void CheckDeviceType(Call& call, cl_device_type type) {
-  constexpr cl_device_type kKnown = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
-  if (type != CL_DEVICE_TYPE_ALL && (type == 0 || (type & ~kKnown))) {
+  if (!IsDeviceType(type)) {
     call.Suspect(kInvalidValue, "device_type ({:#x}) is not a set of CL_DEVICE_TYPE flags", type);
   }
 }
 
 void ExplainNoDevice(Call& call, cl_device_type type) {
-  if (call.status == CL_DEVICE_NOT_FOUND || call.status == CL_DEVICE_NOT_AVAILABLE) {
+  // NVIDIA's driver calls CL_DEVICE_TYPE_CUSTOM invalid.
+  if (call.status == CL_DEVICE_NOT_FOUND || call.status == CL_DEVICE_NOT_AVAILABLE ||
+      (call.status == CL_INVALID_DEVICE_TYPE && IsDeviceType(type))) {
     call.Report(kFailedProbe, "there is no available device of type {:#x}", type);
   }
 }

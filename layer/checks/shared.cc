@@ -99,11 +99,14 @@ void CheckInheritedFlags(Call& call, cl_mem_flags flags, const Memory& parent) {
 void CheckAllocationSize(Call& call, size_t size) {
   const size_t limit = call.context->Largest(&DeviceInfo::max_allocation);
   if (size <= limit) return;
-  // Some drivers provide more than they promise.
-  Finding& finding =
-      call.Suspect(kAllocationTooLarge, "size ({}) exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE ({})", size, limit);
-  if (static_cast<ptrdiff_t>(size) < 0)
-    finding.Hint("the size may come from the negative number {}", static_cast<ptrdiff_t>(size));
+  static constexpr const char* kMessage = "size ({}) exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE ({})";
+  if (const auto negative = static_cast<ptrdiff_t>(size); negative < 0) {
+    call.Report(kAllocationTooLarge, kMessage, size, limit)
+        .Hint("the size may come from the negative number {}", negative);
+  } else {
+    // Some drivers provide more than they promise.
+    call.Suspect(kAllocationTooLarge, kMessage, size, limit);
+  }
 }
 
 void CheckMapFlags(Call& call, cl_map_flags flags) {

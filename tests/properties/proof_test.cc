@@ -204,7 +204,7 @@ TEST_F(VerifiedProofs, NeverPassAFault) {
           random.Pick({1.0F, 0.25F, 1.0F / 3, -0.7F, 1.9999999F}));
       const Sizes local = {random.Pick<size_t>({1, 3, 4}), random.Pick<size_t>({1, 2})};
       const Sizes global = {local[0] * random.Between(1, 5), local[1] * random.Between(1, 2)};
-      const Sizes offset = {random.Pick<size_t>({0, 0, 0, 5, UINT32_MAX - 3}), 0};
+      const Sizes offset = {random.Pick<size_t>({0, 0, 0, 0, 5, INT32_MAX - 20, UINT32_MAX - 3}), 0};
       const Sizes given_local = random.OneIn(3) ? Sizes() : local;
       size_t enough = kLargest;
       if (!Fits(kernel, offset, global, given_local, enough)) {

@@ -20,13 +20,16 @@ struct Fault {
   const char* what;
 };
 constexpr Fault kFaults[] = {
+    {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
+    {"NVIDIA*", "Events.Status", "hangs after the faulty call"},
+    {"NVIDIA*", "Rectangles.Range", "rejects a rectangle whose last row is shorter than the pitch"},
+    {"NVIDIA*", "*.HostMayIgnoreChildrenCloseFilesAndMove", "needs its descriptors"},
     {"Portable* 7.1*", "VerifiedTwins.*", "miscompiles the originals' private arrays"},
     {"Portable* 7.1*", "AllBarriersAhead.*", "runs work-items that have returned, if barriers follow"},
     {"rusticl 22.*", "VerifiedProofs.* KernelImages.Format KernelImages.SamplerDecides */Generic",
      "crashes while it compiles the originals"},
     {"rusticl 22.*", "ImageRegions.SwappedAxes Queries.Profiling", "does not reject the faulty call"},
     {"rusticl 22.*", "Accesses.SearchWithBarriersEnds Accesses.ZeroStepEnds", "ends long loops by itself"},
-    {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
     {"rusticl 22.*", "VerifiedTwins.*", "takes many minutes to compile large twins"},
     {"rusticl 22.*", "*.FaultsAreReportedBeforeExit ProcessLauncher.Status",
      "may abort if a launch runs at exit"},

@@ -85,6 +85,10 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   own.clEnqueueReadBuffer = ReadBuffer;
   own.clCreateProgramWithSource = CreateProgram;
   if (Wants("slow-unmap")) own.clEnqueueUnmapMemObject = Unmap;
+  if (Wants("own-memory"))
+    own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* {
+      return nullptr;
+    };
   if (Wants("hasty-finish")) own.clFinish = next.clFlush;
   *entries = sizeof own / sizeof(void*);
   *table = &own;

@@ -5,6 +5,16 @@
 #include "layer/kernel/proof/interpreter.h"
 
 namespace clsan {
+namespace {
+
+// NVIDIA's driver computes ids in 32 bits, so larger ones are not what a proof would assume.
+bool HasSmallIds(const Range& range) {
+  return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+    return Int{range.offset[axis]} + range.global[axis] <= INT32_MAX;
+  });
+}
+
+}  // namespace
 
 Range Range::Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local) {
   Range range{dimensions, local != nullptr};
@@ -25,7 +35,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   if (std::ranges::count(range.global, 0) || std::ranges::count(range.local, 0)) return verdict;
 
   Interpreter interpreter(analysis, kernel, verdict->facts, std::nullopt);
-  const bool finished = kernel.summary && interpreter.Run();
+  const bool finished = kernel.summary && HasSmallIds(range) && interpreter.Run();
   verdict->unproved = finished ? interpreter.Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
     verdict->uses = interpreter.uses();
@@ -51,7 +61,7 @@ const std::vector<CertainAccess>& Verdict::Certain(const Analysis& analysis, con
     constexpr size_t kSamples = 16;
     const Triple& global = facts.range.global;
     const size_t items = Product(global[0], Product(global[1], global[2]));
-    if (!kernel.summary || std::ranges::count(facts.range.local, 0)) return;
+    if (!kernel.summary || !HasSmallIds(facts.range) || std::ranges::count(facts.range.local, 0)) return;
     const size_t samples = std::min(items, kSamples);
     for (size_t sample = 0; sample < samples; ++sample) {
       const size_t item = sample == 0 ? 0 : static_cast<size_t>(Int{items - 1} * sample / (samples - 1));
