@@ -14,7 +14,20 @@ std::string CallText(const Builtin& builtin, const std::vector<std::string>& arg
 
 std::vector<std::string> Rewriter::Arguments(const CallExpr& call) {
   std::vector<std::string> arguments;
-  for (const Expr* argument : call.arguments()) arguments.push_back(Text(argument));
+  const std::string& text = source_.unit.text;
+  size_t position = source_.SpanOf(call.getCallee()).end;
+  for (const Expr* argument : call.arguments()) {
+    Span span = source_.SpanOf(argument);
+    // Clang puts a program-scope sampler's initializer in place of its name, but NVIDIA's driver needs the
+    // name.
+    const bool was_replaced = span.begin < position;
+    if (was_replaced) {
+      span.begin = text.find_first_not_of("(), \n", position);
+      span.end = text.find_first_of("), \n", span.begin);
+    }
+    arguments.push_back(was_replaced ? Original(span) : Text(argument));
+    position = span.end;
+  }
   return arguments;
 }
 

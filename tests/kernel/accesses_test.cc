@@ -1,6 +1,8 @@
 // Each route to memory, with the last valid index and the first bad one.
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "tests/support/fixture.h"
 
 namespace clsan {
@@ -220,6 +222,20 @@ BOUNDARY(KernelImages, SamplerDecides, kKernelImageRange, "at (4, 2)") {
   cl_sampler sampler = Keep(clCreateSampler(context, CL_FALSE, bad ? CL_ADDRESS_NONE : CL_ADDRESS_CLAMP,
                                             CL_FILTER_NEAREST, nullptr));
   Run(kReadImage, {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D, 4, 3}, kRgbaFloat), sampler, Buffer(16), 4);
+}
+
+TEST_F(LayerTest, CheckedImageReadsKeepTheirSamplers) {
+  std::vector<cl_uchar> pixels(16);
+  std::iota(pixels.begin(), pixels.end(), 1);
+  cl_mem result = BufferOf({1, 0, 0});
+  Run(R"(constant sampler_t exact = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+         kernel void k(read_only image2d_t image, global int* a) {
+           const sampler_t own = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+           a[1] = read_imageui(image, (exact), (int2)(a[0], 1)).y;
+           a[2] = read_imageui(image, own, (int2)(a[0], 0)).w;
+         })",
+      {1}, {}, Image({CL_MEM_OBJECT_IMAGE2D, 2, 2}, kRgba8, 0, pixels.data()), result);
+  EXPECT_THAT(Read(result), ElementsAre(1, 14, 8));
 }
 
 BOUNDARY(KernelImages, Layer, kKernelImageRange, "at (0, 0, 2)") {
