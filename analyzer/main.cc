@@ -26,8 +26,11 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
   std::ranges::sort(info.sites);
   std::ranges::sort(info.barriers);
   info.race_obstacle = RaceObstacle(program, Program::Reachable({&kernel}));
-  if (!info.barriers.empty())
-    info.divergence_obstacle = DivergenceAnalysis(program, Program::Reachable({&kernel})).obstacle();
+  if (!info.barriers.empty()) {
+    const DivergenceAnalysis divergence(program, Program::Reachable({&kernel}));
+    info.may_split = divergence.has_regions();
+    info.divergence_obstacle = divergence.obstacle();
+  }
   for (const VarDecl* variable : kernel.local_variables)
     info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);
   if (info.obstacle.empty()) info.summary = Summarize(program, kernel);

@@ -85,6 +85,7 @@ struct KernelInfo {
   // For checks=all.
   std::vector<uint32_t> barriers;  // Sites.
   uint64_t local_bytes = 0;        // Of its local variables, each padded to kLocalPadding.
+  bool may_split = false;          // Whether a group may part ways around a barrier.
   std::string race_obstacle, divergence_obstacle;
 };
 

@@ -2,8 +2,8 @@
 """Runs other people's programs with and without the layer, and compares their verdicts.
 
 By default: all of piglit's OpenCL tests, clinfo, clpeak and hashcat's self-test, where installed.
-It fails on an error in clinfo or clpeak (the others have true faults); if a verdict gets worse other
-than by a reported overrun; if under 99% of launches from source are checked; or if rules explain
+It fails on an error in clinfo or clpeak (the others have true faults); if a verdict gets worse;
+if under 99% of launches from source are checked; or if rules explain
 under 95% of the calls that piglit's API tests get rejected.
 """
 
@@ -23,6 +23,8 @@ from pathlib import Path
 from typing import Any
 
 PIGLIT = next(Path("/usr/lib").glob("*/piglit"), Path("/usr/lib/piglit"))
+# It asks for 8 bytes of local memory, and reads back what it stored beyond them.
+NEEDS_OVERRUN = "/atomic_int64_cmpxchg-local.cl"
 
 
 @dataclass
@@ -98,9 +100,7 @@ def main() -> int:
             chosen, pool.map(lambda own: compare(own, args), chosen), strict=True
         ):
             if bare != checked:
-                # A program may depend on its own overrun, which the layer suppresses.
-                overruns = any(record.get("rule") == "kernel-out-of-bounds" for record in records)
-                totals["worse"] += bare not in ("crash", "fail", "timeout") and not overruns
+                totals["worse"] += bare not in ("crash", "fail", "timeout") and not program.name.endswith(NEEDS_OVERRUN)
                 print(f"{program.name}: {bare[:200]!r} became {checked[:200]!r}")
             # These make bad calls on purpose.
             is_api_test = "cl-api-" in program.name

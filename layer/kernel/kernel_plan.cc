@@ -1,6 +1,7 @@
 #include "layer/kernel/kernel_plan.h"
 
 #include <numeric>
+#include <set>
 
 #include "common/text.h"
 #include "layer/kernel/build.h"
@@ -105,41 +106,42 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
   return build_.whole_twin;
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::DeepTwin(Unchecked& obstacle) {
-  std::call_once(deep_twin_made_, [this] {
-    deep_obstacle_ = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
-    if (analysis_->has_mutable_globals) {
-      if (auto whole = WholeTwin(deep_obstacle_); whole && whole->checks()->deep)
-        deep_twin_ = std::move(whole);
-    } else if (CanRunDeepTwins(build_)) {
-      TwinChecks checks{.deep = true};
-      std::ranges::merge(info_.sites, info_.barriers, std::back_inserter(checks.sites));
-      deep_twin_ = TwinProgram::Make(build_, {&info_}, std::move(checks), deep_obstacle_);
-    }
-  });
-  if (!deep_twin_) obstacle = deep_obstacle_;
-  return deep_twin_;
+std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const std::vector<uint32_t>& sites,
+                                                     Unchecked& obstacle) {
+  obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
+  if (!analysis_->has_mutable_globals)
+    return CanRunDeepTwins(build_) ? Grow(deep_twin_, sites, false, obstacle) : nullptr;
+  auto whole = WholeTwin(obstacle);
+  return whole && whole->checks()->deep ? whole : nullptr;
 }
 
 std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Verdict& verdict, Unchecked& obstacle) {
+  return analysis_->has_mutable_globals ? WholeTwin(obstacle)
+                                        : Grow(twin_, verdict.unproved, verdict.has_plain_extents, obstacle);
+}
+
+std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const std::vector<uint32_t>& sites,
+                                              bool plain_extents, Unchecked& obstacle) {
   // Each twin costs a build, so a kernel whose launches keep needing more gets all checks at last.
   constexpr int kMaxPartialTwins = 2;
-  if (analysis_->has_mutable_globals) return WholeTwin(obstacle);
-  const std::lock_guard lock(twin_mutex_);
-  const bool was_plain = !twin_ || twin_->checks()->plain_extents;
-  if (twin_ && (!was_plain || verdict.has_plain_extents) &&
-      std::ranges::includes(twin_->checks()->sites, verdict.unproved))
-    return twin_;
-  if (!twin_obstacle_) {
-    std::vector<uint32_t> sites;
-    std::ranges::set_union(twin_ ? twin_->checks()->sites : std::vector<uint32_t>(), verdict.unproved,
-                           std::back_inserter(sites));
-    if (twins_built_++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn) sites = info_.sites;
-    const TwinChecks checks{.sites = sites, .plain_extents = was_plain && verdict.has_plain_extents};
-    if (auto twin = TwinProgram::Make(build_, {&info_}, checks, obstacle)) return twin_ = std::move(twin);
-    twin_obstacle_ = obstacle;
+  const std::lock_guard lock(growing.mutex);
+  const TwinChecks none{.plain_extents = true};
+  const TwinChecks& had = growing.twin ? *growing.twin->checks() : none;
+  if (growing.twin && (!had.plain_extents || plain_extents) && std::ranges::includes(had.sites, sites))
+    return growing.twin;
+  if (!growing.obstacle) {
+    const bool takes_all = growing.builds++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn;
+    TwinChecks checks{.deep = &growing == &deep_twin_, .plain_extents = had.plain_extents && plain_extents};
+    std::set<uint32_t> all(had.sites.begin(), had.sites.end());
+    all.insert(sites.begin(), sites.end());
+    if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());
+    if (checks.deep) all.insert(info_.barriers.begin(), info_.barriers.end());
+    checks.sites.assign(all.begin(), all.end());
+    if (auto twin = TwinProgram::Make(build_, {&info_}, checks, obstacle))
+      return growing.twin = std::move(twin);
+    growing.obstacle = obstacle;
   }
-  obstacle = *twin_obstacle_;
+  obstacle = *growing.obstacle;
   return nullptr;
 }
 

@@ -26,10 +26,19 @@ class KernelPlan {
   // A twin that checks at least what `verdict` leaves unproved. Null if none can be built, and then
   // `obstacle` says why.
   std::shared_ptr<TwinProgram> TwinFor(const Verdict& verdict, Unchecked& obstacle);
-  // The same, with every check of checks=all.
-  std::shared_ptr<TwinProgram> DeepTwin(Unchecked& obstacle);
+  // The same, with every check of checks=all on at least these sites.
+  std::shared_ptr<TwinProgram> DeepTwinFor(const std::vector<uint32_t>& sites, Unchecked& obstacle);
 
  private:
+  // A twin that is replaced when a launch needs checks that it lacks.
+  struct GrowingTwin {
+    std::mutex mutex;
+    std::shared_ptr<TwinProgram> twin;
+    std::optional<Unchecked> obstacle;
+    int builds = 0;
+  };
+  std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const std::vector<uint32_t>& sites,
+                                    bool plain_extents, Unchecked& obstacle);
   std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
 
   Build& build_;
@@ -42,13 +51,7 @@ class KernelPlan {
   std::mutex verdicts_mutex_;
   std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
 
-  std::mutex twin_mutex_;
-  std::shared_ptr<TwinProgram> twin_;
-  std::optional<Unchecked> twin_obstacle_;
-  int twins_built_ = 0;
-  std::once_flag deep_twin_made_;
-  std::shared_ptr<TwinProgram> deep_twin_;
-  Unchecked deep_obstacle_;
+  GrowingTwin twin_, deep_twin_;
 };
 
 }  // namespace clsan

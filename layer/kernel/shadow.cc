@@ -1,5 +1,7 @@
 #include "layer/kernel/shadow.h"
 
+#include <set>
+
 namespace clsan {
 namespace {
 
@@ -85,6 +87,29 @@ void PlaceLocalCells(const Launch& launch, uint32_t granule, uint64_t room, Shad
 }
 
 }  // namespace
+
+std::vector<uint32_t> DeepSites(const Launch& launch) {
+  const KernelInfo& kernel = *launch.info;
+  // A vote may send work-items a way that no proof has followed.
+  if (kernel.may_split || !kernel.blind_spot.empty() || Config().proofs != Proofs::kOn) return kernel.sites;
+  std::vector<bool> is_shadowed(launch.arguments.size());
+  for (const auto& [storage, section] : SectionsOf(launch)) {
+    for (const auto& [index, start] : section.arguments) {
+      Memory* memory = launch.MemoryAt(index);
+      is_shadowed[index] = section.written || (memory && DefinednessOf(*memory, *launch.device));
+    }
+  }
+  std::set<uint32_t> sites(launch.verdict->unproved.begin(), launch.verdict->unproved.end());
+  for (const auto& [site, parameter] : launch.verdict->reaches) {
+    if (is_shadowed[parameter]) sites.insert(site);
+  }
+  for (const uint32_t number : kernel.sites) {
+    const Site& site = launch.analysis->sites[number];
+    if (site.kind == SiteKind::kMemory && (site.space == Space::kLocal || site.space == Space::kGeneric))
+      sites.insert(number);
+  }
+  return {sites.begin(), sites.end()};
+}
 
 Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
   const KernelInfo& kernel = *launch.info;

@@ -22,6 +22,11 @@ struct Shadow {
   std::vector<Unchecked> skipped;
 };
 
+// The sites that a launch needs checked under checks=all, ascending. It spares those that are proved, and
+// only reach private memory, images, or buffers that are wholly initialized and that the launch does not
+// write.
+std::vector<uint32_t> DeepSites(const Launch& launch);
+
 // Lays out cells for the bytes that the launch may write, and for its local memory.
 Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites);
 

@@ -114,7 +114,9 @@ bool TryTwins(Call& call, const Launch& launch, const Events& events, const Enqu
   LaunchOutcome& outcome = *call.effects().outcome;
   Unchecked obstacle;
   if (Config().checks == Checks::kAll) {
-    if (const auto deep = launch.plan->DeepTwin(obstacle);
+    const std::vector<uint32_t> sites = DeepSites(launch);
+    if (sites.empty() && launch.info->barriers.empty() && !launch.analysis->has_mutable_globals) return false;
+    if (const auto deep = launch.plan->DeepTwinFor(sites, obstacle);
         deep && TryTwin(call, *deep, events, enqueue, obstacle))
       return true;
     outcome.skipped = {

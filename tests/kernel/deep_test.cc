@@ -58,6 +58,15 @@ BOUNDARY(AllRaces, AliasedArguments, kDataRace, "kernel k") {
       {16}, {8}, buffer, bad ? buffer : Buffer(68));
 }
 
+// A launch that only reads a buffer needs no check of those reads, but the next one may.
+BOUNDARY(AllRaces, AliasedOnlyLater, kDataRace, "kernel k") {
+  cl_kernel kernel = Kernel(
+      "kernel void k(global int* in, global int* out) { int i = get_global_id(0); out[i] = in[i + 1] + i; }");
+  cl_mem buffer = Buffer(68);
+  Launch(Set(kernel, buffer, Buffer(68)), {16});
+  Launch(Set(kernel, buffer, bad ? buffer : Buffer(68)), {16});
+}
+
 BOUNDARY(AllRaces, OwnProtocolIsNeverAccused, kDataRace, "g[") {
   RunGroups(*this,
             fmt::format("g[1 + id % 8 * (id < 8)] = id; {} if (atomic_inc(g) == 15) g[15] = g[2];",
@@ -152,6 +161,13 @@ BOUNDARY(AllUninitialized, LastByteOfAWrite, kKernelUninitialized, "in[9]") {
   cl_mem buffer = Unwritten(16);
   clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 9, host.data(), NO_EVENTS);
   Run(kSumBytes, {1}, {}, buffer, Buffer(4), bad ? 10 : 9);
+}
+
+BOUNDARY(AllUninitialized, OnlyInALaterLaunch, kKernelUninitialized, "in[9]") {
+  cl_kernel kernel = Kernel(kSumBytes);
+  cl_mem partial = Unwritten(16);
+  clEnqueueWriteBuffer(queue, partial, CL_TRUE, 0, 9, host.data(), NO_EVENTS);
+  for (cl_mem buffer : {Buffer(16), partial}) Launch(Set(kernel, buffer, Buffer(4), bad ? 10 : 9), {1});
 }
 
 BOUNDARY(AllUninitialized, ThroughKernelCopyAndSubBuffer, kKernelUninitialized, "in[4]") {

@@ -20,12 +20,18 @@ std::vector<uint32_t> Interpreter::ObjectsOf(const Value& object, State& state) 
 }
 
 void Interpreter::NoteUse(uint32_t parameter, const Site& site, Interval bytes) {
+  reaches_.push_back({static_cast<uint32_t>(&site - analysis_.sites.data()), parameter});
   ArgumentUse& use = results_.uses[parameter];
   use.granule = std::min(use.granule, site.granule);
   use.reads |= site.reads;
   use.writes |= site.writes;
   use.begin = std::min(use.begin, static_cast<uint64_t>(std::clamp<Int>(bytes.low, 0, UINT64_MAX)));
   use.end = std::max(use.end, static_cast<uint64_t>(std::clamp<Int>(bytes.high, 0, UINT64_MAX)));
+}
+
+std::vector<SiteReach> Interpreter::Reaches() {
+  std::ranges::sort(reaches_);
+  return {reaches_.begin(), std::ranges::unique(reaches_).begin()};
 }
 
 void Interpreter::NoteCertain(uint32_t parameter, const Site& site, const Triple& at, size_t bytes) {

@@ -17,6 +17,7 @@ class Interpreter {
   bool Run();
   std::vector<uint32_t> Unproved() const;
   const std::vector<ArgumentUse>& uses() const { return results_.uses; }
+  std::vector<SiteReach> Reaches();
   const std::vector<CertainAccess>& certain() const { return certain_; }
 
  private:
@@ -99,6 +100,7 @@ class Interpreter {
   std::array<std::array<Form, 3>, 7> work_item_{};  // By WorkItemQuery and dimension.
   Results results_;
 
+  std::vector<SiteReach> reaches_;
   std::vector<CertainAccess> certain_;
   bool has_synchronized_ = false;
   std::array<std::optional<size_t>, 3> coordinates_;  // Of the image access that is being checked.

@@ -39,6 +39,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   verdict->unproved = finished ? interpreter.Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
     verdict->uses = interpreter.uses();
+    verdict->reaches = interpreter.Reaches();
   } else {
     ArgumentUse any{true, true, 0, UINT64_MAX};
     for (const uint32_t site : kernel.sites) {

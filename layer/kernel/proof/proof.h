@@ -41,6 +41,12 @@ struct ArgumentUse {
   uint32_t granule = kLocalPadding;  // The least of its sites'.
 };
 
+// A site may access a parameter's object.
+struct SiteReach {
+  uint32_t site, parameter;
+  auto operator<=>(const SiteReach&) const = default;
+};
+
 // An access that one work-item is sure to make.
 struct CertainAccess {
   uint32_t parameter = 0;
@@ -58,6 +64,7 @@ struct Verdict {
   LaunchFacts facts;
   std::vector<uint32_t> unproved;  // Sites, ascending.
   std::vector<ArgumentUse> uses;
+  std::vector<SiteReach> reaches;
   bool has_plain_extents = true;
 
  private:
