@@ -68,17 +68,19 @@ def time_python(variant: Variant, args: argparse.Namespace, _: str) -> Figures:
 
 
 def time_scripts(variant: Variant, args: argparse.Namespace, _: str) -> Figures:
-    """Runs each script with all caches empty, and twice more: some fill theirs only on the second run."""
+    """Runs each script with all caches empty, and then again. Some fill theirs only on the second run."""
     figures = {}
     for script in [] if variant.only else args.scripts:
+        times = []
         with tempfile.TemporaryDirectory() as cache:
-            for run in ("cold", "second", "warm"):
+            for _run in range(9):
                 start = time.perf_counter()
                 variant.run(
                     ["bash", str(script)], APP_CACHE=cache, XDG_CACHE_HOME=cache, POCL_CACHE_DIR=f"{cache}/pocl"
                 )
-                figures[f"scripts/{script.stem}/{run}"] = (time.perf_counter() - start) * 1e9
-            del figures[f"scripts/{script.stem}/second"]
+                times.append((time.perf_counter() - start) * 1e9)
+        figures[f"scripts/{script.stem}/cold"] = times[0]
+        figures[f"scripts/{script.stem}/warm"] = statistics.median(times[2:])
     return figures
 
 
