@@ -42,6 +42,7 @@ enum class Op : uint8_t {
   kLabel,  // value = label. Jumps only go forward.
   kJump,
   kJumpMaybe,  // On a condition that is not about integers.
+  kJumpIfCut,  // Where a twin may end a loop after a fault.
   kJumpIfLess,
   kJumpIfLessEqual,
   kJumpIfEqual,

@@ -51,6 +51,7 @@ void Summarizer::Loop(const Stmt* loop) {
   // Until the slice, a loop's value is the first variable that is declared inside it.
   Emit({.op = Op::kLoop, .value = summary_.variable_count});
   if (condition && !isa<clang::DoStmt>(loop)) JumpIf(condition, false, end);
+  Jump(end, Op::kJumpIfCut);
   frame.breaks.push_back(end);
   frame.continues.push_back(next);
   Statement(LoopBody(loop));

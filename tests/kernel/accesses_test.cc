@@ -214,6 +214,13 @@ BOUNDARY(Accesses, ZeroStepEnds, kKernelBounds, "cut short") {
       {1}, {}, BufferOf({1}), bad ? 1 : 0);
 }
 
+// Only the loop's test makes the store safe.
+BOUNDARY(Accesses, AccessAfterACutLoopEnds, kKernelBounds, "a[x] = 1") {
+  Run("kernel void k(global uint* a, int i) { uint x = 1 << 30, by = a[i];\nwhile (x > 3) x >>= by;\na[x] = "
+      "1; }",
+      {1}, {}, BufferOf({1, 1, 1, 1}), bad ? 4 : 3);
+}
+
 constexpr const char* kReadImage = R"(
   float4 fetch(read_only image2d_t image, sampler_t sampler, int2 at) { return read_imagef(image, sampler, at); }
   kernel void k(read_only image2d_t photo, sampler_t sampler, global float4* out, int x) { *out = fetch(photo, sampler, (int2)(x, 2)); })";

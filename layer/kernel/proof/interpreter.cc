@@ -10,7 +10,8 @@ Interpreter::Interpreter(const Analysis& analysis, const KernelInfo& kernel, con
   results_.uses.resize(kernel.parameters.size());
 }
 
-bool Interpreter::Run() {
+bool Interpreter::Run(bool cuts_loops) {
+  cuts_loops_ = cuts_loops;
   // About 30 ms of work for a proof, and a tenth of that for a sample.
   world_.budget = only_item_ ? 40'000 : 400'000;
   const SummaryProgram& summary = *kernel_.summary;
@@ -114,7 +115,7 @@ bool Interpreter::Assume(State& state, Op comparison, const Form& difference, bo
 }
 
 void Interpreter::Branch(const Instruction& jump, Path& path) {
-  if (!path) return;
+  if (!path || (jump.op == Op::kJumpIfCut && !cuts_loops_)) return;
   State& state = *path;
   std::optional<Form> difference;
   if (OperandCount(jump.op) == 2 && !Operand(jump.a).type.is_real && !Operand(jump.a).poisoned &&

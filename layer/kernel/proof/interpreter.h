@@ -14,7 +14,7 @@ class Interpreter {
               std::optional<Triple> only_item);
 
   // Returns false if it gave up.
-  bool Run();
+  bool Run(bool cuts_loops = false);
   std::vector<uint32_t> Unproved() const;
   const std::vector<ArgumentUse>& uses() const { return results_.uses; }
   std::vector<SiteReach> Reaches();
@@ -102,7 +102,7 @@ class Interpreter {
 
   std::vector<SiteReach> reaches_;
   std::vector<CertainAccess> certain_;
-  bool has_synchronized_ = false;
+  bool cuts_loops_ = false, has_synchronized_ = false;
   std::array<std::optional<size_t>, 3> coordinates_;  // Of the image access that is being checked.
 };
 

@@ -34,12 +34,19 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   // No work-item runs, or the driver rejects the launch.
   if (std::ranges::count(range.global, 0) || std::ranges::count(range.local, 0)) return verdict;
 
-  Interpreter interpreter(analysis, kernel, verdict->facts, std::nullopt);
-  const bool finished = kernel.summary && HasSmallIds(range) && interpreter.Run();
-  verdict->unproved = finished ? interpreter.Unproved() : kernel.sites;
+  std::optional<Interpreter> interpreter;
+  const auto run = [&](bool cuts_loops) {
+    return interpreter.emplace(analysis, kernel, verdict->facts, std::nullopt).Run(cuts_loops);
+  };
+  bool finished = kernel.summary && HasSmallIds(range) && run(false);
+  // After a fault, a twin may leave a loop whose test still holds.
+  if (finished && !interpreter->Unproved().empty() &&
+      std::ranges::any_of(kernel.summary->loops, &LoopSummary::is_read_later))
+    finished = run(true);
+  verdict->unproved = finished ? interpreter->Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
-    verdict->uses = interpreter.uses();
-    verdict->reaches = interpreter.Reaches();
+    verdict->uses = interpreter->uses();
+    verdict->reaches = interpreter->Reaches();
   } else {
     ArgumentUse any{true, true, 0, UINT64_MAX};
     for (const uint32_t site : kernel.sites) {
