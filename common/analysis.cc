@@ -2,13 +2,29 @@
 
 #include <nlohmann/json.hpp>
 
-#include <stdexcept>
+#include <algorithm>
+#include <span>
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
   static void from_json(const json& in, std::optional<T>& value) {
     if (!in.is_null()) value = in.get<T>();
+  }
+};
+
+// Instructions are most of an analysis, so they travel as their own bytes.
+template <>
+struct nlohmann::adl_serializer<std::vector<clsan::Instruction>> {
+  static_assert(std::has_unique_object_representations_v<clsan::Instruction>);
+  static void to_json(json& out, const std::vector<clsan::Instruction>& code) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(code.data());
+    out = json::binary({bytes, bytes + std::span(code).size_bytes()});
+  }
+  static void from_json(const json& in, std::vector<clsan::Instruction>& code) {
+    const auto& bytes = in.get_binary();
+    code.resize(bytes.size() / sizeof(clsan::Instruction));
+    std::copy_n(bytes.data(), std::span(code).size_bytes(), reinterpret_cast<uint8_t*>(code.data()));
   }
 };
 
@@ -27,7 +43,6 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace clsan {
 
 CLSAN_RECORD(SourcePlace, file, line, column, length, text)
-CLSAN_RECORD(Instruction, op, type.bits, type.is_signed, type.is_real, a, b, c, value)
 CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,

@@ -9,8 +9,7 @@ namespace clsan {
 
 struct NumberType {
   uint8_t bits = 64;
-  bool is_signed = true;
-  bool is_real = false;
+  uint8_t is_signed = true, is_real = false;  // Any bytes that are decoded into these are valid.
   bool operator==(const NumberType&) const = default;
 };
 
