@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,9 +37,13 @@ def must(*command: str | Path, cwd: Path | None = None) -> None:
 def run(root: Path, build: Path, tmp_path: Path) -> Run:
     shutil.copytree(root / "samples/python", tmp_path, dirs_exist_ok=True)
 
+    hide = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$0" && shift && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, root, build]
+    if subprocess.run([*wrapper, "true"], check=False).returncode:
+        warnings.warn("this system allows no user namespace, so the checkout stays visible", stacklevel=1)
+        wrapper = []
+
     def hidden(*command: str | Path) -> subprocess.CompletedProcess[str]:
-        hide = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$0" && shift && exec "$@"'
-        wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, root, build]
         cache = f"XDG_CACHE_HOME={tmp_path}/cache"
         return subprocess.run(
             [*wrapper, "env", cache, *command], cwd=tmp_path, capture_output=True, text=True, check=False
