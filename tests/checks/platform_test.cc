@@ -21,7 +21,7 @@ BOUNDARY(Platform, QueueFlags, kInvalidFlags, "0x100") { Queue(bad ? 0x100 : CL_
 BOUNDARY(Platform, Partition, kDevicePartition, "compute units") {
   const auto units = DeviceInfo<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
   if (DeviceInfo<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) < 2) GTEST_SKIP();
-  const cl_device_partition_property properties[] = {CL_DEVICE_PARTITION_EQUALLY, bad ? units + 1 : 1, 0};
+  const cl_device_partition_property properties[] = {CL_DEVICE_PARTITION_EQUALLY, units + bad, 0};
   cl_uint count = 0;
   clCreateSubDevices(device, properties, 0, nullptr, &count);
 }

@@ -60,8 +60,9 @@ const Route kRoutes[] = {
     {"PointerInStruct", "struct { local int* p; } s = {l}; s.p[n * (n > 15 ? 1000 : 1)] = 1;", 15,
      "local objects"},
     {"LostPrivate",
-     "int x[4] = {0}; int* p = x; int** q = &p; (*q)[n * (n > 3 ? 1000 : 1)] = 1; b[0] = x[0];", 3,
-     "outside all of the kernel's"},
+     "int x[4] = {0}; private int* p = x; private int* private* q = &p; (*q)[n * (n > 3 ? 1000 : 1)] = 1; "
+     "b[0] = x[0];",
+     3, "private objects"},
     {"LocalArgument", "l[n] = 1;", 15, "local memory of 64 bytes"},
     {"LocalArray", "local int tile[4][4]; tile[n][0] = 1;", 3, "tile[16]"},
     {"PrivateArray", "int x[5] = {0}; x[n] = 1; b[0] = x[1];", 4, "x[5]"},

@@ -32,8 +32,8 @@ BOUNDARY(AllRaces, Counter, kDataRace, "updates g[0]") {
 BOUNDARY(AllRaces, PlainAgainstAtomic, kDataRace, "atomically") {
   RunGroups(*this, "atomic_inc(g); if (id == 3) g[!bad] = 5;", bad);
 }
-BOUNDARY(AllRaces, Bytes, kDataRace, "writes g[") {
-  RunGroups(*this, "((global char*)g)[bad ? id / 2 : id] = id;", bad);
+BOUNDARY(AllRaces, Bytes, kDataRace, "g[0]") {
+  RunGroups(*this, "((global char*)g)[bad && id == 1 ? 0 : id] = id;", bad);
 }
 BOUNDARY(AllRaces, Lanes, kDataRace, "g[") {
   RunGroups(*this,

@@ -21,6 +21,7 @@ struct Fault {
 };
 constexpr Fault kFaults[] = {
     {"Intel* 2026.*", "*.ForkedChildren*", "may hang in a forked child's exit"},
+    {"Intel* 2026.*", "Platform.Partition", "makes no sub-device of all its compute units"},
     {"NVIDIA*", "Events.Status", "hangs after the faulty call"},
     {"NVIDIA*", "Rectangles.Range", "rejects a rectangle whose last row is shorter than the pitch"},
     {"NVIDIA*", "*.HostMayIgnoreChildrenCloseFilesAndMove", "needs its descriptors"},
