@@ -108,9 +108,10 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
 
 std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const std::vector<uint32_t>& sites,
                                                      Unchecked& obstacle) {
+  if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
+    return Grow(deep_twin_, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
-  if (!analysis_->has_mutable_globals)
-    return CanRunDeepTwins(build_) ? Grow(deep_twin_, sites, false, obstacle) : nullptr;
+  if (!analysis_->has_mutable_globals) return nullptr;
   auto whole = WholeTwin(obstacle);
   return whole && whole->checks()->deep ? whole : nullptr;
 }
@@ -131,7 +132,7 @@ std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const std::v
     return growing.twin;
   if (!growing.obstacle) {
     const bool takes_all = growing.builds++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn;
-    TwinChecks checks{.deep = &growing == &deep_twin_, .plain_extents = had.plain_extents && plain_extents};
+    TwinChecks checks{.deep = growing.deep, .plain_extents = had.plain_extents && plain_extents};
     std::set<uint32_t> all(had.sites.begin(), had.sites.end());
     all.insert(sites.begin(), sites.end());
     if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());

@@ -32,6 +32,7 @@ class KernelPlan {
  private:
   // A twin that is replaced when a launch needs checks that it lacks.
   struct GrowingTwin {
+    const bool deep;
     std::mutex mutex;
     std::shared_ptr<TwinProgram> twin;
     std::optional<Unchecked> obstacle;
@@ -51,7 +52,7 @@ class KernelPlan {
   std::mutex verdicts_mutex_;
   std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
 
-  GrowingTwin twin_, deep_twin_;
+  GrowingTwin twin_{.deep = false}, deep_twin_{.deep = true};
 };
 
 }  // namespace clsan
