@@ -73,7 +73,7 @@ void ExplainBuild(Call& call, Program& program, const char* options) {
     call.Report(kFailedProbe, "the driver does not take the binary of {}", program);
   } else if (call.status == CL_BUILD_PROGRAM_FAILURE || call.status == CL_COMPILE_PROGRAM_FAILURE) {
     ReportBuildLog(call, program);
-  } else if (call.status == CL_INVALID_OPERATION) {
+  } else if (call.status == CL_INVALID_OPERATION && !call.has_suspicions()) {
     call.Suspect(kProgramState, "an earlier build of {} may still be running", program);
   }
 }

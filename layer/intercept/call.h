@@ -86,6 +86,7 @@ class Call : public LookupScope {
     Stop();
   }
   bool has_findings() const { return explained_ || !certain_.empty(); }
+  bool has_suspicions() const { return !suspected_.empty(); }
 
   // Emits the certain findings so far. Hold no lock.
   void Flush() {

@@ -43,6 +43,16 @@ BOUNDARY(Twins, BinaryLeadsBackToItsSource, kKernelBounds, "a[*at] = 1") {
   Launch(Set(Keep(clCreateKernel(Load(binary), "k", nullptr)), Buffer(16), BufferOf({bad ? 4 : 3})), {1});
 }
 
+TEST_F(LayerTest, CompilingABinaryGetsOneExplanation) {
+  cl_program loaded = Load(BinaryOf(Build(kGather)));
+  if (clCompileProgram(loaded, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr) !=
+      CL_INVALID_OPERATION) {
+    Take();
+    GTEST_SKIP() << "the driver has another answer";
+  }
+  EXPECT_THAT(Take(), ElementsAre(Breaks(kProgramState, "nothing to compile")));
+}
+
 BOUNDARY(Twins, CloneKeepsItsArguments, kKernelBounds, "a[4]") {
   cl_kernel kernel = Set(Kernel(kGather), Buffer(16), BufferOf({bad ? 4 : 3}));
   cl_kernel clone = Keep(clCloneKernel(kernel, nullptr));
