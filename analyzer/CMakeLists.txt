@@ -1,10 +1,7 @@
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 
-add_executable(clsan-analyzer
-  ast.cc builtins.cc compiler.cc main.cc parameters.cc preprocess.cc printf.cc program.cc repair.cc sites.cc unit.cc unit_writer.cc
-  summary/calls.cc summary/conditions.cc summary/emit.cc summary/expressions.cc summary/slice.cc summary/statements.cc
-  twin/accesses.cc twin/builtins.cc twin/functions.cc twin/loops.cc twin/pointers.cc twin/rewriter.cc twin/twin.cc
-  twin/type_text.cc twin/barriers.cc twin/divergence.cc twin/look_ahead.cc twin/taint.cc protocols.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(clsan-analyzer ${sources})
 set_target_properties(clsan-analyzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
 # A batch does not inherit the dependencies of its files.
 set_source_files_properties(twin/twin.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON

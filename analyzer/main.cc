@@ -3,10 +3,10 @@
 #include <llvm/Support/thread.h>
 #include <sys/resource.h>
 
-#include "analyzer/compiler.h"
-#include "analyzer/passes.h"
-#include "analyzer/preprocess.h"
-#include "analyzer/twin/divergence.h"
+#include "analyzer/model/divergence.h"
+#include "analyzer/model/passes.h"
+#include "analyzer/source/compiler.h"
+#include "analyzer/source/preprocess.h"
 #include "analyzer/twin/twin.h"
 
 namespace clsan {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "analyzer/embed.h"
+#include "analyzer/source/embed.h"
 #include "bench/session.h"
 
 CLSAN_EMBED(KernelSource, CLSAN_SOURCE_DIR "/bench/kernels.cl")

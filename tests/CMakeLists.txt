@@ -3,13 +3,9 @@ find_package(GTest REQUIRED)
 add_library(clsan-meddler MODULE support/meddler.cc)
 target_link_libraries(clsan-meddler PRIVATE clsan_options)
 
-add_executable(clsan-tests
-  support/drivers.cc support/fixture.cc support/main.cc support/scenario.cc
-  checks/arguments_test.cc checks/buffers_test.cc checks/handles_test.cc checks/images_test.cc checks/platform_test.cc
-  checks/silent_test.cc
-  kernel/accesses_test.cc kernel/deep_test.cc kernel/programs_test.cc
-  process/fallback_test.cc process/launcher_test.cc process/lifetime_test.cc process/proofs_test.cc
-  properties/calls_test.cc properties/oclgrind_test.cc properties/proof_test.cc properties/twin_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cc checks/*.cc kernel/*.cc process/*.cc properties/*.cc)
+list(FILTER sources EXCLUDE REGEX "/meddler\\.cc$")
+add_executable(clsan-tests ${sources})
 target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Unoptimized, so that stacks are whole and the build is quick.
 target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)

@@ -1,4 +1,4 @@
-#include "analyzer/passes.h"
+#include "analyzer/model/passes.h"
 #include "analyzer/summary/summarizer.h"
 
 namespace clsan {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "analyzer/passes.h"
+#include "analyzer/model/passes.h"
 
 namespace clsan {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "analyzer/program.h"
+#include "analyzer/model/program.h"
 
 namespace clsan {
 

@@ -2,7 +2,7 @@
 #include <clang/AST/TypeLoc.h>
 #include <fmt/format.h>
 
-#include "analyzer/passes.h"
+#include "analyzer/model/passes.h"
 #include "analyzer/twin/rewriter.h"
 #include "common/twin_abi.h"
 

@@ -1,6 +1,6 @@
 #include "analyzer/twin/loops.h"
 
-#include "analyzer/twin/taint.h"
+#include "analyzer/model/taint.h"
 
 namespace clsan {
 namespace {

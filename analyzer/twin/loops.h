@@ -1,7 +1,7 @@
 // Which loops could run for ever on the zeros that suppressed loads give.
 #pragma once
 
-#include "analyzer/program.h"
+#include "analyzer/model/program.h"
 
 namespace clsan {
 

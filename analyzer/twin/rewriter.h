@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "analyzer/twin/divergence.h"
+#include "analyzer/model/divergence.h"
 #include "analyzer/twin/loops.h"
 #include "analyzer/twin/type_text.h"
 

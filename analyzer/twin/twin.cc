@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzer/embed.h"
+#include "analyzer/source/embed.h"
 #include "analyzer/twin/rewriter.h"
 #include "common/twin_abi.h"
 

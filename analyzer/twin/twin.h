@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzer/program.h"
+#include "analyzer/model/program.h"
 
 namespace clsan {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analyzer/program.h"
+#include "analyzer/model/program.h"
 
 namespace clsan {
 

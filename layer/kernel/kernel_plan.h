@@ -3,8 +3,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "layer/kernel/proof/proof.h"
 #include "layer/report/reporter.h"
+#include "prover/proof.h"
 
 namespace clsan {
 

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "layer/intercept/call.h"
-#include "layer/kernel/proof/proof.h"
 #include "layer/report/reporter.h"
+#include "prover/proof.h"
 
 namespace clsan {
 

@@ -1,0 +1,207 @@
+#include "analyzer/model/ast.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/RecordLayout.h>
+
+namespace clsan {
+namespace {
+
+bool IsVectorSubscript(const Expr* expr) {
+  const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(expr);
+  return subscript && subscript->getBase()->getType()->isVectorType();
+}
+
+// Peels the selection of lanes off an lvalue.
+void FindWhole(const Expr* expr, Lvalue& lvalue) {
+  expr = expr->IgnoreParens();
+  if (IsVectorSubscript(expr)) {
+    FindWhole(cast<clang::ArraySubscriptExpr>(expr)->getBase(), lvalue);
+    lvalue.lanes.clear();
+    lvalue.selects = true;
+    return;
+  }
+  const auto* swizzle = dyn_cast<clang::ExtVectorElementExpr>(expr);
+  if (!swizzle) {
+    lvalue.whole = expr;
+    return;
+  }
+  FindWhole(swizzle->getBase(), lvalue);
+  lvalue.whole_is_pointer |= swizzle->isArrow();
+  llvm::SmallVector<uint32_t, 4> lanes;
+  swizzle->getEncodedElementAccess(lanes);
+  if (lvalue.selects && lvalue.lanes.empty()) return;
+  for (uint32_t& lane : lanes) {
+    if (lvalue.selects) lane = lvalue.lanes[std::min<size_t>(lane, lvalue.lanes.size() - 1)];
+  }
+  lvalue.lanes = lanes;
+  lvalue.selects = true;
+}
+
+void LimitAlignment(const ASTContext& context, QualType type, Lvalue& lvalue) {
+  if (!type->isIncompleteType())
+    lvalue.alignment = std::min<uint32_t>(lvalue.alignment, context.getTypeAlignInChars(type).getQuantity());
+}
+
+void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
+  expr = expr->IgnoreParens();
+  const auto move_by = [&](std::optional<uint64_t> distance) {
+    lvalue.offset = lvalue.offset && distance ? std::optional(*lvalue.offset + *distance) : std::nullopt;
+  };
+  if (const auto* member = dyn_cast<clang::MemberExpr>(expr)) {
+    const uint64_t offset = context.getFieldOffset(member->getMemberDecl()) / 8;
+    const QualType record = member->getBase()->getType();
+    LimitAlignment(context, member->isArrow() ? record->getPointeeType() : record, lvalue);
+    lvalue.alignment = llvm::MinAlign(lvalue.alignment, offset);
+    move_by(offset);
+    if (!member->isArrow()) return FindRoot(context, member->getBase(), lvalue);
+    lvalue.pointer = member->getBase();
+  } else if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(expr)) {
+    if (const Expr* array = DecayedArray(subscript->getBase()); array && !isa<clang::StringLiteral>(array)) {
+      const auto index = ConstantOf(context, subscript->getIdx());
+      const uint64_t element = std::max<uint64_t>(SizeOf(context, expr->getType()), 1);
+      const bool inside =
+          index && static_cast<uint64_t>(*index) < SizeOf(context, array->getType()) / element;
+      move_by(inside ? std::optional(*index * element) : std::nullopt);
+      return FindRoot(context, array, lvalue);
+    }
+    lvalue.pointer = subscript->getBase();
+  } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(expr);
+             unary && unary->getOpcode() == clang::UO_Deref) {
+    lvalue.pointer = unary->getSubExpr();
+  } else {
+    lvalue.variable = VariableOf(expr);
+  }
+  if (!lvalue.variable) lvalue.offset.reset();
+}
+
+}  // namespace
+
+Space SpaceOf(QualType type) {
+  switch (type.getCanonicalType().getAddressSpace()) {
+    case clang::LangAS::opencl_global:
+    case clang::LangAS::opencl_global_device:
+    case clang::LangAS::opencl_global_host:
+      return Space::kGlobal;
+    case clang::LangAS::opencl_constant:
+      return Space::kConstant;
+    case clang::LangAS::opencl_local:
+      return Space::kLocal;
+    case clang::LangAS::opencl_generic:
+      return Space::kGeneric;
+    default:
+      return Space::kPrivate;
+  }
+}
+
+uint64_t SizeOf(const ASTContext& context, QualType type) {
+  return type->isIncompleteType() || type->isFunctionType() ? 0
+                                                            : context.getTypeSizeInChars(type).getQuantity();
+}
+
+std::string DisplayName(const ASTContext& context, QualType type) {
+  clang::PrintingPolicy policy = context.getPrintingPolicy();
+  policy.AnonymousTagLocations = false;
+  return QualType(type.getTypePtr(), 0).getAsString(policy);
+}
+
+std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr) {
+  Expr::EvalResult result;
+  if (!expr->getType()->isIntegralOrEnumerationType() || !expr->EvaluateAsInt(result, context))
+    return std::nullopt;
+  return static_cast<int64_t>(result.Val.getInt().extOrTrunc(64).getZExtValue());
+}
+
+const VarDecl* VariableOf(const Expr* expr) {
+  const auto* reference = dyn_cast<clang::DeclRefExpr>(expr->IgnoreParens());
+  return reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
+}
+
+const Expr* DecayedArray(const Expr* expr) {
+  const auto* decay = dyn_cast<clang::ImplicitCastExpr>(expr->IgnoreParens());
+  return decay && decay->getCastKind() == clang::CK_ArrayToPointerDecay ? decay->getSubExpr()->IgnoreParens()
+                                                                        : nullptr;
+}
+
+const Expr* TargetOf(const Stmt* stmt) {
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt); binary && binary->isAssignmentOp())
+    return binary->getLHS();
+  const auto* unary = dyn_cast<clang::UnaryOperator>(stmt);
+  return unary && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
+}
+
+const Expr* AsWritten(const Expr* argument) {
+  const auto* conversion = dyn_cast<clang::ImplicitCastExpr>(argument);
+  const bool fitting =
+      conversion && llvm::is_contained({clang::CK_NoOp, clang::CK_BitCast, clang::CK_AddressSpaceConversion},
+                                       conversion->getCastKind());
+  return fitting ? AsWritten(conversion->getSubExpr()) : argument;
+}
+
+const Expr* InitializerOf(const VarDecl& variable) {
+  const auto* list = dyn_cast_or_null<clang::InitListExpr>(variable.getInit());
+  return list && list->getNumInits() == 1 && variable.getType()->isScalarType() ? list->getInit(0)
+                                                                                : variable.getInit();
+}
+
+const Stmt* LoopBody(const Stmt* stmt) {
+  if (const auto* loop = dyn_cast<clang::ForStmt>(stmt)) return loop->getBody();
+  if (const auto* loop = dyn_cast<clang::WhileStmt>(stmt)) return loop->getBody();
+  return isa<clang::DoStmt>(stmt) ? cast<clang::DoStmt>(stmt)->getBody() : nullptr;
+}
+
+const Expr* LoopCondition(const Stmt* stmt) {
+  if (const auto* loop = dyn_cast<clang::ForStmt>(stmt)) return loop->getCond();
+  if (const auto* loop = dyn_cast<clang::WhileStmt>(stmt)) return loop->getCond();
+  return isa<clang::DoStmt>(stmt) ? cast<clang::DoStmt>(stmt)->getCond() : nullptr;
+}
+
+std::optional<uint8_t> ConstantSampler(const ASTContext& context, const Expr* sampler) {
+  sampler = sampler->IgnoreParenCasts();
+  if (const VarDecl* variable = VariableOf(sampler)) {
+    return variable->getAnyInitializer() ? ConstantSampler(context, variable->getAnyInitializer())
+                                         : std::nullopt;
+  }
+  const auto value = ConstantOf(context, sampler);
+  if (!value) return std::nullopt;
+  // The encoding of Clang's header.
+  constexpr int64_t kNormalized = 1;
+  constexpr int64_t kAddressingMode = 0xe;
+  return (*value & kAddressingMode ? 0 : kSamplerUnbounded) | (*value & kNormalized ? kSamplerNormalized : 0);
+}
+
+llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt) {
+  llvm::SmallVector<const Stmt*, 4> children;
+  if (isa<clang::UnaryExprOrTypeTraitExpr, clang::ConstantExpr, clang::OffsetOfExpr>(stmt)) return children;
+  if (const auto* label = dyn_cast<clang::SwitchCase>(stmt)) return {label->getSubStmt()};
+  if (const auto* choice = dyn_cast<clang::ChooseExpr>(stmt)) return {choice->getChosenSubExpr()};
+  if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt))
+    return {selection->getResultExpr()};
+  if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
+    for (const clang::Decl* declaration : declarations->decls()) {
+      const auto* variable = dyn_cast<VarDecl>(declaration);
+      if (variable && variable->hasInit() && variable->hasLocalStorage())
+        children.push_back(variable->getInit());
+    }
+    return children;
+  }
+  llvm::copy_if(stmt->children(), std::back_inserter(children),
+                [](const Stmt* child) { return child != nullptr; });
+  return children;
+}
+
+Lvalue AnalyzeLvalue(const ASTContext& context, const Expr* expr) {
+  Lvalue lvalue;
+  FindWhole(expr, lvalue);
+  lvalue.type = lvalue.whole_is_pointer ? lvalue.whole->getType()->getPointeeType() : lvalue.whole->getType();
+  lvalue.alignment = 1U << 30;
+  LimitAlignment(context, lvalue.type, lvalue);
+  if (lvalue.whole_is_pointer) {
+    lvalue.pointer = lvalue.whole;
+  } else {
+    lvalue.offset = 0;
+    FindRoot(context, lvalue.whole, lvalue);
+  }
+  return lvalue;
+}
+
+}  // namespace clsan

@@ -1,0 +1,19 @@
+// What the analyzer finds out about a program.
+#pragma once
+
+#include "analyzer/model/program.h"
+
+namespace clsan {
+
+void RepairTree(const ASTContext& context, Stmt& stmt);
+std::vector<Parameter> DescribeParameters(const Function& kernel);
+void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel,
+                      std::vector<PrintfFinding>& findings);
+// Why the order of a function's plain accesses cannot be judged; empty if it can.
+std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions);
+// Nothing where the kernel's control flow is beyond a summary.
+std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel);
+// Drops what no check depends on, and describes the loops that remain.
+SummaryProgram Slice(const SummaryProgram& whole);
+
+}  // namespace clsan

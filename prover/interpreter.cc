@@ -1,0 +1,200 @@
+#include "prover/interpreter.h"
+
+#include <algorithm>
+
+namespace clsan {
+
+Interpreter::Interpreter(const Analysis& analysis, const KernelInfo& kernel, const LaunchFacts& facts,
+                         std::optional<Triple> only_item)
+    : analysis_(analysis), kernel_(kernel), facts_(facts), only_item_(only_item) {
+  results_.uses.resize(kernel.parameters.size());
+}
+
+bool Interpreter::Run(bool cuts_loops) {
+  cuts_loops_ = cuts_loops;
+  // About 30 ms of work for a proof, and a tenth of that for a sample.
+  world_.budget = only_item_ ? 40'000 : 400'000;
+  const SummaryProgram& summary = *kernel_.summary;
+  temporaries_.assign(summary.code.size(), 0);
+  values_.reserve(summary.code.size() + 1);
+  values_.push_back({0, {}, true, true});
+  Path path = State{Knowledge(world_), std::vector<ValueId>(summary.variable_count, -1)};
+  try {
+    SetUpWorkItems(path->knowledge);
+    Execute(0, summary.code.size(), path);
+  } catch (const Exhausted&) {
+    return false;
+  }
+  return true;
+}
+
+std::vector<uint32_t> Interpreter::Unproved() const { return results_.unproved; }
+
+Interpreter::ValueId Interpreter::Store(const Value& value) {
+  values_.push_back(value);
+  return static_cast<ValueId>(values_.size() - 1);
+}
+
+void Interpreter::Execute(size_t begin, size_t end, Path& path) {
+  const SummaryProgram& summary = *kernel_.summary;
+  for (size_t index = begin; index < end; ++index) {
+    const Instruction& instruction = summary.code[index];
+    world_.Spend(path || index % 16 == 0 ? 1 : 0);
+    if (instruction.op == Op::kLabel) {
+      if (auto arrived = results_.waiting.extract(instruction.value)) Join(path, std::move(arrived.mapped()));
+    } else if (instruction.op == Op::kLoop) {
+      if (path) Loop(index, path);
+      index = summary.loops[instruction.value].end;
+    } else if (path && IsJump(instruction.op)) {
+      Branch(instruction, path);
+    } else if (path) {
+      Step(index, *path);
+    }
+  }
+}
+
+void Interpreter::Step(size_t index, State& state) {
+  const Instruction& instruction = kernel_.summary->code[index];
+  if (IsCheck(instruction.op)) {
+    Check(instruction, state);
+  } else if (instruction.op == Op::kGet && state.variables[instruction.value] >= 0) {
+    temporaries_[index] = state.variables[instruction.value];
+  } else if (instruction.op == Op::kSet) {
+    state.variables[instruction.value] = temporaries_[instruction.a];
+  } else if (instruction.op == Op::kBarrier) {
+    has_synchronized_ = true;
+  } else if (instruction.op != Op::kLoopEnd) {
+    temporaries_[index] = Store(Compute(instruction, state));
+  }
+}
+
+Value Interpreter::Compute(const Instruction& instruction, State& state) {
+  Arithmetic math = MathIn(state);
+  Reals reals = RealsIn(state);
+  const NumberType type = instruction.type;
+  switch (instruction.op) {
+    case Op::kConstant:
+      return type.is_real ? reals.Constant(std::bit_cast<double>(instruction.value), type)
+                          : Arithmetic::Constant(instruction.value, type);
+    case Op::kUnknown:
+    case Op::kGet:
+      return math.Unknown(type);
+    case Op::kArgument:
+      return Argument(instruction, state);
+    case Op::kWorkItem:
+      return WorkItem(instruction, state);
+    case Op::kImageSize:
+      return ImageSize(instruction, state);
+    case Op::kConvert:
+      return type.is_real || Operand(instruction.a).type.is_real ? reals.Convert(Operand(instruction.a), type)
+                                                                 : math.Convert(Operand(instruction.a), type);
+    case Op::kNarrow24:
+      return math.Narrow24(Operand(instruction.a));
+    case Op::kRound:
+      return reals.Round(Operand(instruction.a));
+    default:
+      return type.is_real ? reals.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b))
+                          : math.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b));
+  }
+}
+
+// `difference` is the left side less the right.
+bool Interpreter::Assume(State& state, Op comparison, const Form& difference, bool holds) {
+  Knowledge& knowledge = state.knowledge;
+  const Form opposite = difference.Negated();
+  if (comparison == Op::kJumpIfLess) return knowledge.Assume(holds ? difference.Plus(1) : opposite);
+  if (comparison == Op::kJumpIfLessEqual) return knowledge.Assume(holds ? difference : opposite.Plus(1));
+  if (holds == (comparison == Op::kJumpIfEqual)) {
+    const Int stride = difference.Stride();
+    return (stride == 0 || difference.constant % stride == 0) && knowledge.Assume(difference) &&
+           knowledge.Assume(opposite);
+  }
+  // An inequality only tells something at the end of an interval.
+  if (knowledge.ProvesAtMost(difference, 0)) return knowledge.Assume(difference.Plus(1));
+  return !knowledge.ProvesAtMost(opposite, 0) || knowledge.Assume(opposite.Plus(1));
+}
+
+void Interpreter::Branch(const Instruction& jump, Path& path) {
+  if (!path || (jump.op == Op::kJumpIfCut && !cuts_loops_)) return;
+  State& state = *path;
+  std::optional<Form> difference;
+  if (OperandCount(jump.op) == 2 && !Operand(jump.a).type.is_real && !Operand(jump.a).poisoned &&
+      !Operand(jump.b).poisoned) {
+    const Form left = MathIn(state).Exact(Operand(jump.a));
+    difference = Form::Combine(1, left, -1, MathIn(state).Exact(Operand(jump.b)));
+  }
+  State jumping = state;
+  world_.Spend(2 + static_cast<int>(state.variables.size() / 32));
+  const bool jumps = !difference || Assume(jumping, jump.op, *difference, true);
+  const bool stays = jump.op != Op::kJump && (!difference || Assume(state, jump.op, *difference, false));
+  if (jumps && stays) jumping.weight = state.weight /= 2;
+  if (jumps) Send(std::move(jumping), jump.value);
+  if (!stays) path.reset();
+}
+
+void Interpreter::Send(State state, int64_t label) {
+  Path waiting;
+  if (auto earlier = results_.waiting.extract(label)) waiting = std::move(earlier.mapped());
+  Join(waiting, std::move(state));
+  if (waiting) results_.waiting.emplace(label, std::move(*waiting));
+}
+
+// Variables that differ by constants share one new unknown, which says where the execution came from, so that
+// they stay related. Any other that differs becomes an unknown that spans both values, in steps that both
+// share.
+void Interpreter::Join(Path& into, State other) {
+  if (!into) {
+    into = std::move(other);
+    return;
+  }
+  State& own = *into;
+  std::optional<Form> came_from_other;
+  std::vector<std::pair<Form, Interval>> shifted;
+  for (uint32_t i = 0; i < own.variables.size(); ++i) {
+    ValueId& variable = own.variables[i];
+    if (variable == other.variables[i]) continue;
+    if (variable < 0 || other.variables[i] < 0) {
+      variable = -1;
+      continue;
+    }
+    const Value first = values_[variable];
+    const Value second = values_[other.variables[i]];
+    if (first.poisoned || second.poisoned) {
+      variable = Store({0, first.type, true, true});
+      continue;
+    }
+    const Form a = MathIn(own).Exact(first);
+    const Form b = MathIn(other).Exact(second);
+    if (a == b) {
+      variable = Store({a, first.type});
+      continue;
+    }
+    const Interval in_own = own.knowledge.Bounds(a);
+    const Interval in_other = other.knowledge.Bounds(b);
+    const Interval both{std::min(in_own.low, in_other.low), std::max(in_own.high, in_other.high)};
+    std::optional<Form> joined;
+    if (std::ranges::equal(a.terms(), b.terms())) {
+      if (!came_from_other) came_from_other = world_.Fresh({0, 1});
+      joined = Form::Combine(1, a, b.constant - a.constant, *came_from_other);
+      if (joined) shifted.emplace_back(*joined, both);
+    }
+    if (!joined) {
+      Int stride = Gcd(Gcd(a.Stride(), b.Stride()), a.constant - b.constant);
+      if (stride > Int{1} << 40) stride = 1;
+      const Int rest = a.constant - FloorDivide(a.constant, stride) * stride;
+      const Form steps =
+          world_.Fresh({FloorDivide(both.low - rest, stride), FloorDivide(both.high - rest, stride)});
+      joined = Form::Combine(stride, steps, 1, rest);
+    }
+    variable = Store(joined ? Value{*joined, first.type} : MathIn(own).Unknown(first.type));
+    world_.Spend(4);
+  }
+  own.knowledge.Meet(other.knowledge);
+  for (const auto& [form, interval] : shifted) {
+    MathIn(own).AssumeAtMost(form, interval.high);
+    MathIn(own).AssumeAtMost(interval.low, form);
+  }
+  own.weight += other.weight;
+}
+
+}  // namespace clsan

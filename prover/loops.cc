@@ -1,0 +1,199 @@
+// A loop is either followed pass by pass, or proved by induction: guess how each variable changes,
+// run one pass that stands for all, and confirm the guess at its end.
+#include <algorithm>
+
+#include "prover/interpreter.h"
+
+namespace clsan {
+namespace {
+
+// Most counters stay far from the ends of their type, where a test such as `i + 4 < n` would wrap.
+Interval Moderate(NumberType type) {
+  const Interval range = RangeOf(type);
+  return {range.low / 2, range.high / 2 + 1};
+}
+
+// How many steps make up `change`, if that is whole.
+std::optional<Form> StepsIn(const Form& change, Int step) {
+  if (step == 0) return change == 0 ? std::optional(change) : std::nullopt;
+  const auto [whole, rest] = (step > 0 ? change : change.Negated()).SplitBy(step > 0 ? step : -step);
+  return rest == 0 ? std::optional(whole) : std::nullopt;
+}
+
+}  // namespace
+
+// Returns whether the loop ended. If not, `path` is at the head of the next pass.
+bool Interpreter::Unroll(size_t begin, size_t end, Path& path, int passes) {
+  for (int pass = 0; pass < passes && path; ++pass) Execute(begin, end, path);
+  return !path;
+}
+
+// Nothing if it is unset or poisoned.
+std::optional<Form> Interpreter::ValueIn(State& state, uint32_t variable) {
+  const ValueId id = state.variables[variable];
+  if (id < 0 || values_[id].poisoned) return std::nullopt;
+  return state.knowledge.Simplified(MathIn(state).Exact(values_[id]));
+}
+
+// As in `if (y < rows) { ++y; index += pitch; }`, where both step in the same passes, and at most once in
+// each.
+void Interpreter::GuessCompany(Trend& trend, const std::vector<Trend>& trends, const Form& change) {
+  trend.steps = StepsIn(change, trend.step).value_or(0);
+  trend.lags = true;
+  for (size_t other = 0; &trends[other] != &trend && !trend.leader; ++other) {
+    if (trends[other].kind == Trend::kOneSided && trends[other].steps == trend.steps) trend.leader = other;
+  }
+}
+
+std::vector<Interpreter::Trend> Interpreter::GuessTrends(const LoopSummary& loop, State& entry,
+                                                         State& after_one_pass) {
+  std::vector<Trend> trends;
+  for (const uint32_t variable : loop.modified) {
+    if (entry.variables[variable] < 0) continue;
+    const auto start = ValueIn(entry, variable);
+    const auto next = ValueIn(after_one_pass, variable);
+    Trend& trend = trends.emplace_back(variable, values_[entry.variables[variable]].type, start.value_or(0));
+    if (!start || (!next && after_one_pass.variables[variable] >= 0)) {
+      trend.kind = Trend::kPoisoned;
+      continue;
+    }
+    const Interval moderate = Moderate(trend.type);
+    if (next && entry.knowledge.ProvesWithin(*start, moderate) &&
+        after_one_pass.knowledge.ProvesWithin(*next, moderate))
+      trend.limits = moderate;
+    const auto change = next ? Form::Combine(1, *next, -1, *start) : std::nullopt;
+    if (!change) {
+      trend.kind = Trend::kAny;
+    } else if (change->is_constant()) {
+      trend.step = change->constant;
+    } else {
+      const Interval bounds = after_one_pass.knowledge.Bounds(*change);
+      trend.kind = bounds.low >= 0 || bounds.high <= 0 ? Trend::kOneSided : Trend::kAny;
+      trend.step = Gcd(change->Stride(), change->constant) * (bounds.low >= 0 ? 1 : -1);
+      GuessCompany(trend, trends, *change);
+    }
+  }
+  return trends;
+}
+
+// Returns the number of passes made so far.
+Form Interpreter::AssumeTrends(std::vector<Trend>& trends, State& head, Int most_passes) {
+  const Form passes = world_.Fresh({0, most_passes});
+  for (Trend& trend : trends) {
+    if (trend.kind == Trend::kSteady) trend.steps = passes;
+    if (trend.kind == Trend::kOneSided) {
+      if (trend.leader && trends[*trend.leader].kind != Trend::kOneSided) trend.leader.reset();
+      trend.steps = trend.leader ? trends[*trend.leader].steps : world_.Fresh({0, UINT64_MAX});
+      if (trend.lags && !trend.leader) MathIn(head).AssumeAtMost(trend.steps, passes);
+    }
+    const auto moved =
+        trend.kind > Trend::kOneSided ? std::nullopt : Form::Combine(1, trend.start, trend.step, trend.steps);
+    if (!moved) trend.kind = std::max(trend.kind, Trend::kAny);
+    const Interval limits = trend.limits.value_or(RangeOf(trend.type));
+    trend.head = moved ? *moved : world_.Fresh(limits);
+    head.knowledge.Assume(trend.head.Plus(-limits.high));
+    head.knowledge.Assume(trend.head.Negated().Plus(limits.low));
+    head.variables[trend.variable] = Store({trend.head, trend.type, true, trend.kind == Trend::kPoisoned});
+  }
+  return passes;
+}
+
+// Weakens the trend if the pass did not keep to it. Sets its `steps` to those taken by the pass's end.
+bool Interpreter::Confirm(Trend& trend, const std::vector<Trend>& trends, const Form& passes, State& next) {
+  if (trend.kind == Trend::kPoisoned) return true;
+  const auto value = ValueIn(next, trend.variable);
+  const Knowledge& knowledge = next.knowledge;
+  const bool limited = !trend.limits || (value && knowledge.ProvesWithin(*value, *trend.limits));
+  if (!limited) trend.limits.reset();
+  if (trend.kind == Trend::kAny) {
+    const bool poisoned = !value && next.variables[trend.variable] >= 0;
+    if (poisoned) trend.kind = Trend::kPoisoned;
+    return limited && !poisoned;
+  }
+  if (trend.kind == Trend::kSteady && value == knowledge.Simplified(trend.head.Plus(trend.step)))
+    return limited;
+  // Poison may only be the fruit of another variable's wrong trend, so it is not final yet.
+  const auto change = value ? Form::Combine(1, *value, -1, knowledge.Simplified(trend.start)) : std::nullopt;
+  const bool rises = change && trend.step >= 0 && knowledge.ProvesAtMost(change->Negated(), 0);
+  const bool falls = change && !rises && trend.step <= 0 && knowledge.ProvesAtMost(*change, 0);
+  const auto steps =
+      trend.kind == Trend::kOneSided && (rises || falls) ? StepsIn(*change, trend.step) : std::nullopt;
+  if (!steps) {
+    const bool was_steady = trend.kind == Trend::kSteady;
+    trend.kind = rises || falls ? Trend::kOneSided : Trend::kAny;
+    trend.step = change ? Gcd(Gcd(change->Stride(), change->constant), trend.step) * (rises ? 1 : -1) : 0;
+    trend.leader.reset();
+    if (was_steady && change) GuessCompany(trend, trends, *change);
+    return false;
+  }
+  trend.steps = *steps;
+  const auto ahead = Form::Combine(1, *steps, -1, passes);
+  const bool lags = !trend.lags || (ahead && knowledge.ProvesAtMost(*ahead, 1));
+  const bool follows = !trend.leader || (trends[*trend.leader].kind == Trend::kOneSided &&
+                                         trends[*trend.leader].steps == *steps);
+  if (!lags) trend.lags = false;
+  if (!follows) trend.leader.reset();
+  return limited && lags && follows;
+}
+
+// At the head of a pass, a variable has its first value or that at the end of a pass.
+void Interpreter::Limit(Trend& trend, const State& entry, State& next) {
+  const auto value = trend.kind == Trend::kPoisoned ? std::nullopt : ValueIn(next, trend.variable);
+  if (!value) return;
+  const Interval first = entry.knowledge.Bounds(trend.start);
+  const Interval later = next.knowledge.Bounds(*value);
+  const Interval range = RangeOf(trend.type);
+  trend.limits = {std::max(std::min(first.low, later.low), range.low),
+                  std::min(std::max(first.high, later.high), range.high)};
+}
+
+void Interpreter::Loop(size_t index, Path& path) {
+  constexpr int kMaxScalingPasses = 65;
+  constexpr int kSampledPasses = 8;
+  const SummaryProgram& summary = *kernel_.summary;
+  const LoopSummary& loop = summary.loops[summary.code[index].value];
+  const size_t begin = index + 1;
+  if (only_item_ && Unroll(begin, loop.end, path, kSampledPasses)) return;
+  if (!path) return;
+  State entry = std::move(*path);
+  const double weight = entry.weight;
+  const Results before = results_;
+  path = entry;
+  if (Unroll(begin, loop.end, path, 1) || !path) return;
+  State after_one_pass = *path;
+  if (loop.scales && Unroll(begin, loop.end, path, kMaxScalingPasses)) return;
+
+  std::vector<Trend> trends = GuessTrends(loop, entry, after_one_pass);
+  // A pass that stands for many is sure of nothing.
+  entry.weight /= 2;
+  bool narrowed = false;
+  for (Int most_passes = UINT64_MAX;;) {
+    results_ = before;
+    path = entry;
+    const Form passes = AssumeTrends(trends, *path, most_passes);
+    Execute(begin, loop.end, path);
+    // What is narrowed follows from trends that are already confirmed.
+    if (!path || narrowed) break;
+    bool confirmed = true;
+    for (Trend& trend : trends) confirmed &= Confirm(trend, trends, passes, *path);
+    if (!confirmed) continue;
+    // The loop's tests bound its variables only now, which may prove what just failed, or what follows it.
+    if (results_.unproved.size() == before.unproved.size() && !loop.is_read_later) break;
+    narrowed = true;
+    for (Trend& trend : trends) Limit(trend, entry, *path);
+    most_passes = path->knowledge.Bounds(passes).high + 1;
+  }
+  // Where the loop has one way out, every execution that ends takes it.
+  const auto changed = [&](const auto& waiting) {
+    const auto earlier = before.waiting.find(waiting.first);
+    return earlier == before.waiting.end() || earlier->second.weight != waiting.second.weight;
+  };
+  if (const auto exit = std::ranges::find_if(results_.waiting, changed);
+      only_item_ && std::ranges::count_if(results_.waiting, changed) == 1) {
+    const auto earlier = before.waiting.find(exit->first);
+    exit->second.weight = weight + (earlier == before.waiting.end() ? 0 : earlier->second.weight);
+  }
+  path.reset();
+}
+
+}  // namespace clsan
