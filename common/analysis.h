@@ -79,8 +79,10 @@ struct KernelInfo {
   std::array<uint64_t, 3> required_group{};
   std::vector<uint32_t> sites;
   std::optional<SummaryProgram> summary;
-  std::string obstacle;    // Why no twin can be made of it.
-  std::string blind_spot;  // What a twin of it would not check.
+  std::string obstacle;          // Why no twin can be made of it.
+  std::string blind_spot;        // What a twin of it would not check.
+  bool sees_groups = false;      // Whether its results could depend on the size of its work-groups,
+  bool sees_sub_groups = false;  // or on that of its sub-groups.
 
   // For checks=all.
   std::vector<uint32_t> barriers;  // Sites.
@@ -133,6 +135,7 @@ struct TwinRequest {
   std::vector<uint32_t> sites;  // Those to check, ascending.
   bool deep = false;            // Also races, barrier divergence and uninitialized reads.
   bool plain_extents = false;   // Whether every pointer argument's extent IsPlain.
+  uint32_t sub_group_size = 0;  // What the kernels must be compiled for; 0 leaves that to the driver.
 };
 
 struct TwinSource {

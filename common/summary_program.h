@@ -37,6 +37,7 @@ enum class Op : uint8_t {
   kMax,
   kNarrow24,  // a, which mul24 and mad24 only define up to 24 bits.
   kRound,     // a, to a whole number in either direction.
+  kSaturate,  // a, converted to an integer type as by convert_T_sat.
 
   kLabel,  // value = label. Jumps only go forward.
   kJump,
@@ -52,6 +53,7 @@ enum class Op : uint8_t {
 
   kCheckAccess,      // value = site, a = object, b = byte offset, c = bytes
   kCheckDivisor,     // value = site, a
+  kCheckIndex,       // value = site, a = index, b = count
   kCheckImage,       // value = site, a = object
   kCheckCoordinate,  // value = site << 2 | axis, a = object, b = coordinate, c = sampler
 };
@@ -93,9 +95,10 @@ constexpr bool IsJump(Op op) { return op >= Op::kJump && op <= Op::kJumpIfNotEqu
 constexpr bool IsCheck(Op op) { return op >= Op::kCheckAccess; }
 constexpr int OperandCount(Op op) {
   if (op == Op::kCheckAccess || op == Op::kCheckCoordinate) return 3;
+  if (op == Op::kCheckIndex) return 2;
   if ((op >= Op::kAdd && op <= Op::kMax) || (op >= Op::kJumpIfLess && op <= Op::kJumpIfNotEqual)) return 2;
   return op == Op::kWorkItem || op == Op::kImageSize || op == Op::kSet || op == Op::kConvert ||
-         op == Op::kNarrow24 || op == Op::kRound || IsCheck(op);
+         op == Op::kNarrow24 || op == Op::kRound || op == Op::kSaturate || IsCheck(op);
 }
 constexpr uint32_t SiteOf(const Instruction& check) {
   return static_cast<uint32_t>(check.op == Op::kCheckCoordinate ? check.value >> 2 : check.value);

@@ -72,6 +72,7 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_CHOICE(
         proofs, "0|1|verify", "1",
         "Skip the checks that a launch's sizes prove needless; verify runs them anyway and compares"),
+    CLSAN_SWITCH(audit, "Run the original of each checked kernel too, on copies, and report any difference"),
     CLSAN_PATH(dump_twins, "", "Write the source of each checked kernel to this folder"),
     CLSAN_SWITCH(rebuild_binaries,
                  "Add a suffix to CL_DRIVER_VERSION so that programs rebuild cached binaries from source; "
@@ -81,6 +82,7 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_NUMBER(cache_mb, "256", "Trim the cache to this many megabytes"),
     CLSAN_PATH(analyzer, "beside the layer", "The clsan-analyzer executable"),
     CLSAN_NUMBER(analyzer_seconds, "60", "Give up on a program whose analysis takes longer"),
+    CLSAN_NUMBER(build_seconds, "120", "Give up on a checked kernel that the driver takes longer to compile"),
     CLSAN_NUMBER(hang_seconds, "8", "Report a wait behind an unset user event after this long"),
     CLSAN_NUMBER(shadow_mb, "2048",
                  "Under checks=all, use at most this many megabytes of a device for one launch's races, and "

@@ -24,12 +24,14 @@ struct Options {
   Color color = Color::kAuto;
   bool selftest = false;
   Proofs proofs = Proofs::kOn;
+  bool audit = false;
   std::string dump_twins;
   bool rebuild_binaries = false;
   std::string cache;
   int cache_mb = 256;
   std::string analyzer;
   int analyzer_seconds = 60;
+  int build_seconds = 120;
   int hang_seconds = 8;
   int shadow_mb = 2048;
 };

@@ -111,4 +111,5 @@ CLSAN_RULE(kKernelUninitialized, "kernel-uninitialized-read", kWarning, "A kerne
 
 // clsan itself
 CLSAN_RULE(kBadConfiguration, "bad-configuration", kError, "clsan's options and suppressions must be valid.")
+CLSAN_RULE(kAuditMismatch, "audit-mismatch", kError, "A checked kernel must compute what its original does. Needs audit=1.")
 CLSAN_RULE(kSelfTestFailed, "selftest-failed", kError, "The driver must compute the self-test's results, and clsan must report its planted mistakes.")
