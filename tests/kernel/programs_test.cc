@@ -1,4 +1,6 @@
 // Twins across the ways of making programs and kernels, and what the program sees of them.
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <fstream>
 #include <future>
