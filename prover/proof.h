@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "common/sizes.h"
 #include "common/twin_abi.h"
-#include "layer/state/box.h"
 
 namespace clsan {
 
