@@ -9,6 +9,7 @@
 #include "layer/os/process.h"
 #include "layer/os/symbols.h"
 #include "layer/report/reporter.h"
+#include "prover/validation.h"
 
 namespace clsan {
 namespace {
@@ -35,32 +36,6 @@ void Require(bool holds) {
   if (!holds) throw std::runtime_error("the analysis is inconsistent");
 }
 
-void Validate(const SummaryProgram& summary, const KernelInfo& kernel) {
-  const auto& code = summary.code;
-  Require(summary.variable_count <= code.size());
-  std::vector<size_t> loop_ends;
-  for (size_t i = 0; i < code.size(); ++i) {
-    const Instruction& instruction = code[i];
-    const auto value = static_cast<uint64_t>(instruction.value);
-    Require(instruction.op <= Op::kCheckCoordinate && instruction.type.bits >= 8 &&
-            instruction.type.bits <= 64);
-    const int32_t operands[] = {instruction.a, instruction.b, instruction.c};
-    for (int operand = 0; operand < OperandCount(instruction.op); ++operand)
-      Require(static_cast<size_t>(operands[operand]) < i);
-    if (instruction.op == Op::kGet || instruction.op == Op::kSet) Require(value < summary.variable_count);
-    if (instruction.op == Op::kArgument) Require(value >> 32 < kernel.parameters.size());
-    if (IsCheck(instruction.op)) Require(std::ranges::binary_search(kernel.sites, SiteOf(instruction)));
-    if (instruction.op == Op::kLoop) {
-      const LoopSummary& loop = summary.loops.at(value);
-      Require(loop.end > i && loop.end < (loop_ends.empty() ? code.size() : loop_ends.back()));
-      Require(std::ranges::all_of(loop.modified,
-                                  [&](uint32_t variable) { return variable < summary.variable_count; }));
-      loop_ends.push_back(loop.end);
-    }
-    if (!loop_ends.empty() && loop_ends.back() == i) loop_ends.pop_back();
-  }
-}
-
 }  // namespace
 
 const std::string& AnalyzerIdentity() {
@@ -81,7 +56,7 @@ Analysis DecodeAnalysis(std::string_view bytes) {
     Require(std::ranges::all_of(kernel.parameters, [](const Parameter& parameter) {
       return parameter.lanes > 0 && parameter.alignment > 0 && parameter.kind <= ParameterKind::kQueue;
     }));
-    if (kernel.summary) Validate(*kernel.summary, kernel);
+    Require(!kernel.summary || IsWellFormed(*kernel.summary, kernel));
   }
   for (const Site& site : analysis.sites)
     Require(site.alignment > 0 && std::has_single_bit(site.granule) && site.space <= Space::kGeneric);
