@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "prover/give_up.h"
+
 namespace clsan {
 namespace {
 
@@ -24,6 +26,7 @@ std::optional<Int> Mix(Int a, Int x, Int b, Int y, Int limit) {
 
 Int FloorDivide(Int dividend, Int divisor) {
   if (divisor == 1) return dividend;
+  Ensure(divisor != 0, "no divisor is zero");
   const Int quotient = dividend / divisor;
   return quotient - (quotient * divisor != dividend && (dividend < 0) != (divisor < 0));
 }
@@ -34,6 +37,7 @@ Int Gcd(Int a, Int b) {
 }
 
 Form Form::Of(Symbol symbol, int64_t factor, Int constant) {
+  Ensure(factor != 0 && factor > -kMaxFactor && factor < kMaxFactor, "a factor is small and not zero");
   Form form(constant);
   form.terms_[form.size_++] = {symbol, factor};
   return form;

@@ -1,5 +1,7 @@
+// Linear forms over unknown integers: the prover's only kind of number.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -7,12 +9,15 @@
 
 namespace clsan {
 
-// Wide enough that no sum of a form's terms overflows.
+// Wide enough for any form's value: six factors below 2^56, times symbols up to 2^64.
 __extension__ using Int = __int128;
 
 struct Interval {
   Int low, high;
   bool Within(const Interval& other) const { return low >= other.low && high <= other.high; }
+  Interval ClampedTo(const Interval& other) const {
+    return {std::clamp(low, other.low, other.high), std::clamp(high, other.low, other.high)};
+  }
 };
 
 Int FloorDivide(Int dividend, Int divisor);

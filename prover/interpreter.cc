@@ -22,7 +22,12 @@ bool Interpreter::Run(bool cuts_loops) {
   try {
     SetUpWorkItems(path->knowledge);
     Execute(0, summary.code.size(), path);
+    Ensure(results_.waiting.empty(), "every jump lands");
   } catch (const Exhausted&) {
+    return false;
+  } catch (const BrokenInvariant& broken) {
+    broken_invariant_ = broken.invariant;
+    certain_.clear();
     return false;
   }
   return true;
@@ -59,6 +64,7 @@ void Interpreter::Step(size_t index, State& state) {
     Check(instruction, state);
   } else if (instruction.op == Op::kGet && state.variables[instruction.value] >= 0) {
     temporaries_[index] = state.variables[instruction.value];
+    Ensure(values_[temporaries_[index]].type == instruction.type, "a variable keeps its type");
   } else if (instruction.op == Op::kSet) {
     state.variables[instruction.value] = temporaries_[instruction.a];
   } else if (instruction.op == Op::kBarrier) {
@@ -93,6 +99,9 @@ Value Interpreter::Compute(const Instruction& instruction, State& state) {
     case Op::kRound:
       return reals.Round(Operand(instruction.a));
     default:
+      Ensure(instruction.op >= Op::kAdd && instruction.op <= Op::kMax, "each operation is interpreted");
+      Ensure(Operand(instruction.a).type == type && Operand(instruction.b).type == type,
+             "operands have their operation's type");
       return type.is_real ? reals.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b))
                           : math.Apply(instruction.op, type, Operand(instruction.a), Operand(instruction.b));
   }
@@ -159,6 +168,7 @@ void Interpreter::Join(Path& into, State other) {
     }
     const Value first = values_[variable];
     const Value second = values_[other.variables[i]];
+    Ensure(first.type == second.type, "a variable keeps its type");
     if (first.poisoned || second.poisoned) {
       variable = Store({0, first.type, true, true});
       continue;

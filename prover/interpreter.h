@@ -15,6 +15,7 @@ class Interpreter {
 
   // Returns false if it gave up.
   bool Run(bool cuts_loops = false);
+  const char* broken_invariant() const { return broken_invariant_; }
   std::vector<uint32_t> Unproved() const;
   const std::vector<ArgumentUse>& uses() const { return results_.uses; }
   std::vector<SiteReach> Reaches();
@@ -102,6 +103,7 @@ class Interpreter {
 
   std::vector<SiteReach> reaches_;
   std::vector<CertainAccess> certain_;
+  const char* broken_invariant_ = nullptr;
   bool cuts_loops_ = false, has_synchronized_ = false;
   std::array<std::optional<size_t>, 3> coordinates_;  // Of the image access that is being checked.
 };

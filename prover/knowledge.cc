@@ -26,7 +26,11 @@ uint64_t SignsOf(const Form& form) {
 }  // namespace
 
 Form World::Fresh(Interval interval) {
-  if (interval.low >= interval.high) return interval.low;
+  Ensure(interval.low <= interval.high, "a symbol has some value");
+  // Bounds can be far wider than the number that they bound. Symbols that wide would overflow a hull.
+  constexpr Int kLargestSymbol = Int{1} << 64;
+  interval = interval.ClampedTo({-kLargestSymbol, kLargestSymbol});
+  if (interval.low == interval.high) return interval.low;
   symbols.push_back(interval);
   return Form::Of(symbols.size() - 1);
 }
@@ -78,6 +82,7 @@ void Knowledge::Improve(Search& search, const Form& form, Int scale, int depth, 
       const Int other = in_form / common;
       if (std::exchange(last_ratio[0], own) == own && last_ratio[1] == other) continue;
       last_ratio[1] = other;
+      Ensure(own > 0 && other > 0, "subtracting a fact raises a form");
       const auto raised = Form::Combine(own, form, -other, fact);
       if (!raised || scale * own > Int{1} << 56) continue;
       search.best = std::min(search.best, FloorDivide(Hull(*raised).high, scale * own));
@@ -99,7 +104,9 @@ Int Knowledge::Upper(const Form& form, Int goal, int depth) const {
 }
 
 Interval Knowledge::Bounds(const Form& form) const {
-  return {-Upper(form.Negated(), kNoGoal, 2), Upper(form, kNoGoal, 2)};
+  const Int low = -Upper(form.Negated(), kNoGoal, 2);
+  // The two cross only on a path that no execution takes, where any interval is right.
+  return {low, std::max(low, Upper(form, kNoGoal, 2))};
 }
 
 bool Knowledge::ProvesAtMost(const Form& form, Int limit) const { return Upper(form, limit, 4) <= limit; }
@@ -121,7 +128,7 @@ bool Knowledge::Propagate(const Form& fact, int& rounds) {
       if (other.FactorOf(symbol) * (factor > 0 ? 1 : -1) >= 0 || rounds-- <= 0) continue;
       if (!Propagate(other, rounds)) return false;
     }
-    // What has changed since may have made the slack smaller, never larger.
+    // The slack serves the next symbol only if nothing has moved it since.
     if (Hull(fact).low == -slack) continue;
     --rounds;
     return rounds < 0 || Propagate(fact, rounds);

@@ -5,11 +5,9 @@
 
 #include "common/summary_program.h"
 #include "prover/form.h"
+#include "prover/give_up.h"
 
 namespace clsan {
-
-// Thrown when a proof has taken too long.
-struct Exhausted {};
 
 // What all the paths of one proof share.
 struct World {
@@ -22,7 +20,7 @@ struct World {
     Form left, right, result;
   };
 
-  // A constant, if the interval holds only one number.
+  // A new symbol, for a number of at most 64 bits and a sign; a constant, if the interval holds only one.
   Form Fresh(Interval interval);
   void Spend(int steps) {
     budget -= steps;
@@ -44,7 +42,7 @@ class Knowledge {
   Interval Hull(const Form& form) const;
   // Without the symbols that can have only one value.
   Form Simplified(const Form& form) const;
-  // By the facts too.
+  // By the facts too. Never empty.
   Interval Bounds(const Form& form) const;
   bool ProvesAtMost(const Form& form, Int limit) const;
   bool ProvesWithin(const Form& form, Interval interval) const {

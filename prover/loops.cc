@@ -142,9 +142,8 @@ void Interpreter::Limit(Trend& trend, const State& entry, State& next) {
   if (!value) return;
   const Interval first = entry.knowledge.Bounds(trend.start);
   const Interval later = next.knowledge.Bounds(*value);
-  const Interval range = RangeOf(trend.type);
-  trend.limits = {std::max(std::min(first.low, later.low), range.low),
-                  std::min(std::max(first.high, later.high), range.high)};
+  const Interval both{std::min(first.low, later.low), std::max(first.high, later.high)};
+  trend.limits = both.ClampedTo(RangeOf(trend.type));
 }
 
 void Interpreter::Loop(size_t index, Path& path) {
@@ -181,7 +180,7 @@ void Interpreter::Loop(size_t index, Path& path) {
     if (results_.unproved.size() == before.unproved.size() && !loop.is_read_later) break;
     narrowed = true;
     for (Trend& trend : trends) Limit(trend, entry, *path);
-    most_passes = path->knowledge.Bounds(passes).high + 1;
+    most_passes = std::max<Int>(path->knowledge.Bounds(passes).high, 0) + 1;
   }
   // Where the loop has one way out, every execution that ends takes it.
   const auto changed = [&](const auto& waiting) {

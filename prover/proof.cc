@@ -43,6 +43,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   if (finished && !interpreter->Unproved().empty() &&
       std::ranges::any_of(kernel.summary->loops, &LoopSummary::is_read_later))
     finished = run(true);
+  if (interpreter) verdict->broken_invariant = interpreter->broken_invariant();
   verdict->unproved = finished ? interpreter->Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
     verdict->uses = interpreter->uses();

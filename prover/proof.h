@@ -1,5 +1,5 @@
 // The launch-time proof: which of a kernel's sites cannot fault, given its range, scalars and sizes.
-// It may fail to prove; it is never wrong.
+// It may fail to prove; README.md says why it is never wrong.
 #pragma once
 
 #include <memory>
@@ -30,7 +30,7 @@ struct ArgumentFacts {
 
 struct LaunchFacts {
   Range range;
-  size_t max_group = 1;
+  size_t max_group = 1;  // The device's limit; 0 if unknown.
   std::vector<ArgumentFacts> arguments;
 };
 
@@ -66,12 +66,15 @@ struct Verdict {
   std::vector<ArgumentUse> uses;
   std::vector<SiteReach> reaches;
   bool has_plain_extents = true;
+  // The assertion that made the proof give up, if one did. That is a bug in clsan.
+  const char* broken_invariant = nullptr;
 
  private:
   mutable std::once_flag sampled_;
   mutable std::vector<CertainAccess> certain_;
 };
 
+// The kernel's summary, if it has one, must be well formed. `facts` has an argument for each parameter.
 std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts);
 
 }  // namespace clsan
