@@ -1,5 +1,5 @@
 // The skeleton of a kernel: all that decides where it accesses memory, and nothing else.
-// The analyzer writes it and the layer evaluates it at launch.
+// The analyzer writes it and the prover evaluates it at launch. prover/README.md says what each may assume.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,8 @@ struct NumberType {
   bool operator==(const NumberType&) const = default;
 };
 
-// `a`, `b` and `c` are temporaries, each written once; `value` is explained per operation.
+// `a`, `b` and `c` are temporaries, each written once; `value` is explained per operation. A variable has one
+// type, and the operands of kAdd to kMax have the instruction's.
 enum class Op : uint8_t {
   kConstant,   // value; for a real type, the bits of a double
   kUnknown,    // Any value of the type.
@@ -37,7 +38,7 @@ enum class Op : uint8_t {
   kMax,
   kNarrow24,  // a, which mul24 and mad24 only define up to 24 bits.
   kRound,     // a, to a whole number in either direction.
-  kSaturate,  // a, converted to an integer type as by convert_T_sat.
+  kSaturate,  // a, converted to an integer type as by convert_T_sat: a real truncates, and NaN gives 0.
 
   kLabel,  // value = label. Jumps only go forward.
   kJump,
@@ -53,7 +54,7 @@ enum class Op : uint8_t {
 
   kCheckAccess,      // value = site, a = object, b = byte offset, c = bytes
   kCheckDivisor,     // value = site, a
-  kCheckIndex,       // value = site, a = index, b = count
+  kCheckIndex,       // value = site, a = index, b = count. Safe if 0 <= a < b.
   kCheckImage,       // value = site, a = object
   kCheckCoordinate,  // value = site << 2 | axis, a = object, b = coordinate, c = sampler
 };

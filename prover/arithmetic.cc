@@ -22,8 +22,6 @@ Int PowerOfTwoAbove(Int value) {
   return power;
 }
 
-Value Poison(NumberType type) { return {0, type, true, true}; }
-
 }  // namespace
 
 Interval RangeOf(NumberType type) {
@@ -34,7 +32,7 @@ Interval RangeOf(NumberType type) {
 Value Arithmetic::Constant(Int bits, NumberType type) { return {Wrapped(bits, type), type}; }
 
 Form Arithmetic::Exact(const Value& value) {
-  if (value.poisoned) return world_.Fresh(RangeOf(value.type));
+  Ensure(!value.poisoned, "poison has no form");
   if (value.exact) return value.form;
   const Interval range = RangeOf(value.type);
   if (value.form.is_constant()) return Wrapped(value.form.constant, value.type);
@@ -51,17 +49,24 @@ Form Arithmetic::Exact(const Value& value) {
   return knowledge_.Remember(Op::kConvert, value.form, range.high, wrapped ? *wrapped : world_.Fresh(range));
 }
 
+std::optional<Form> Arithmetic::UnlessPoisoned(const Value& value) {
+  return value.poisoned ? std::nullopt : std::optional(Exact(value));
+}
+
 Value Arithmetic::Convert(const Value& value, NumberType type) {
-  if (value.poisoned) return Poison(type);
   if (type.bits <= value.type.bits) return {value.form, type, false};
   return {Exact(value), type, type.is_signed || !value.type.is_signed};
 }
 
+Value Arithmetic::Saturate(const Value& value, NumberType type) {
+  const Interval range = RangeOf(type);
+  return {Least(Greatest(Exact(value), range.low), range.high), type};
+}
+
 Value Arithmetic::Narrow24(const Value& value) {
-  if (value.poisoned) return value;
   const Form form = Exact(value);
   return knowledge_.ProvesWithin(form, RangeOf({24, value.type.is_signed})) ? Value{form, value.type}
-                                                                            : Poison(value.type);
+                                                                            : Value::Poison(value.type);
 }
 
 void Arithmetic::AssumeAtMost(const Form& smaller, const Form& larger) {
@@ -128,6 +133,12 @@ std::pair<Form, Form> Arithmetic::FloorDivision(const Form& dividend, Int diviso
     AssumeAtMost(dividend, *sum);
   }
   return {quotient, remainder};
+}
+
+// Neither by zero, nor a type's least number by -1.
+bool Arithmetic::DividesSafely(NumberType type, const Form& left, const Form& right) const {
+  if (knowledge_.ProvesAtMost(right.Negated(), -1) || knowledge_.ProvesAtMost(right, -2)) return true;
+  return knowledge_.ProvesAtMost(right, -1) && knowledge_.ProvesAtMost(left.Negated(), RangeOf(type).high);
 }
 
 std::optional<Form> Arithmetic::Divide(Op op, const Form& left, const Form& right) {
@@ -212,11 +223,10 @@ std::optional<Form> Arithmetic::Nonlinear(Op op, NumberType type, const Form& le
   if (op == Op::kShiftRight) return ShiftRight(type, left, right);
   if (op == Op::kAnd) return And(type, left, right);
   if (op == Op::kMin) return Least(left, right);
-  return op == Op::kMax ? Least(left.Negated(), right.Negated()).Negated() : Or(op, left, right);
+  return op == Op::kMax ? Greatest(left, right) : Or(op, left, right);
 }
 
 Value Arithmetic::Apply(Op op, NumberType type, const Value& left, const Value& right) {
-  if (left.poisoned || right.poisoned) return Poison(type);
   if (op == Op::kShiftLeft) {
     // OpenCL C masks the count, and lets the result wrap even if it is signed.
     Interval counts = knowledge_.Bounds(Exact(right));
@@ -235,12 +245,13 @@ Value Arithmetic::Apply(Op op, NumberType type, const Value& left, const Value& 
     if (!result && op != Op::kMultiply)
       result = Form::Combine(1, world_.Fresh(knowledge_.Bounds(a)), op == Op::kAdd ? 1 : -1,
                              world_.Fresh(knowledge_.Bounds(b)));
-    return result && knowledge_.ProvesWithin(*result, RangeOf(type)) ? Value{*result, type} : Poison(type);
+    return result && knowledge_.ProvesWithin(*result, RangeOf(type)) ? Value{*result, type}
+                                                                     : Value::Poison(type);
   }
+  const bool divides = op == Op::kDivide || op == Op::kRemainder;
+  if (divides && !DividesSafely(type, a, b)) return Value::Poison(type);
   // Dividing by a constant keeps its own memos, of a division that rounds down.
-  const bool repeats =
-      !(b.is_constant() && (op == Op::kDivide || op == Op::kRemainder || op == Op::kShiftRight)) &&
-      op != Op::kShiftRight;
+  const bool repeats = !(divides && b.is_constant()) && op != Op::kShiftRight;
   if (const Form* known = repeats ? knowledge_.Recall(op, a, b) : nullptr) return {*known, type};
   const auto result = Nonlinear(op, type, a, b);
   if (!result) return Unknown(type);

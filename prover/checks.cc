@@ -5,10 +5,19 @@
 #include "prover/interpreter.h"
 
 namespace clsan {
+namespace {
+
+bool IsAligned(const Knowledge& knowledge, const Form& offset, Int alignment) {
+  const Interval misalignment = knowledge.Hull(offset.SplitBy(alignment).second);
+  return misalignment.low == misalignment.high && misalignment.low % alignment == 0;
+}
+
+}  // namespace
 
 // Empty if it could be any.
 std::vector<uint32_t> Interpreter::ObjectsOf(const Value& object, State& state) {
   constexpr Int kMaxObjects = 16;
+  if (object.poisoned) return {};
   const Form form = MathIn(state).Exact(object);
   const Interval hull = state.knowledge.Hull(form);
   const Int stride = std::max(form.Stride(), Int{1});
@@ -49,9 +58,9 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
   const Site& site = analysis_.sites[SiteOf(check)];
   const Knowledge& knowledge = state.knowledge;
   const std::vector<uint32_t> objects = ObjectsOf(Operand(check.a), state);
-  const Form offset = MathIn(state).Exact(Operand(check.b));
-  const Form bytes = MathIn(state).Exact(Operand(check.c));
-  const auto end = Form::Combine(1, offset, 1, bytes);
+  const auto offset = MathIn(state).UnlessPoisoned(Operand(check.b));
+  const auto bytes = MathIn(state).UnlessPoisoned(Operand(check.c));
+  const auto end = offset && bytes ? Form::Combine(1, *offset, 1, *bytes) : std::nullopt;
   bool safe = !objects.empty();
   for (const uint32_t object : objects) {
     TwinExtent extent{};
@@ -62,15 +71,14 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
       extent.size = analysis_.objects[index].size;
     }
     const Int before = extent.before;
-    const bool inside = end && knowledge.ProvesAtMost(offset.Negated(), before) &&
-                        knowledge.ProvesAtMost(bytes.Negated(), 0) &&
+    const bool inside = end && knowledge.ProvesAtMost(offset->Negated(), before) &&
+                        knowledge.ProvesAtMost(bytes->Negated(), 0) &&
                         knowledge.ProvesAtMost(*end, Int{extent.size & ~kExtentReadOnly} - before);
-    const Interval misalignment = knowledge.Hull(offset.Plus(before).SplitBy(site.alignment).second);
-    safe &= inside && misalignment.low == misalignment.high && misalignment.low % site.alignment == 0 &&
+    safe &= inside && IsAligned(knowledge, offset->Plus(before), site.alignment) &&
             !(site.writes && (extent.size & kExtentReadOnly));
     if (!is_parameter) continue;
     const Interval hull =
-        inside ? Interval{knowledge.Hull(offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};
+        inside ? Interval{knowledge.Hull(*offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};
     if (only_item_ && state.weight >= 1 && objects.size() == 1 && inside && site.size &&
         hull.high - hull.low == site.size && hull.low >= 0) {
       NoteCertain(object, site, {static_cast<size_t>(hull.low) + site.used_begin},
@@ -89,14 +97,15 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
 bool Interpreter::CheckCoordinate(const Instruction& check, State& state) {
   const size_t axis = (check.value & 3) % 3;
   const std::vector<uint32_t> images = ObjectsOf(Operand(check.a), state);
-  const Form coordinate = MathIn(state).Exact(Operand(check.b));
-  const Form sampler = MathIn(state).Exact(Operand(check.c));
-  const bool inside = !images.empty() && std::ranges::all_of(images, [&](uint32_t image) {
-    return image < facts_.arguments.size() &&
-           state.knowledge.ProvesWithin(coordinate, {0, Int{facts_.arguments[image].image_size[axis]} - 1});
-  });
-  if (inside && coordinate.is_constant()) coordinates_[axis] = static_cast<size_t>(coordinate.constant);
-  return inside || (sampler.is_constant() && !(sampler.constant & kSamplerUnbounded));
+  const auto coordinate = MathIn(state).UnlessPoisoned(Operand(check.b));
+  const auto sampler = MathIn(state).UnlessPoisoned(Operand(check.c));
+  const bool inside = coordinate && !images.empty() && std::ranges::all_of(images, [&](uint32_t image) {
+                        return image < facts_.arguments.size() &&
+                               state.knowledge.ProvesWithin(
+                                   *coordinate, {0, Int{facts_.arguments[image].image_size[axis]} - 1});
+                      });
+  if (inside && coordinate->is_constant()) coordinates_[axis] = static_cast<size_t>(coordinate->constant);
+  return inside || (sampler && sampler->is_constant() && !(sampler->constant & kSamplerUnbounded));
 }
 
 bool Interpreter::CheckImage(const Instruction& check, State& state) {
@@ -122,21 +131,44 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
   return safe;
 }
 
-void Interpreter::Check(const Instruction& check, State& state) {
-  bool safe = false;
-  if (check.op == Op::kCheckAccess) {
-    safe = CheckAccess(check, state);
-  } else if (check.op == Op::kCheckCoordinate) {
-    safe = CheckCoordinate(check, state);
-  } else if (check.op == Op::kCheckImage) {
-    safe = CheckImage(check, state);
-  } else {
-    const Form divisor = MathIn(state).Exact(Operand(check.a));
-    safe = state.knowledge.ProvesAtMost(divisor.Negated(), -1) || state.knowledge.ProvesAtMost(divisor, -1);
+bool Interpreter::CheckDivisor(const Instruction& check, State& state) {
+  const auto divisor = MathIn(state).UnlessPoisoned(Operand(check.a));
+  return divisor &&
+         (state.knowledge.ProvesAtMost(divisor->Negated(), -1) || state.knowledge.ProvesAtMost(*divisor, -1));
+}
+
+bool Interpreter::CheckIndex(const Instruction& check, State& state) {
+  const auto index = MathIn(state).UnlessPoisoned(Operand(check.a));
+  const auto count = MathIn(state).UnlessPoisoned(Operand(check.b));
+  const auto excess = index && count ? Form::Combine(1, *index, -1, *count) : std::nullopt;
+  return excess && state.knowledge.ProvesAtMost(index->Negated(), 0) &&
+         state.knowledge.ProvesAtMost(*excess, -1);
+}
+
+bool Interpreter::IsSafe(const Instruction& check, State& state) {
+  const int32_t operands[] = {check.a, check.b, check.c};
+  for (int i = 0; i < OperandCount(check.op); ++i)
+    Ensure(!Operand(operands[i]).type.is_real, "only integers are checked");
+  switch (check.op) {
+    case Op::kCheckAccess:
+      return CheckAccess(check, state);
+    case Op::kCheckDivisor:
+      return CheckDivisor(check, state);
+    case Op::kCheckIndex:
+      return CheckIndex(check, state);
+    case Op::kCheckImage:
+      return CheckImage(check, state);
+    default:
+      Ensure(check.op == Op::kCheckCoordinate, "each check is interpreted");
+      return CheckCoordinate(check, state);
   }
+}
+
+void Interpreter::Check(const Instruction& check, State& state) {
+  if (IsSafe(check, state)) return;
   std::vector<uint32_t>& unproved = results_.unproved;
   const auto place = std::ranges::lower_bound(unproved, SiteOf(check));
-  if (!safe && (place == unproved.end() || *place != SiteOf(check))) unproved.insert(place, SiteOf(check));
+  if (place == unproved.end() || *place != SiteOf(check)) unproved.insert(place, SiteOf(check));
 }
 
 }  // namespace clsan

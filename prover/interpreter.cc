@@ -17,7 +17,7 @@ bool Interpreter::Run(bool cuts_loops) {
   const SummaryProgram& summary = *kernel_.summary;
   temporaries_.assign(summary.code.size(), 0);
   values_.reserve(summary.code.size() + 1);
-  values_.push_back({0, {}, true, true});
+  values_.push_back(Value::Poison({}));
   Path path = State{Knowledge(world_), std::vector<ValueId>(summary.variable_count, -1)};
   try {
     SetUpWorkItems(path->knowledge);
@@ -78,13 +78,18 @@ Value Interpreter::Compute(const Instruction& instruction, State& state) {
   Arithmetic math = MathIn(state);
   Reals reals = RealsIn(state);
   const NumberType type = instruction.type;
+  // Not even a mask or a clamp cures poison: a compiler may drop one that only an overflow would need.
+  const int operands = OperandCount(instruction.op);
+  if ((operands > 0 && Operand(instruction.a).poisoned) || (operands > 1 && Operand(instruction.b).poisoned))
+    return Value::Poison(type);
   switch (instruction.op) {
     case Op::kConstant:
       return type.is_real ? reals.Constant(std::bit_cast<double>(instruction.value), type)
                           : Arithmetic::Constant(instruction.value, type);
     case Op::kUnknown:
-    case Op::kGet:
       return math.Unknown(type);
+    case Op::kGet:  // Of an unset variable.
+      return Value::Poison(type);
     case Op::kArgument:
       return Argument(instruction, state);
     case Op::kWorkItem:
@@ -94,6 +99,10 @@ Value Interpreter::Compute(const Instruction& instruction, State& state) {
     case Op::kConvert:
       return type.is_real || Operand(instruction.a).type.is_real ? reals.Convert(Operand(instruction.a), type)
                                                                  : math.Convert(Operand(instruction.a), type);
+    case Op::kSaturate:
+      Ensure(!type.is_real, "only integers saturate");
+      return Operand(instruction.a).type.is_real ? reals.Saturate(Operand(instruction.a), type)
+                                                 : math.Saturate(Operand(instruction.a), type);
     case Op::kNarrow24:
       return math.Narrow24(Operand(instruction.a));
     case Op::kRound:
@@ -127,8 +136,8 @@ void Interpreter::Branch(const Instruction& jump, Path& path) {
   if (!path || (jump.op == Op::kJumpIfCut && !cuts_loops_)) return;
   State& state = *path;
   std::optional<Form> difference;
-  if (OperandCount(jump.op) == 2 && !Operand(jump.a).type.is_real && !Operand(jump.a).poisoned &&
-      !Operand(jump.b).poisoned) {
+  const auto is_telling = [](const Value& side) { return !side.type.is_real && !side.poisoned; };
+  if (OperandCount(jump.op) == 2 && is_telling(Operand(jump.a)) && is_telling(Operand(jump.b))) {
     const Form left = MathIn(state).Exact(Operand(jump.a));
     difference = Form::Combine(1, left, -1, MathIn(state).Exact(Operand(jump.b)));
   }
@@ -170,7 +179,7 @@ void Interpreter::Join(Path& into, State other) {
     const Value second = values_[other.variables[i]];
     Ensure(first.type == second.type, "a variable keeps its type");
     if (first.poisoned || second.poisoned) {
-      variable = Store({0, first.type, true, true});
+      variable = Store(Value::Poison(first.type));
       continue;
     }
     const Form a = MathIn(own).Exact(first);

@@ -22,7 +22,7 @@ class Interpreter {
   const std::vector<CertainAccess>& certain() const { return certain_; }
 
  private:
-  using ValueId = int32_t;  // An index in `values_`; negative for a variable that was never set.
+  using ValueId = int32_t;  // An index in `values_`; negative for an unset variable, which reads as poison.
   struct State {
     Knowledge knowledge;
     std::vector<ValueId> variables;
@@ -86,7 +86,10 @@ class Interpreter {
   std::vector<uint32_t> ObjectsOf(const Value& object, State& state);
   bool CheckAccess(const Instruction& check, State& state);
   bool CheckCoordinate(const Instruction& check, State& state);
+  bool CheckDivisor(const Instruction& check, State& state);
+  bool CheckIndex(const Instruction& check, State& state);
   bool CheckImage(const Instruction& check, State& state);
+  bool IsSafe(const Instruction& check, State& state);
   void Check(const Instruction& check, State& state);
   void NoteUse(uint32_t parameter, const Site& site, Interval bytes);
   void NoteCertain(uint32_t parameter, const Site& site, const Triple& at, size_t bytes);

@@ -53,15 +53,15 @@ std::vector<Interpreter::Trend> Interpreter::GuessTrends(const LoopSummary& loop
     const auto start = ValueIn(entry, variable);
     const auto next = ValueIn(after_one_pass, variable);
     Trend& trend = trends.emplace_back(variable, values_[entry.variables[variable]].type, start.value_or(0));
-    if (!start || (!next && after_one_pass.variables[variable] >= 0)) {
+    if (!start || !next) {
       trend.kind = Trend::kPoisoned;
       continue;
     }
     const Interval moderate = Moderate(trend.type);
-    if (next && entry.knowledge.ProvesWithin(*start, moderate) &&
+    if (entry.knowledge.ProvesWithin(*start, moderate) &&
         after_one_pass.knowledge.ProvesWithin(*next, moderate))
       trend.limits = moderate;
-    const auto change = next ? Form::Combine(1, *next, -1, *start) : std::nullopt;
+    const auto change = Form::Combine(1, *next, -1, *start);
     if (!change) {
       trend.kind = Trend::kAny;
     } else if (change->is_constant()) {
@@ -93,7 +93,8 @@ Form Interpreter::AssumeTrends(std::vector<Trend>& trends, State& head, Int most
     trend.head = moved ? *moved : world_.Fresh(limits);
     head.knowledge.Assume(trend.head.Plus(-limits.high));
     head.knowledge.Assume(trend.head.Negated().Plus(limits.low));
-    head.variables[trend.variable] = Store({trend.head, trend.type, true, trend.kind == Trend::kPoisoned});
+    head.variables[trend.variable] =
+        Store({.form = trend.head, .type = trend.type, .poisoned = trend.kind == Trend::kPoisoned});
   }
   return passes;
 }
@@ -106,9 +107,8 @@ bool Interpreter::Confirm(Trend& trend, const std::vector<Trend>& trends, const 
   const bool limited = !trend.limits || (value && knowledge.ProvesWithin(*value, *trend.limits));
   if (!limited) trend.limits.reset();
   if (trend.kind == Trend::kAny) {
-    const bool poisoned = !value && next.variables[trend.variable] >= 0;
-    if (poisoned) trend.kind = Trend::kPoisoned;
-    return limited && !poisoned;
+    if (!value) trend.kind = Trend::kPoisoned;
+    return limited && value;
   }
   if (trend.kind == Trend::kSteady && value == knowledge.Simplified(trend.head.Plus(trend.step)))
     return limited;

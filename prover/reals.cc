@@ -20,9 +20,7 @@ std::optional<Reals::Span> Reals::SpanOf(const Value& value) {
   const Interval bounds = knowledge_.Bounds(Arithmetic(world_, knowledge_).Exact(value));
   const double unit = value.type.is_real ? kUnit : 1;
   const Span span{static_cast<double>(bounds.low) * unit, static_cast<double>(bounds.high) * unit};
-  // The compiler may make anything of an overflow, even a number outside its type.
-  const bool known = !value.poisoned && span.low > -kLargestReal && span.high < kLargestReal;
-  return known ? std::optional(span) : std::nullopt;
+  return span.low > -kLargestReal && span.high < kLargestReal ? std::optional(span) : std::nullopt;
 }
 
 Value Reals::Within(std::optional<Span> span, NumberType type) {
@@ -32,7 +30,8 @@ Value Reals::Within(std::optional<Span> span, NumberType type) {
                             static_cast<Int>(std::ceil(span->high / unit))};
     if (interval.Within(RangeOf(type))) return {world_.Fresh(interval), type};
   }
-  return {world_.Fresh(RangeOf(type)), type};
+  // The compiler may make anything of a real that does not fit, even a number outside the integer's type.
+  return type.is_real ? Value{world_.Fresh(RangeOf(type)), type} : Value::Poison(type);
 }
 
 Value Reals::Constant(double number, NumberType type) { return Within(Span{number, number}, type); }
@@ -43,6 +42,14 @@ Value Reals::Convert(const Value& value, NumberType type) {
   return Within(type.is_real ? Span{Below(span->low), Above(span->high)}
                              : Span{std::trunc(span->low), std::trunc(span->high)},
                 type);
+}
+
+Value Reals::Saturate(const Value& value, NumberType type) {
+  const Interval range = RangeOf(type);
+  const auto span = SpanOf(value);
+  const Interval truncated =
+      span ? Interval{static_cast<Int>(span->low), static_cast<Int>(span->high)} : range;
+  return {world_.Fresh(truncated.ClampedTo(range)), type};
 }
 
 Value Reals::Round(const Value& value) {
