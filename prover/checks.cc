@@ -79,7 +79,7 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
     if (!is_parameter) continue;
     const Interval hull =
         inside ? Interval{knowledge.Hull(*offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};
-    if (only_item_ && state.weight >= 1 && objects.size() == 1 && inside && site.size &&
+    if (only_item_ && state.is_sure_to_be_reached() && objects.size() == 1 && inside && site.size &&
         hull.high - hull.low == site.size && hull.low >= 0) {
       NoteCertain(object, site, {static_cast<size_t>(hull.low) + site.used_begin},
                   site.used_end - site.used_begin);
@@ -120,7 +120,7 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
     const ArgumentFacts& facts = facts_.arguments[image];
     safe &= (facts.extent.before & site.pixel_class) != 0;
     Triple at{};
-    bool known = only_item_ && state.weight >= 1 && images.size() == 1;
+    bool known = only_item_ && state.is_sure_to_be_reached() && images.size() == 1;
     for (size_t axis = 0; axis < 3; ++axis) {
       known &= coordinates[axis] || facts.image_size[axis] == 1;
       at[axis] = coordinates[axis].value_or(0);

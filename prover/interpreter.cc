@@ -48,7 +48,9 @@ void Interpreter::Execute(size_t begin, size_t end, Path& path) {
     if (instruction.op == Op::kLabel) {
       if (auto arrived = results_.waiting.extract(instruction.value)) Join(path, std::move(arrived.mapped()));
     } else if (instruction.op == Op::kLoop) {
-      if (path) Loop(index, path);
+      // Only jumps leave a loop.
+      if (path) Loop(index, std::move(*path));
+      path.reset();
       index = summary.loops[instruction.value].end;
     } else if (path && IsJump(instruction.op)) {
       Branch(instruction, path);
@@ -213,6 +215,7 @@ void Interpreter::Join(Path& into, State other) {
     MathIn(own).AssumeAtMost(form, interval.high);
     MathIn(own).AssumeAtMost(interval.low, form);
   }
+  Ensure(other.weight <= kWholeWeight - own.weight, "no execution is counted twice");
   own.weight += other.weight;
 }
 

@@ -1,4 +1,6 @@
-// Runs a kernel's summary for all of a launch's work-items at once, or for one of them.
+// Runs a kernel's summary for all of a launch's work-items at once, or for one of them. It goes through the
+// code once, with one state for all executions that get to an instruction. A jump leaves its state waiting at
+// the label, where it is joined with the others.
 #pragma once
 
 #include <map>
@@ -23,11 +25,13 @@ class Interpreter {
 
  private:
   using ValueId = int32_t;  // An index in `values_`; negative for an unset variable, which reads as poison.
+  static constexpr uint64_t kWholeWeight = uint64_t{1} << 63;
   struct State {
     Knowledge knowledge;
     std::vector<ValueId> variables;
-    // The share of the possible executions that get here. At 1, this point is sure to be reached.
-    double weight = 1;
+    // The share of the possible executions that get here, rounded down.
+    uint64_t weight = kWholeWeight;
+    bool is_sure_to_be_reached() const { return weight == kWholeWeight; }
   };
   using Path = std::optional<State>;  // Nothing where no execution gets.
 
@@ -36,6 +40,13 @@ class Interpreter {
     std::map<int64_t, State> waiting;  // By the label that they jumped to.
     std::vector<uint32_t> unproved;
     std::vector<ArgumentUse> uses;
+  };
+
+  struct Body {
+    Body(const SummaryProgram& summary, size_t head);
+    const LoopSummary& loop;
+    size_t begin;
+    std::vector<uint32_t> own_variables;  // Those that it sets, but does not carry to the next pass.
   };
 
   // How a variable is thought to change from each pass of a loop to the next.
@@ -73,8 +84,11 @@ class Interpreter {
   Value ImageSize(const Instruction& instruction, State& state);
 
   // loops.cc
-  void Loop(size_t index, Path& path);
-  bool Unroll(size_t begin, size_t end, Path& path, int passes);
+  void Loop(size_t index, State entry);
+  void FollowToEnd(const Body& body, State entry);
+  void Induct(const Body& body, State entry, std::vector<Trend> trends, const Results& before);
+  void Pass(const Body& body, Path& path);
+  bool Unroll(const Body& body, Path& path, int passes);
   std::optional<Form> ValueIn(State& state, uint32_t variable);
   static void GuessCompany(Trend& trend, const std::vector<Trend>& trends, const Form& change);
   std::vector<Trend> GuessTrends(const LoopSummary& loop, State& entry, State& after_one_pass);
@@ -107,6 +121,7 @@ class Interpreter {
   std::vector<SiteReach> reaches_;
   std::vector<CertainAccess> certain_;
   const char* broken_invariant_ = nullptr;
+  int loop_depth_ = 0;
   bool cuts_loops_ = false, has_synchronized_ = false;
   std::array<std::optional<size_t>, 3> coordinates_;  // Of the image access that is being checked.
 };

@@ -1,6 +1,8 @@
 // A loop is either followed pass by pass, or proved by induction: guess how each variable changes,
-// run one pass that stands for all, and confirm the guess at its end.
+// run one pass that stands for all, and confirm the guess at its end. Guesses may be anything: only
+// AssumeTrends, Confirm and Limit bear on soundness. README.md has the argument.
 #include <algorithm>
+#include <utility>
 
 #include "prover/interpreter.h"
 
@@ -22,9 +24,26 @@ std::optional<Form> StepsIn(const Form& change, Int step) {
 
 }  // namespace
 
+Interpreter::Body::Body(const SummaryProgram& summary, size_t head)
+    : loop(summary.loops[summary.code[head].value]), begin(head + 1) {
+  for (size_t index = begin; index < loop.end; ++index) {
+    const Instruction& instruction = summary.code[index];
+    if (instruction.op == Op::kSet &&
+        std::ranges::find(loop.modified, instruction.value) == loop.modified.end())
+      own_variables.push_back(static_cast<uint32_t>(instruction.value));
+  }
+}
+
+// What is set but has no trend starts each pass unset, so no proof depends on the summary's list of them.
+void Interpreter::Pass(const Body& body, Path& path) {
+  world_.Spend(1);
+  for (const uint32_t variable : body.own_variables) path->variables[variable] = -1;
+  Execute(body.begin, body.loop.end, path);
+}
+
 // Returns whether the loop ended. If not, `path` is at the head of the next pass.
-bool Interpreter::Unroll(size_t begin, size_t end, Path& path, int passes) {
-  for (int pass = 0; pass < passes && path; ++pass) Execute(begin, end, path);
+bool Interpreter::Unroll(const Body& body, Path& path, int passes) {
+  for (int pass = 0; pass < passes && path; ++pass) Pass(body, path);
   return !path;
 }
 
@@ -146,53 +165,62 @@ void Interpreter::Limit(Trend& trend, const State& entry, State& next) {
   trend.limits = both.ClampedTo(RangeOf(trend.type));
 }
 
-void Interpreter::Loop(size_t index, Path& path) {
-  constexpr int kMaxScalingPasses = 65;
-  constexpr int kSampledPasses = 8;
-  const SummaryProgram& summary = *kernel_.summary;
-  const LoopSummary& loop = summary.loops[summary.code[index].value];
-  const size_t begin = index + 1;
-  if (only_item_ && Unroll(begin, loop.end, path, kSampledPasses)) return;
-  if (!path) return;
-  State entry = std::move(*path);
-  const double weight = entry.weight;
-  const Results before = results_;
-  path = entry;
-  if (Unroll(begin, loop.end, path, 1) || !path) return;
-  State after_one_pass = *path;
-  if (loop.scales && Unroll(begin, loop.end, path, kMaxScalingPasses)) return;
-
-  std::vector<Trend> trends = GuessTrends(loop, entry, after_one_pass);
+// Follows all passes from `entry` on at once. Leaves the exits of one pass that stands for them all.
+void Interpreter::Induct(const Body& body, State entry, std::vector<Trend> trends, const Results& before) {
+  // Each failed round weakens a trend for good, and README.md counts how often that can happen.
+  constexpr size_t kMaxWeakenings = 128;
   // A pass that stands for many is sure of nothing.
   entry.weight /= 2;
   bool narrowed = false;
-  for (Int most_passes = UINT64_MAX;;) {
+  Int most_passes = UINT64_MAX;
+  for (size_t round = 0;; ++round) {
+    Ensure(round <= kMaxWeakenings * trends.size() + 1, "the search for trends ends");
     results_ = before;
-    path = entry;
+    Path path = entry;
     const Form passes = AssumeTrends(trends, *path, most_passes);
-    Execute(begin, loop.end, path);
-    // What is narrowed follows from trends that are already confirmed.
-    if (!path || narrowed) break;
+    Pass(body, path);
+    // With no way to its end, the first pass is the only one. What is narrowed follows from confirmed trends.
+    if (!path || narrowed) return;
     bool confirmed = true;
     for (Trend& trend : trends) confirmed &= Confirm(trend, trends, passes, *path);
     if (!confirmed) continue;
     // The loop's tests bound its variables only now, which may prove what just failed, or what follows it.
-    if (results_.unproved.size() == before.unproved.size() && !loop.is_read_later) break;
+    if (results_.unproved.size() == before.unproved.size() && !body.loop.is_read_later) return;
     narrowed = true;
     for (Trend& trend : trends) Limit(trend, entry, *path);
     most_passes = std::max<Int>(path->knowledge.Bounds(passes).high, 0) + 1;
   }
+}
+
+void Interpreter::FollowToEnd(const Body& body, State entry) {
+  constexpr int kMaxScalingPasses = 65;
+  const uint64_t weight = entry.weight;
+  const Results before = results_;
+  Path path = entry;
+  if (Unroll(body, path, 1)) return;
+  State after_one_pass = *path;
+  if (body.loop.scales && Unroll(body, path, kMaxScalingPasses)) return;
+  std::vector<Trend> trends = GuessTrends(body.loop, entry, after_one_pass);
+  Induct(body, std::move(entry), std::move(trends), before);
   // Where the loop has one way out, every execution that ends takes it.
-  const auto changed = [&](const auto& waiting) {
-    const auto earlier = before.waiting.find(waiting.first);
-    return earlier == before.waiting.end() || earlier->second.weight != waiting.second.weight;
-  };
-  if (const auto exit = std::ranges::find_if(results_.waiting, changed);
-      only_item_ && std::ranges::count_if(results_.waiting, changed) == 1) {
-    const auto earlier = before.waiting.find(exit->first);
-    exit->second.weight = weight + (earlier == before.waiting.end() ? 0 : earlier->second.weight);
+  if (results_.waiting.size() == 1) results_.waiting.begin()->second.weight = weight;
+}
+
+void Interpreter::Loop(size_t index, State entry) {
+  constexpr int kSampledPasses = 8;
+  // Each level takes some of the host program's stack.
+  constexpr int kMaxLoopDepth = 32;
+  if (++loop_depth_ > kMaxLoopDepth) throw Exhausted();
+  const Body body(*kernel_.summary, index);
+  Path path = std::move(entry);
+  if (!only_item_ || !Unroll(body, path, kSampledPasses)) {
+    // No jump enters a loop, so those that wait already can stand aside.
+    auto earlier = std::exchange(results_.waiting, {});
+    FollowToEnd(body, std::move(*path));
+    for (auto& [label, exit] : std::exchange(results_.waiting, std::move(earlier)))
+      Send(std::move(exit), label);
   }
-  path.reset();
+  --loop_depth_;
 }
 
 }  // namespace clsan
