@@ -112,11 +112,12 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
   const Site& site = analysis_.sites[SiteOf(check)];
   std::vector<uint32_t> images = ObjectsOf(Operand(check.a), state);
   const auto coordinates = std::exchange(coordinates_, {});
-  bool safe = !images.empty();
+  const auto is_image = [&](uint32_t object) {
+    return object < kernel_.parameters.size() && kernel_.parameters[object].kind == ParameterKind::kImage;
+  };
+  bool safe = !images.empty() && std::ranges::all_of(images, is_image);
   for (uint32_t image = 0; image < facts_.arguments.size(); ++image) {
-    if (kernel_.parameters[image].kind != ParameterKind::kImage ||
-        (!images.empty() && !std::ranges::count(images, image)))
-      continue;
+    if (!is_image(image) || (!images.empty() && !std::ranges::count(images, image))) continue;
     const ArgumentFacts& facts = facts_.arguments[image];
     safe &= (facts.extent.before & site.pixel_class) != 0;
     Triple at{};

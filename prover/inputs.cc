@@ -30,7 +30,9 @@ void Interpreter::SetUpWorkItems(Knowledge& knowledge) {
     if (!uses_groups) continue;
     // Where the driver chooses the groups, or the last is smaller, their size is unknown.
     const bool uniform = range.has_local && size % local == 0;
-    const Int largest = range.has_local ? local : std::min<Int>(size, facts_.max_group);
+    // A driver may grant a required size that is above the device's limit.
+    const Int limit = facts_.max_group ? std::max<Int>(facts_.max_group, kernel_.required_group[i]) : size;
+    const Int largest = range.has_local ? local : std::min(size, limit);
     query(kLocalSize) = uniform ? Form(local) : world_.Fresh({1, largest});
     query(kGroupCount) = range.has_local ? Form((size + local - 1) / local) : world_.Fresh({1, size});
     query(kLocalId) =

@@ -14,6 +14,15 @@ bool HasSmallIds(const Range& range) {
   });
 }
 
+// Whether any check can run after a loop has been left.
+bool ChecksAfterLoop(const SummaryProgram& summary) {
+  const auto first_end = std::ranges::find(summary.code, Op::kLoopEnd, &Instruction::op);
+  // The end of another loop may lead back to any check in it.
+  return first_end != summary.code.end() &&
+         std::any_of(first_end + 1, summary.code.end(),
+                     [](const Instruction& later) { return IsCheck(later.op) || later.op == Op::kLoopEnd; });
+}
+
 }  // namespace
 
 Range Range::Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local) {
@@ -40,9 +49,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   };
   bool finished = kernel.summary && HasSmallIds(range) && run(false);
   // After a fault, a twin may leave a loop whose test still holds.
-  if (finished && !interpreter->Unproved().empty() &&
-      std::ranges::any_of(kernel.summary->loops, &LoopSummary::is_read_later))
-    finished = run(true);
+  if (finished && !interpreter->Unproved().empty() && ChecksAfterLoop(*kernel.summary)) finished = run(true);
   if (interpreter) verdict->broken_invariant = interpreter->broken_invariant();
   verdict->unproved = finished ? interpreter->Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
