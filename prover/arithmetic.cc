@@ -217,7 +217,7 @@ Form Arithmetic::Least(const Form& left, const Form& right) {
 
 std::optional<Form> Arithmetic::Nonlinear(Op op, NumberType type, const Form& left, const Form& right) {
   if (op == Op::kDivide || op == Op::kRemainder) {
-    if (!left.is_constant() || !right.is_constant() || right.constant <= 0) return Divide(op, left, right);
+    if (!left.is_constant() || !right.is_constant()) return Divide(op, left, right);
     return op == Op::kDivide ? left.constant / right.constant : left.constant % right.constant;
   }
   if (op == Op::kShiftRight) return ShiftRight(type, left, right);
