@@ -12,6 +12,13 @@ target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)
 target_link_libraries(clsan-tests PRIVATE clsan_report GTest::gmock OpenCL::OpenCL)
 add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
 
+# These need no driver.
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
+add_executable(clsan-unit-tests ${sources})
+target_compile_options(clsan-unit-tests PRIVATE -O0 -g1)
+target_link_libraries(clsan-unit-tests PRIVATE clsan_prover GTest::gtest_main)
+add_test(NAME unit COMMAND clsan-unit-tests)
+
 # Options are read once in a process, so each set of them has its own run.
 function(clsan_add_suite name filter options)
   add_test(NAME ${name} COMMAND clsan-tests --gtest_filter=${filter})
