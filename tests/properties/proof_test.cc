@@ -1,7 +1,8 @@
 // Run under proofs=verify, where each launch is both proved and fully checked. No access that the
 // proof let pass may fault, and each launch is tried at the very size where its accesses stop fitting.
+#include "common/analysis.h"
 #include "tests/properties/generator.h"
-#include "tests/support/fixture.h"
+#include "tests/support/scenario.h"
 
 namespace clsan {
 namespace {
@@ -221,6 +222,43 @@ TEST_F(VerifiedProofs, NeverPassAFault) {
   }
   EXPECT_GT(boundaries, SeedCount(30));
   EXPECT_GT(faults, SeedCount(30));
+}
+
+SCENARIO(OneItemTooMany) {
+  cl_kernel kernel = session.Kernel("kernel void k(global int* a) { a[get_global_id(0)] = 1; }");
+  session.Launch(session.Set(kernel, session.Buffer(4 * sizeof(cl_int))), {5});
+}
+
+class ProcessProofs : public ProcessTest {
+ protected:
+  // With an analyzer that runs `command` to analyze, and the true one to write twins.
+  Outcome Verify(const std::string& name, const std::string& command) {
+    Write(name, fmt::format(R"(#!/bin/sh
+analyzer='{}/lib/clsan/clsan-analyzer'
+[ "$1" = analyze ] || exec "$analyzer" "$@"
+{}
+)",
+                            CLSAN_BUILD_DIR, command));
+    std::filesystem::permissions(folder / name, std::filesystem::perms::owner_all);
+    return Run("OneItemTooMany", fmt::format("proofs=verify:analyzer={0}:cache={0}-cache", name));
+  }
+};
+
+// The test above is only worth something if a wrong proof shows.
+TEST_F(ProcessProofs, VerifyingExposesAWrongOne) {
+  const Outcome honest = Verify("honest", R"("$analyzer" analyze | tee reply)");
+  ASSERT_EQ(honest.findings.size(), 1U) << honest.output;
+  EXPECT_THAT(honest.findings[0].dump(), testing::Not(testing::HasSubstr("proved_safe")));
+
+  // Now the summary says that each work-item's id is 0.
+  auto analysis = Decode<Analysis>(Content("reply"));
+  for (Instruction& instruction : analysis.kernels.at(0).summary.value().code) {
+    if (instruction.op == Op::kWorkItem) instruction = {Op::kConstant, instruction.type};
+  }
+  Write("reply", Encode(analysis));
+  const Outcome lying = Verify("lying", "cat >/dev/null; cat reply");
+  ASSERT_EQ(lying.findings.size(), 1U) << lying.output;
+  EXPECT_THAT(lying.findings[0].dump(), testing::HasSubstr("proved_safe"));
 }
 
 }  // namespace
