@@ -78,6 +78,14 @@ TEST_F(Knowing, NoHullOverflows) {
   EXPECT_TRUE(knowledge.Hull(Linear(Int{1} << 55, wide, 0, 0)) == (Interval{0, Int{1} << 119}));
 }
 
+// The circle is too long for Assume to see that it cannot be.
+TEST_F(Knowing, BoundsDoNotCrossWhereFactsContradict) {
+  const Form circle[] = {x, y, z, world.Fresh({0, 100}), x};
+  for (size_t i = 0; i < 4; ++i) ASSERT_TRUE(knowledge.Assume(Linear(1, circle[i], -1, circle[i + 1], 1)));
+  const Interval bounds = knowledge.Bounds(Linear(1, x, -1, z));
+  EXPECT_TRUE(bounds.low <= bounds.high);
+}
+
 TEST_F(Knowing, NoSymbolIsEmpty) { EXPECT_THROW(world.Fresh({1, 0}), BrokenInvariant); }
 
 // With more facts and symbols than are kept, so that some are forgotten on the way.
@@ -107,23 +115,6 @@ TEST(RandomFacts, NeverExcludeAPointWhereTheyHold) {
       ASSERT_TRUE((Interval{value, value}.Within(knowledge.Bounds(form)))) << seed;
       ASSERT_FALSE(knowledge.ProvesAtMost(form, value - 1)) << seed;
       ASSERT_TRUE(ValueAt(knowledge.Simplified(form), point) == value) << seed;
-    }
-  }
-}
-
-TEST(RandomFacts, LeaveNoBoundsEmptyWhereTheyContradict) {
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    Generator random(seed);
-    World world{.budget = INT32_MAX};
-    Knowledge knowledge(world);
-    const Form x = world.Fresh({0, 1000});
-    const Form y = world.Fresh({0, 1000});
-    for (int step = 0; step < 6; ++step) {
-      const Int sign = random.Pick({1, -1});
-      const Form form = Linear(sign * 2, x, sign * -2, y, random.Between(-3, 3));
-      knowledge.Assume(form);
-      const Interval bounds = knowledge.Bounds(form);
-      ASSERT_TRUE(bounds.low <= bounds.high) << seed;
     }
   }
 }

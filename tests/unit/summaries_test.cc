@@ -208,6 +208,23 @@ TEST_F(Proofs, ATrendMayBreakLate) {
   Verify();
 }
 
+TEST_F(Proofs, CompanyMayPartLate) {
+  const Variable leader = Declare(Constant(0));
+  const Variable loyal = Declare(Constant(0));
+  const Variable parting = Declare(Constant(0));
+  Count(Constant(100), [&](Variable i) {
+    CheckIndex(Apply(kSubtract, Get(leader), Get(loyal)), 1);
+    unsafe.push_back(CheckIndex(Apply(kSubtract, Get(leader), Get(parting)), 1));
+    const Temp step = Apply(kSubtract, Constant(1), With(kDivide, Get(i), 50));
+    Maybe([&] {
+      Add(leader, 1);
+      Add(loyal, 1);
+      Set(parting, Apply(kAdd, Get(parting), step));
+    });
+  });
+  Verify();
+}
+
 TEST_F(Proofs, AVariableThatALoopDoesNotListIsNotTrusted) {
   ExpectRange(Constant(1), 1, 1);
   const Variable unlisted = Declare(Constant(0));
