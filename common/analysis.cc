@@ -47,7 +47,7 @@ CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
              readable, writable)
-CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size)
+CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
              used_begin, used_end, pixel_class, granule)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,

@@ -47,9 +47,10 @@ struct DeclaredObject {
   uint64_t size = 0;
   std::string element_type;
   uint64_t element_size = 1;
+  bool is_unnamed = false;  // Then `name` says what it is.
 };
 
-enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier };
+enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier, kIndex };
 
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
@@ -63,7 +64,7 @@ struct Site {
   std::string builtin;
   Space space = Space::kGlobal;
   bool reads = false, writes = false, atomic = false;
-  uint64_t size = 0;  // 0 where only the run knows it.
+  uint64_t size = 0;  // 0 where only the run knows it. An index must be below it.
   uint32_t alignment = 1;
   uint32_t lane_size = 0;                 // Of a vector's lanes; 0 for anything else.
   uint64_t used_begin = 0, used_end = 0;  // The bytes that a swizzle selects.

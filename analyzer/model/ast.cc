@@ -44,19 +44,22 @@ void LimitAlignment(const ASTContext& context, QualType type, Lvalue& lvalue) {
 
 void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
   expr = expr->IgnoreParens();
+  if (const auto* temporary = dyn_cast<clang::MaterializeTemporaryExpr>(expr))
+    return FindRoot(context, temporary->getSubExpr(), lvalue);
   const auto move_by = [&](std::optional<uint64_t> distance) {
     lvalue.offset = lvalue.offset && distance ? std::optional(*lvalue.offset + *distance) : std::nullopt;
   };
   if (const auto* member = dyn_cast<clang::MemberExpr>(expr)) {
     const uint64_t offset = context.getFieldOffset(member->getMemberDecl()) / 8;
     const QualType record = member->getBase()->getType();
+    lvalue.is_in_union |= cast<clang::RecordDecl>(member->getMemberDecl()->getDeclContext())->isUnion();
     LimitAlignment(context, member->isArrow() ? record->getPointeeType() : record, lvalue);
     lvalue.alignment = llvm::MinAlign(lvalue.alignment, offset);
     move_by(offset);
     if (!member->isArrow()) return FindRoot(context, member->getBase(), lvalue);
     lvalue.pointer = member->getBase();
   } else if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(expr)) {
-    if (const Expr* array = DecayedArray(subscript->getBase()); array && !isa<clang::StringLiteral>(array)) {
+    if (const Expr* array = DecayedArray(subscript->getBase()); array && !IsStringLiteral(array)) {
       const auto index = ConstantOf(context, subscript->getIdx());
       const uint64_t element = std::max<uint64_t>(SizeOf(context, expr->getType()), 1);
       const bool inside =
@@ -70,8 +73,20 @@ void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
     lvalue.pointer = unary->getSubExpr();
   } else {
     lvalue.variable = VariableOf(expr);
+    if (!lvalue.variable) lvalue.unnamed = expr;
   }
-  if (!lvalue.variable) lvalue.offset.reset();
+  if (lvalue.pointer) lvalue.offset.reset();
+}
+
+bool Escapes(const Stmt* stmt, bool in_loop, bool in_switch) {
+  const Jump jump = JumpOf(stmt);
+  if (jump == Jump::kReturn || (jump != Jump::kNone && !in_loop && !(jump == Jump::kBreak && in_switch)))
+    return true;
+  const auto* choice = dyn_cast<clang::SwitchStmt>(stmt);
+  return llvm::any_of(RunningChildren(stmt), [&](const Stmt* child) {
+    return Escapes(child, in_loop || child == LoopBody(stmt),
+                   in_switch || (choice && child == choice->getBody()));
+  });
 }
 
 }  // namespace
@@ -104,6 +119,15 @@ std::string DisplayName(const ASTContext& context, QualType type) {
   return QualType(type.getTypePtr(), 0).getAsString(policy);
 }
 
+bool HoldsPointer(QualType type) {
+  const clang::Type* element = type->getBaseElementTypeUnsafe();
+  const clang::RecordDecl* record = element->getAsRecordDecl();
+  return element->isPointerType() ||
+         (record && llvm::any_of(record->fields(), [](const clang::FieldDecl* field) {
+            return HoldsPointer(field->getType());
+          }));
+}
+
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr) {
   Expr::EvalResult result;
   if (!expr->getType()->isIntegralOrEnumerationType() || !expr->EvaluateAsInt(result, context))
@@ -120,6 +144,18 @@ const Expr* DecayedArray(const Expr* expr) {
   const auto* decay = dyn_cast<clang::ImplicitCastExpr>(expr->IgnoreParens());
   return decay && decay->getCastKind() == clang::CK_ArrayToPointerDecay ? decay->getSubExpr()->IgnoreParens()
                                                                         : nullptr;
+}
+
+const Expr* AddressedLvalue(const Stmt* stmt) {
+  if (const auto* unary = dyn_cast<clang::UnaryOperator>(stmt);
+      unary && unary->getOpcode() == clang::UO_AddrOf)
+    return unary->getSubExpr()->IgnoreParens();
+  return isa<clang::ImplicitCastExpr>(stmt) ? DecayedArray(cast<Expr>(stmt)) : nullptr;
+}
+
+const Expr* AccessedLvalue(const Stmt* stmt) {
+  const auto* load = dyn_cast<clang::ImplicitCastExpr>(stmt);
+  return load && load->getCastKind() == clang::CK_LValueToRValue ? load->getSubExpr() : TargetOf(stmt);
 }
 
 const Expr* TargetOf(const Stmt* stmt) {
@@ -155,6 +191,23 @@ const Expr* LoopCondition(const Stmt* stmt) {
   return isa<clang::DoStmt>(stmt) ? cast<clang::DoStmt>(stmt)->getCond() : nullptr;
 }
 
+const Expr* ControllingCondition(const Stmt* stmt) {
+  if (const auto* branch = dyn_cast<clang::IfStmt>(stmt)) return branch->getCond();
+  if (const auto* choice = dyn_cast<clang::SwitchStmt>(stmt)) return choice->getCond();
+  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(stmt)) return choice->getCond();
+  if (const auto* logical = dyn_cast<clang::BinaryOperator>(stmt); logical && logical->isLogicalOp())
+    return logical->getLHS();
+  return LoopCondition(stmt);
+}
+
+Jump JumpOf(const Stmt* stmt) {
+  if (isa<clang::BreakStmt>(stmt)) return Jump::kBreak;
+  if (isa<clang::ContinueStmt>(stmt)) return Jump::kContinue;
+  return isa<clang::ReturnStmt>(stmt) ? Jump::kReturn : Jump::kNone;
+}
+
+bool LeavesByJump(const Stmt* stmt) { return stmt && Escapes(stmt, false, false); }
+
 std::optional<uint8_t> ConstantSampler(const ASTContext& context, const Expr* sampler) {
   sampler = sampler->IgnoreParenCasts();
   if (const VarDecl* variable = VariableOf(sampler)) {
@@ -173,6 +226,7 @@ llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt) {
   llvm::SmallVector<const Stmt*, 4> children;
   if (isa<clang::UnaryExprOrTypeTraitExpr, clang::ConstantExpr, clang::OffsetOfExpr>(stmt)) return children;
   if (const auto* label = dyn_cast<clang::SwitchCase>(stmt)) return {label->getSubStmt()};
+  if (isa<clang::PredefinedExpr>(stmt)) return children;
   if (const auto* choice = dyn_cast<clang::ChooseExpr>(stmt)) return {choice->getChosenSubExpr()};
   if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt))
     return {selection->getResultExpr()};

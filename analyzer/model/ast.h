@@ -27,10 +27,18 @@ Space SpaceOf(QualType type);
 uint64_t SizeOf(const ASTContext& context, QualType type);
 // As the user would write it, without qualifiers.
 std::string DisplayName(const ASTContext& context, QualType type);
+bool HoldsPointer(QualType type);
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr);
 const VarDecl* VariableOf(const Expr* expr);
 // The array that `expr` is the decay of.
 const Expr* DecayedArray(const Expr* expr);
+// The lvalue that `stmt` takes the address of, with & or by decay.
+const Expr* AddressedLvalue(const Stmt* stmt);
+// The lvalue that `stmt` loads, stores or updates.
+const Expr* AccessedLvalue(const Stmt* stmt);
+inline bool IsStringLiteral(const Expr* expr) {
+  return isa<clang::StringLiteral, clang::PredefinedExpr>(expr);
+}
 // What an assignment, an increment or a decrement changes.
 const Expr* TargetOf(const Stmt* stmt);
 // A pointer argument before the conversions that merely fit it to the parameter.
@@ -40,6 +48,12 @@ const Expr* InitializerOf(const VarDecl& variable);
 // The body of a for, while or do statement.
 const Stmt* LoopBody(const Stmt* stmt);
 const Expr* LoopCondition(const Stmt* stmt);
+// What decides which of its parts an if, a loop, a switch or a ?: runs.
+const Expr* ControllingCondition(const Stmt* stmt);
+enum class Jump : uint8_t { kNone, kBreak, kContinue, kReturn };
+Jump JumpOf(const Stmt* stmt);
+// Whether a break, a continue or a return inside `stmt` leads out of it.
+bool LeavesByJump(const Stmt* stmt);
 // SamplerBits, where the sampler is a constant.
 std::optional<uint8_t> ConstantSampler(const ASTContext& context, const Expr* sampler);
 
@@ -67,13 +81,15 @@ struct Lvalue {
   const Expr* whole = nullptr;
   bool whole_is_pointer = false;
   QualType type;
-  // Exactly one of these, unless it is a part of a temporary.
+  // Exactly one of these.
   const VarDecl* variable = nullptr;
+  const Expr* unnamed = nullptr;  // A literal or a temporary.
   const Expr* pointer = nullptr;
-  std::optional<uint64_t> offset;  // In `variable`, where it is constant and inside it.
+  std::optional<uint64_t> offset;  // In either of the first two, where it is constant and inside it.
   uint32_t alignment = 1;
   llvm::SmallVector<uint32_t, 4> lanes;  // Those selected, where that is known.
   bool selects = false;
+  bool is_in_union = false;
 };
 Lvalue AnalyzeLvalue(const ASTContext& context, const Expr* expr);
 

@@ -7,20 +7,10 @@ namespace {
 bool VariesInGroup(const Stmt* stmt) {
   const auto* call = dyn_cast<CallExpr>(stmt);
   if (!call) return isa<clang::AsmStmt>(stmt);
-  const Builtin builtin = ClassifyBuiltin(*call);
-  const llvm::StringRef name = builtin.name;
-  return builtin.kind == Builtin::kAtomic || builtin.kind == Builtin::kUnknown ||
-         name.contains("sub_group") || name.contains("scan") ||
-         (name.starts_with("get_") && name.ends_with("_id") && name != "get_group_id");
+  return ClassifyBuiltin(*call).Has(Builtin::kVaries);
 }
 
 }  // namespace
-
-DivergenceAnalysis::Jump DivergenceAnalysis::JumpOf(const Stmt* stmt) {
-  if (isa<clang::BreakStmt>(stmt)) return kBreak;
-  if (isa<clang::ContinueStmt>(stmt)) return kContinue;
-  return isa<clang::ReturnStmt>(stmt) ? kReturn : kNone;
-}
 
 DivergenceAnalysis::DivergenceAnalysis(const Program& program,
                                        const llvm::SetVector<const Function*>& functions)
@@ -36,7 +26,7 @@ DivergenceAnalysis::DivergenceAnalysis(const Program& program,
     regions_.insert(body);
     bool has_returned = false;
     ForEachInside(body, [&](const Stmt* stmt) {
-      has_returned |= JumpOf(stmt) == kReturn;
+      has_returned |= JumpOf(stmt) == Jump::kReturn;
       if (has_returned && isa<CallExpr>(stmt)) after_return_.insert(stmt);
     });
   }
@@ -48,7 +38,8 @@ DivergenceAnalysis::DivergenceAnalysis(const Program& program,
 
 bool DivergenceAnalysis::SkipsBarrier(const Stmt* jump, const Stmt* destination) const {
   if (!destination || !barriers_(destination)) return false;
-  if (JumpOf(jump) == kBreak || (JumpOf(jump) == kReturn && llvm::any_of(open_loops_, std::cref(barriers_))))
+  if (JumpOf(jump) == Jump::kBreak ||
+      (JumpOf(jump) == Jump::kReturn && llvm::any_of(open_loops_, std::cref(barriers_))))
     return true;
   const size_t position = unit_->SpanOf(jump).begin;
   return AnyInside(destination, [&](const Stmt* stmt) {
@@ -59,13 +50,15 @@ bool DivergenceAnalysis::SkipsBarrier(const Stmt* jump, const Stmt* destination)
 // Returns whether the group may split in `stmt` to any effect. `near_barriers` says that its parent holds
 // one.
 bool DivergenceAnalysis::Visit(const Stmt* stmt, Scope scope, bool under_divergence, bool near_barriers) {
-  if (const Jump jump = JumpOf(stmt)) {
-    const Stmt* destination = destinations_[stmt] = jump == kBreak      ? scope.for_break
-                                                    : jump == kContinue ? scope.for_continue
-                                                                        : scope.for_return;
+  if (const Jump jump = JumpOf(stmt); jump != Jump::kNone) {
+    const Stmt* destination = destinations_[stmt] = jump == Jump::kBreak      ? scope.for_break
+                                                    : jump == Jump::kContinue ? scope.for_continue
+                                                                              : scope.for_return;
     if (under_divergence && SkipsBarrier(stmt, destination)) return true;
   }
   if (isa<clang::GotoStmt>(stmt)) obstacle_ = "it mixes barriers and goto";
+  if (isa<clang::StmtExpr>(stmt) && LeavesByJump(stmt))
+    obstacle_ = "it mixes barriers and jumps out of expressions";
   const Expr* condition = ControllingCondition(stmt);
   const bool diverges = varying_.Affects(condition);
   bool splits = diverges && barriers_(stmt);

@@ -15,9 +15,6 @@ namespace clsan {
 
 class DivergenceAnalysis {
  public:
-  enum Jump : uint8_t { kNone, kBreak, kContinue, kReturn };
-  static Jump JumpOf(const Stmt* stmt);
-
   DivergenceAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions);
 
   // Why divergence cannot be checked; then there are no regions.

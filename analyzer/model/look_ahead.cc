@@ -14,11 +14,11 @@ Step InitializerStep(const Stmt* init) {
 }
 
 // Follows the statements, and the first pass of loops, up to a barrier or a jump.
-const Stmt* FindBarrier(llvm::ArrayRef<const Stmt*> statements, std::vector<Step>& path) {
+const Stmt* FindBarrier(const Program& program, llvm::ArrayRef<const Stmt*> statements,
+                        std::vector<Step>& path) {
   for (const Stmt* stmt : statements) {
     if (const auto* attributed = dyn_cast<clang::AttributedStmt>(stmt)) stmt = attributed->getSubStmt();
-    if (const auto* call = dyn_cast<CallExpr>(stmt); call && ClassifyBuiltin(*call).holds_whole_group())
-      return call;
+    if (program.SiteOf(stmt, Program::kBarrier)) return stmt;
     const size_t length = path.size();
     const Stmt* barrier = nullptr;
     if (const Stmt* body = LoopBody(stmt)) {
@@ -26,9 +26,9 @@ const Stmt* FindBarrier(llvm::ArrayRef<const Stmt*> statements, std::vector<Step
       if (counted && counted->getInit()) path.push_back(InitializerStep(counted->getInit()));
       if (LoopCondition(stmt) && !isa<clang::DoStmt>(stmt))
         path.push_back({Step::kTest, LoopCondition(stmt)});
-      barrier = FindBarrier(body, path);
+      barrier = FindBarrier(program, body, path);
     } else if (isa<clang::CompoundStmt>(stmt)) {
-      barrier = FindBarrier(RunningChildren(stmt), path);
+      barrier = FindBarrier(program, RunningChildren(stmt), path);
     }
     if (barrier || HasJump(stmt)) return barrier;
     path.resize(length);
@@ -109,15 +109,13 @@ class Dependencies {
 }  // namespace
 
 bool HasJump(const Stmt* stmt) {
-  return AnyInside(stmt, [](const Stmt* inner) {
-    return isa<clang::BreakStmt, clang::ContinueStmt, clang::ReturnStmt>(inner);
-  });
+  return AnyInside(stmt, [](const Stmt* inner) { return JumpOf(inner) != Jump::kNone; });
 }
 
 LookAhead LookAheadThrough(const Program& program, const ASTContext& context,
                            llvm::ArrayRef<const Stmt*> statements) {
   std::vector<Step> path;
-  LookAhead ahead{FindBarrier(statements, path)};
+  LookAhead ahead{FindBarrier(program, statements, path)};
   if (!ahead.barrier) return {};
   Dependencies dependencies(program, context);
   for (const Step& step : llvm::reverse(path)) {

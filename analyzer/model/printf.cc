@@ -155,8 +155,7 @@ class PrintfChecker {
     if (!operand.Fits(conversion)) {
       const auto* call = dyn_cast<CallExpr>(argument->IgnoreParenImpCasts());
       // Clang's built-in table spells the result of get_global_id and its like as unsigned long.
-      const bool is_size =
-          call && operand.element_size == 8 && StringRef(ClassifyBuiltin(*call).name).starts_with("get_");
+      const bool is_size = call && operand.element_size == 8 && ClassifyBuiltin(*call).Has(Builtin::kQuery);
       const std::string bits = operand.element->isIntegerType() && !operand.lanes
                                    ? fmt::format(" ({} bits)", operand.element_size * 8)
                                    : "";
@@ -191,10 +190,9 @@ class PrintfChecker {
 void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel,
                       std::vector<PrintfFinding>& findings) {
   ForEachInside(function.declaration->getBody(), [&](const Stmt* stmt) {
-    const auto* call = dyn_cast<CallExpr>(stmt);
-    if (call && call->getNumArgs() > 0 && !program.Callee(call) && ClassifyBuiltin(*call).name == "printf") {
-      PrintfChecker(*function.unit, kernel, findings).Check(*call);
-    }
+    const Builtin* builtin = program.BuiltinOf(stmt);
+    if (builtin && builtin->role == Builtin::kPrintf && cast<CallExpr>(stmt)->getNumArgs() > 0)
+      PrintfChecker(*function.unit, kernel, findings).Check(*cast<CallExpr>(stmt));
   });
 }
 

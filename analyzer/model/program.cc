@@ -1,21 +1,11 @@
 #include "analyzer/model/program.h"
 
 #include <clang/AST/Attr.h>
-#include <clang/Lex/Lexer.h>
-
-#include <stdexcept>
 
 #include "analyzer/model/passes.h"
 
 namespace clsan {
 namespace {
-
-std::optional<SourceUnit::Span> TrySpan(const SourceUnit& source, clang::SourceRange range) {
-  const clang::SourceManager& sources = source.ast->getSourceManager();
-  const auto chars = clang::Lexer::makeFileCharRange({range, true}, sources, source.ast->getLangOpts());
-  if (chars.isInvalid() || !sources.isInMainFile(chars.getBegin())) return std::nullopt;
-  return SourceUnit::Span{sources.getFileOffset(chars.getBegin()), sources.getFileOffset(chars.getEnd())};
-}
 
 std::string LinkName(const FunctionDecl& function) {
   const std::string name = function.getNameAsString();
@@ -24,33 +14,7 @@ std::string LinkName(const FunctionDecl& function) {
              : name;
 }
 
-bool HoldsPointer(QualType type) {
-  const clang::Type* element = type->getBaseElementTypeUnsafe();
-  const clang::RecordDecl* record = element->getAsRecordDecl();
-  return element->isPointerType() ||
-         (record && llvm::any_of(record->fields(), [](const clang::FieldDecl* field) {
-            return HoldsPointer(field->getType());
-          }));
-}
-
 }  // namespace
-
-SourceUnit::Span SourceUnit::SpanOf(clang::SourceRange range) const {
-  if (const auto span = TrySpan(*this, range)) return *span;
-  throw std::runtime_error("a part of the source lies inside one of the language's macros");
-}
-
-SourceUnit::Span SourceUnit::SpanOf(const Stmt* stmt) const {
-  if (const auto span = TrySpan(*this, stmt->getSourceRange())) return *span;
-  // The parentheses may be those of a macro such as as_float.
-  if (isa<clang::ParenExpr, clang::ImplicitCastExpr>(stmt)) return SpanOf(*stmt->child_begin());
-  return SpanOf(stmt->getSourceRange());
-}
-
-SourcePlace SourceUnit::PlaceOf(const Stmt* stmt) const {
-  const Span span = SpanOf(stmt);
-  return unit.PlaceOf(span.begin, span.end);
-}
 
 bool Function::is_kernel() const { return declaration->hasAttr<clang::OpenCLKernelAttr>(); }
 
@@ -75,6 +39,8 @@ void Program::NoteGlobal(const VarDecl& variable) {
   has_mutable_globals |=
       SpaceOf(type) == Space::kGlobal && !type.isConstant(variable.getASTContext()) && !type->isSamplerT();
   has_pointers_in_globals |= HoldsPointer(type);
+  if (variable.isExternallyVisible() && variable.isThisDeclarationADefinition())
+    external_variables_[variable.getNameAsString()] = &variable;
 }
 
 const Function* Program::Definition(const FunctionDecl* declaration) const {
@@ -90,6 +56,14 @@ const Function* Program::Callee(const Stmt* stmt) const {
   return call ? Definition(call->getDirectCallee()) : nullptr;
 }
 
+const Builtin* Program::BuiltinOf(const Stmt* stmt) const {
+  const auto* call = dyn_cast<CallExpr>(stmt);
+  if (!call || Callee(call)) return nullptr;
+  const auto [entry, is_new] = builtins_.try_emplace(call);
+  if (is_new) entry->second = ClassifyBuiltin(*call);
+  return &entry->second;
+}
+
 llvm::SetVector<const Function*> Program::Reachable(const std::vector<const Function*>& roots) {
   llvm::SetVector<const Function*> reached(roots.begin(), roots.end());
   for (size_t i = 0; i < reached.size(); ++i)
@@ -102,18 +76,37 @@ std::optional<uint32_t> Program::SiteOf(const Stmt* stmt, int which) const {
   return found == site_numbers_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Program::AddObject(const void* key, const ASTContext& context, std::string name, QualType type) {
+const VarDecl& Program::Definition(const VarDecl& variable) const {
+  if (const VarDecl* own = variable.getDefinition()) return *own;
+  const auto other = variable.isExternallyVisible() ? external_variables_.find(variable.getNameAsString())
+                                                    : external_variables_.end();
+  return other == external_variables_.end() ? *variable.getMostRecentDecl() : *other->second;
+}
+
+void Program::AddObject(const void* key, const ASTContext& context, std::string name, QualType type,
+                        uint64_t size) {
   if (!object_numbers_.try_emplace(key, kFirstDeclaredObject + objects.size()).second) return;
   const QualType element = context.getBaseElementType(type);
-  objects.push_back({std::move(name), SpaceOf(type), SizeOf(context, type), DisplayName(context, element),
+  objects.push_back({std::move(name), SpaceOf(type), size, DisplayName(context, element),
                      std::max<uint64_t>(SizeOf(context, element), 1)});
 }
 
-uint32_t Program::ObjectOf(const VarDecl* variable) const {
-  return object_numbers_.lookup(variable->getCanonicalDecl());
+bool Program::AddObject(const VarDecl* variable) {
+  const VarDecl& defined = Definition(*variable);
+  const ASTContext& context = defined.getASTContext();
+  if (defined.getType()->isIncompleteType()) return false;
+  const uint64_t tail = defined.hasInit() ? defined.getFlexibleArrayInitChars(context).getQuantity() : 0;
+  AddObject(&defined, context, defined.getNameAsString(), defined.getType(),
+            SizeOf(context, defined.getType()) + tail);
+  return true;
 }
-uint32_t Program::ObjectOf(const clang::StringLiteral* literal) const {
-  return object_numbers_.lookup(literal);
+
+void Program::AddObject(const Expr* unnamed, const ASTContext& context) {
+  const char* name = IsStringLiteral(unnamed)                   ? "a string literal"
+                     : isa<clang::CompoundLiteralExpr>(unnamed) ? "a compound literal"
+                                                                : "a temporary";
+  AddObject(unnamed, context, name, unnamed->getType(), SizeOf(context, unnamed->getType()));
+  objects[ObjectOf(unnamed) - kFirstDeclaredObject].is_unnamed = true;
 }
 
 bool Program::IsRegister(const VarDecl* variable) const {

@@ -1,33 +1,19 @@
 // A linked program's functions, and the places in them that can fault.
 #pragma once
 
-#include <clang/Frontend/ASTUnit.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 
 #include <deque>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "analyzer/model/ast.h"
 #include "analyzer/model/builtins.h"
-#include "analyzer/source/unit.h"
+#include "analyzer/model/source_unit.h"
 
 namespace clsan {
-
-struct SourceUnit {
-  struct Span {
-    size_t begin, end;
-  };
-  ASTContext& context() const { return ast->getASTContext(); }
-  // In `unit.text`. Throws for a piece of one of the language's macros.
-  Span SpanOf(const Stmt* stmt) const;
-  Span SpanOf(clang::SourceRange range) const;
-  SourcePlace PlaceOf(const Stmt* stmt) const;
-
-  Unit unit;
-  std::unique_ptr<clang::ASTUnit> ast;
-};
 
 struct Function {
   const FunctionDecl* declaration = nullptr;
@@ -36,7 +22,11 @@ struct Function {
   std::vector<uint32_t> sites, barriers;
   std::vector<const VarDecl*> local_variables;
   std::string obstacle, blind_spot;
-  bool synchronizes = false;  // By itself, not through its callees.
+  // All of these by itself, not through its callees.
+  bool synchronizes = false;
+  uint16_t builtin_traits = 0;
+  bool imports_pointers = false;           // Whether it can get a pointer that the launch did not make.
+  bool may_overflow_narrow_types = false;  // Whether it converts a real to a char or a short, unsaturated.
 
   bool is_kernel() const;
   std::string name() const { return declaration->getNameAsString(); }
@@ -45,19 +35,27 @@ struct Function {
 class Program {
  public:
   // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
-  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3;
+  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4;
 
   explicit Program(std::vector<SourceUnit> parsed);
 
   // Null for a built-in.
   const Function* Definition(const FunctionDecl* declaration) const;
   const Function* Callee(const Stmt* stmt) const;
+  // Null unless `stmt` calls a built-in.
+  const Builtin* BuiltinOf(const Stmt* stmt) const;
   // The functions themselves and all that they call, callers first.
   static llvm::SetVector<const Function*> Reachable(const std::vector<const Function*>& roots);
   std::optional<uint32_t> SiteOf(const Stmt* stmt, int which) const;
-  uint32_t ObjectOf(const VarDecl* variable) const;
-  uint32_t ObjectOf(const clang::StringLiteral* literal) const;
+  // 0 for one that is never pointed to, or whose size is not known.
+  uint32_t ObjectOf(const VarDecl* variable) const { return object_numbers_.lookup(&Definition(*variable)); }
+  uint32_t ObjectOf(const Expr* unnamed) const { return object_numbers_.lookup(unnamed); }
+  const DeclaredObject& object(uint32_t number) const { return objects[number - kFirstDeclaredObject]; }
+  // Whether it makes a pointer that could be kept.
+  bool IsExposure(const Stmt* stmt) const { return exposures_.contains(stmt); }
 
+  // Whether nothing uses its value.
+  bool IsDiscarded(const Expr* expr) const { return discarded_.contains(expr); }
   // Whether a pointer to it, or into it, is ever made.
   bool IsExposed(const VarDecl* variable) const { return exposed_.contains(variable->getCanonicalDecl()); }
   // Whether it keeps the value that it starts with.
@@ -73,22 +71,26 @@ class Program {
   std::vector<DeclaredObject> objects;
   bool has_mutable_globals = false;
   bool has_pointers_in_globals = false;
-  std::set<Space> unlisted_spaces;  // Those with objects that have no name, such as literals.
 
  private:
   friend class SiteFinder;
   void NoteGlobal(const VarDecl& variable);
-  void AddObject(const void* key, const ASTContext& context, std::string name, QualType type);
+  const VarDecl& Definition(const VarDecl& variable) const;
+  // Returns false if its size is not known.
+  bool AddObject(const VarDecl* variable);
+  void AddObject(const Expr* unnamed, const ASTContext& context);
+  void AddObject(const void* key, const ASTContext& context, std::string name, QualType type, uint64_t size);
 
   std::map<std::string, const Function*> external_;
+  std::map<std::string, const VarDecl*> external_variables_;
   llvm::DenseMap<const FunctionDecl*, const Function*> defined_;
   llvm::DenseMap<std::pair<const Stmt*, int>, uint32_t> site_numbers_;
   llvm::DenseMap<const void*, uint32_t> object_numbers_;
   llvm::DenseSet<const VarDecl*> exposed_, assigned_;
+  llvm::DenseSet<const Stmt*> discarded_, exposures_;
+  mutable std::unordered_map<const Stmt*, Builtin> builtins_;
 };
 
-// The lvalue that `stmt` loads, stores or updates.
-const Expr* AccessedLvalue(const Stmt* stmt);
 void FindSites(Program& program, Function& function);
 
 }  // namespace clsan

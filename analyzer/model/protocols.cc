@@ -10,36 +10,26 @@ struct Signs {
 };
 
 // memory_order_relaxed is 0. Without _explicit, the atomics of OpenCL C 2.0 are sequentially consistent.
-bool Orders(const ASTContext& context, const CallExpr& call, llvm::StringRef name) {
-  if (!call.getArg(0)->getType()->getPointeeType()->isAtomicType() || name == "atomic_init") return false;
+bool Orders(const ASTContext& context, const CallExpr& call) {
+  if (!call.getArg(0)->getType()->getPointeeType()->isAtomicType()) return false;
   const auto order = llvm::find_if(call.arguments(), [&](const Expr* argument) {
     return DisplayName(context, argument->getType()).ends_with("memory_order");
   });
   return order == call.arguments().end() || ConstantOf(context, *order) != 0;
 }
 
-void Inspect(const Program& program, const ASTContext& context, const Stmt* stmt, bool result_used,
-             Signs& signs) {
+void Inspect(const Program& program, const ASTContext& context, const Stmt* stmt, Signs& signs) {
   if (const Expr* lvalue = AccessedLvalue(stmt))
     signs.volatile_access |=
         lvalue->getType().isVolatileQualified() && SpaceOf(lvalue->getType()) != Space::kPrivate;
-  if (const auto* call = dyn_cast<CallExpr>(stmt); call && !program.Callee(call)) {
-    const Builtin builtin = ClassifyBuiltin(*call);
-    const llvm::StringRef name = builtin.name;
-    signs.fence |= builtin.kind == Builtin::kFence;
-    if (builtin.kind == Builtin::kAtomic && result_used && !call->getType()->isVoidType()) {
+  if (const Builtin* builtin = program.BuiltinOf(stmt)) {
+    const auto& call = *cast<CallExpr>(stmt);
+    signs.fence |= builtin->role == Builtin::kFence;
+    if (builtin->role == Builtin::kAtomic && builtin->Has(Builtin::kReads) && !program.IsDiscarded(&call)) {
       signs.used_atomic = true;
-      signs.ordering_atomic |= Orders(context, *call, name);
-      signs.lock_like |= name.contains("xchg") || name.contains("exchange") || name.contains("test_and_set");
+      signs.ordering_atomic |= Orders(context, call);
+      signs.lock_like |= builtin->Has(Builtin::kCanLock);
     }
-  }
-  const auto* conversion = dyn_cast<clang::CastExpr>(stmt);
-  for (const Stmt* child : RunningChildren(stmt)) {
-    const auto* branch = dyn_cast<clang::IfStmt>(stmt);
-    const bool is_condition = child == LoopCondition(stmt) || (branch && child == branch->getCond());
-    const bool uses = isa<Expr, clang::DeclStmt, clang::ReturnStmt, clang::SwitchStmt>(stmt) &&
-                      !(conversion && conversion->getCastKind() == clang::CK_ToVoid);
-    Inspect(program, context, child, isa<clang::ParenExpr>(stmt) ? result_used : is_condition || uses, signs);
   }
   // Spinning on an atomic waits for another work-item.
   signs.lock_like |= AnyInside(LoopCondition(stmt), [&](const Stmt* inner) {
@@ -52,8 +42,10 @@ void Inspect(const Program& program, const ASTContext& context, const Stmt* stmt
 
 std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions) {
   Signs signs;
-  for (const Function* function : functions)
-    Inspect(program, function->unit->context(), function->declaration->getBody(), false, signs);
+  for (const Function* function : functions) {
+    ForEachInside(function->declaration->getBody(),
+                  [&](const Stmt* stmt) { Inspect(program, function->unit->context(), stmt, signs); });
+  }
   const bool has_protocol = signs.ordering_atomic || signs.lock_like ||
                             (signs.fence && (signs.used_atomic || signs.volatile_access));
   return has_protocol ? "it orders its accesses by a protocol of its own, with atomics or fences" : "";

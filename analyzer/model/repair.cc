@@ -1,4 +1,4 @@
-// Mends the two places where Clang's tree does not say what the source does.
+// Mends the places where Clang's tree does not say what the source does.
 #include <clang/Lex/Lexer.h>
 
 #include "analyzer/model/passes.h"
@@ -30,6 +30,16 @@ void CloseVectorLiteral(const ASTContext& context, clang::CStyleCastExpr& litera
   literal.setSubExpr(new (context) clang::ParenExpr(open->getLocation(), close->getLocation(), value));
 }
 
+// Clang declares to_global and its like anew for each address space, and forgets where they were named.
+void LocateCallee(const ASTContext& context, CallExpr& call) {
+  auto* callee = dyn_cast<clang::DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
+  if (!callee || callee->getLocation().isValid() || call.getNumArgs() == 0) return;
+  const clang::SourceManager& sources = context.getSourceManager();
+  const auto [file, offset] = sources.getDecomposedExpansionLoc(call.getArg(0)->getBeginLoc());
+  const size_t name = sources.getBufferData(file).take_front(offset).rfind(callee->getDecl()->getName());
+  if (name != llvm::StringRef::npos) callee->setLocation(sources.getComposedLoc(file, name));
+}
+
 }  // namespace
 
 void RepairTree(const ASTContext& context, Stmt& stmt) {
@@ -38,6 +48,7 @@ void RepairTree(const ASTContext& context, Stmt& stmt) {
   }
   if (isa<clang::AsTypeExpr, clang::ConvertVectorExpr, clang::ShuffleVectorExpr>(stmt))
     ShowLoads(context, stmt);
+  if (auto* call = dyn_cast<CallExpr>(&stmt)) LocateCallee(context, *call);
   auto* conversion = dyn_cast<clang::CStyleCastExpr>(&stmt);
   if (conversion && conversion->getType()->isVectorType()) CloseVectorLiteral(context, *conversion);
 }

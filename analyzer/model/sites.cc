@@ -1,39 +1,77 @@
-// Finds a function's sites, its callees, and the variables that it exposes or assigns.
+// Finds a function's sites, its callees, and the objects that it exposes or assigns. Whatever may touch
+// memory becomes a site or a blind spot here, unless it cannot fault.
 #include "analyzer/model/program.h"
 
 namespace clsan {
+namespace {
 
-const Expr* AccessedLvalue(const Stmt* stmt) {
-  const auto* load = dyn_cast<clang::ImplicitCastExpr>(stmt);
-  return load && load->getCastKind() == clang::CK_LValueToRValue ? load->getSubExpr() : TargetOf(stmt);
+// The first variable that an expression mentions, other than a number.
+std::string NameIn(const Expr* expr) {
+  std::string name;
+  AnyInside(expr, [&](const Stmt* stmt) {
+    const VarDecl* variable = isa<Expr>(stmt) ? VariableOf(cast<Expr>(stmt)) : nullptr;
+    if (variable && !variable->getType()->isArithmeticType()) name = variable->getNameAsString();
+    return !name.empty();
+  });
+  return name;
 }
 
+// Events and their like, whose size only the driver knows.
+bool IsOpaque(QualType type) {
+  const clang::Type* element = type->getBaseElementTypeUnsafe();
+  return element->isOpenCLSpecificType() || element->isBlockPointerType();
+}
+
+uint64_t ElementCount(const ASTContext& context, QualType type) {
+  if (const auto* vector = type->getAs<clang::VectorType>()) return vector->getNumElements();
+  const clang::ConstantArrayType* array = context.getAsConstantArrayType(type);
+  return array ? array->getZExtSize() : 0;
+}
+
+}  // namespace
+
+// Parents are visited before their children, so they can say how those are used.
 class SiteFinder {
  public:
   SiteFinder(Program& program, Function& function)
       : program_(program), function_(function), context_(function.unit->context()) {}
 
   void Visit(const Stmt* stmt) {
+    MarkDiscarded(stmt);
     if (const Expr* lvalue = AccessedLvalue(stmt)) VisitAccess(stmt, lvalue);
+    if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(stmt)) VisitSubscript(*subscript);
     if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt)) VisitDivision(*binary);
+    if (const auto* conversion = dyn_cast<clang::CastExpr>(stmt)) VisitCast(*conversion);
     if (const auto* call = dyn_cast<CallExpr>(stmt)) VisitCall(*call);
     if (const auto* assembly = dyn_cast<clang::AsmStmt>(stmt)) VisitAssembly(*assembly);
-    if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) {
-      for (const clang::Decl* declaration : declarations->decls()) {
-        const auto* variable = dyn_cast<VarDecl>(declaration);
-        if (variable && SpaceOf(variable->getType()) == Space::kLocal) {
-          function_.local_variables.push_back(variable);
-        } else if (variable && !variable->hasLocalStorage()) {
-          program_.NoteGlobal(*variable);
-        }
-      }
-    }
+    if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) VisitDeclarations(*declarations);
     if (isa<clang::BlockExpr>(stmt)) function_.obstacle = "it uses blocks or device-side enqueue";
     if (isa<clang::AtomicExpr>(stmt)) function_.blind_spot = "it uses Clang's own atomic built-ins";
-    VisitAddress(stmt);
+    if (const Expr* addressed = AddressedLvalue(stmt); addressed && !kept_here_.contains(addressed)) {
+      Expose(addressed);
+      addressed_.insert(addressed);
+      program_.exposures_.insert(stmt);
+    }
   }
 
  private:
+  void MarkDiscarded(const Stmt* stmt) {
+    const auto* expr = dyn_cast<Expr>(stmt);
+    if (const auto* block = dyn_cast<clang::StmtExpr>(stmt); block && !block->getSubStmt()->body_empty())
+      yielded_.insert(block->getSubStmt()->getStmtExprResult());
+    const auto* conversion = dyn_cast<clang::CastExpr>(stmt);
+    const auto* comma = dyn_cast<clang::BinaryOperator>(stmt);
+    if (comma && !comma->isCommaOp()) comma = nullptr;
+    const bool passes_on = (comma || isa<clang::ParenExpr>(stmt)) && program_.IsDiscarded(expr);
+    const bool discards =
+        expr ? passes_on || (conversion && conversion->getCastKind() == clang::CK_ToVoid)
+             : !isa<clang::DeclStmt, clang::ReturnStmt, clang::AsmStmt>(stmt) && !yielded_.contains(stmt);
+    for (const Stmt* child : RunningChildren(stmt)) {
+      const bool is_used = yielded_.contains(child) || (!expr && child == ControllingCondition(stmt));
+      if ((discards && !is_used) || (comma && child == comma->getLHS())) program_.discarded_.insert(child);
+    }
+  }
+
   void Add(const Stmt* stmt, int which, const Stmt* shown, Site site, uint32_t selected_lane = 0) {
     if (!program_.site_numbers_.try_emplace({stmt, which}, program_.sites.size()).second) return;
     site.place = function_.unit->PlaceOf(shown);
@@ -43,47 +81,59 @@ class SiteFinder {
     program_.sites.push_back(std::move(site));
   }
 
-  void AddObject(const VarDecl* variable) {
-    const VarDecl* defined = variable->getDefinition() ? variable->getDefinition() : variable;
-    program_.AddObject(variable->getCanonicalDecl(), context_, variable->getNameAsString(),
-                       defined->getType());
+  void AddObject(const Lvalue& lvalue) {
+    if (lvalue.unnamed) program_.AddObject(lvalue.unnamed, context_);
+    if (lvalue.variable && !program_.AddObject(lvalue.variable))
+      function_.blind_spot = "the size of " + lvalue.variable->getNameAsString() + " is not in its source";
   }
 
-  void Expose(const Expr* lvalue) {
-    if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue))
-      program_.AddObject(literal, context_, "a string literal", literal->getType());
-    const Lvalue exposed = AnalyzeLvalue(context_, lvalue);
-    const VarDecl* variable = exposed.variable;
-    if (!variable && !exposed.pointer && !printed_.contains(lvalue))
-      program_.unlisted_spaces.insert(SpaceOf(lvalue->getType()));
-    if (!variable) return;
-    program_.exposed_.insert(variable->getCanonicalDecl());
-    AddObject(variable);
+  void Expose(const Expr* expr) {
+    const Lvalue lvalue = AnalyzeLvalue(context_, expr);
+    if (lvalue.variable) program_.exposed_.insert(lvalue.variable->getCanonicalDecl());
+    AddObject(lvalue);
   }
 
-  // Parents are visited first, so a subscript can claim its array before the decay is seen.
-  void VisitAddress(const Stmt* stmt) {
-    if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(stmt)) {
-      const Expr* array = DecayedArray(subscript->getBase());
-      if (array && !isa<clang::StringLiteral>(array)) subscripted_.insert(array);
-    } else if (const auto* unary = dyn_cast<clang::UnaryOperator>(stmt);
-               unary && unary->getOpcode() == clang::UO_AddrOf) {
-      Expose(unary->getSubExpr());
-    } else if (const auto* conversion = dyn_cast<clang::ImplicitCastExpr>(stmt)) {
-      if (const Expr* array = DecayedArray(conversion); array && !subscripted_.contains(array)) Expose(array);
+  void VisitDeclarations(const clang::DeclStmt& declarations) {
+    for (const clang::Decl* declaration : declarations.decls()) {
+      const auto* variable = dyn_cast<VarDecl>(declaration);
+      if (variable && SpaceOf(variable->getType()) == Space::kLocal) {
+        function_.local_variables.push_back(variable);
+      } else if (variable && !variable->hasLocalStorage()) {
+        program_.NoteGlobal(*variable);
+      }
     }
   }
 
-  // The first variable that a pointer expression mentions.
-  static std::string NameIn(const Expr* pointer) {
-    std::string name;
-    AnyInside(pointer, [&](const Stmt* stmt) {
-      const auto* reference = dyn_cast<clang::DeclRefExpr>(stmt);
-      const auto* variable = reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
-      if (variable && !variable->getType()->isArithmeticType()) name = variable->getNameAsString();
-      return !name.empty();
-    });
-    return name;
+  void VisitCast(const clang::CastExpr& conversion) {
+    const QualType type = conversion.getType();
+    const bool puns = conversion.getCastKind() == clang::CK_BitCast && type->isPointerType() &&
+                      HoldsPointer(type->getPointeeType());
+    function_.imports_pointers |= puns || conversion.getCastKind() == clang::CK_IntegralToPointer;
+    if (conversion.getCastKind() == clang::CK_FloatingToIntegral) NoteConversionFromReal(type);
+  }
+
+  void NoteConversionFromReal(QualType type) {
+    const auto* vector = type->getAs<clang::VectorType>();
+    function_.may_overflow_narrow_types |=
+        SizeOf(context_, vector ? vector->getElementType() : type) < sizeof(int32_t);
+  }
+
+  // `index` must be below `count`.
+  void AddIndexSite(const Expr* index, uint64_t count, const Expr* shown, const Expr* indexed,
+                    std::string builtin = "") {
+    if (static_cast<uint64_t>(ConstantOf(context_, index).value_or(-1)) < count) return;
+    Add(index->IgnoreParens(), Program::kIndex, shown,
+        {.kind = SiteKind::kIndex, .through = NameIn(indexed), .builtin = std::move(builtin), .size = count});
+  }
+
+  void VisitSubscript(const clang::ArraySubscriptExpr& subscript) {
+    const Expr* base = subscript.getBase();
+    const Expr* array = DecayedArray(base);
+    if (array && !IsStringLiteral(array)) kept_here_.insert(array);
+    const bool has_address_only = addressed_.contains(&subscript);
+    if (base->getType()->isVectorType() || (array && IsOpaque(array->getType()) && !has_address_only))
+      AddIndexSite(subscript.getIdx(), ElementCount(context_, (array ? array : base)->getType()), &subscript,
+                   base);
   }
 
   void VisitAccess(const Stmt* stmt, const Expr* expr) {
@@ -95,12 +145,21 @@ class SiteFinder {
               .size = SizeOf(context_, lvalue.type),
               .alignment = lvalue.alignment};
     if (site.writes && lvalue.variable) program_.assigned_.insert(lvalue.variable->getCanonicalDecl());
-    const bool shared = site.space == Space::kLocal || site.space == Space::kGlobal;
-    const bool opaque = lvalue.type->isOpenCLSpecificType() || lvalue.type->isBlockPointerType();
-    if ((lvalue.offset && !shared) || (!lvalue.variable && !lvalue.pointer) || site.size == 0 || opaque)
+    if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(stmt);
+        update && update->getComputationResultType()->isFloatingType() && expr->getType()->isIntegerType())
+      NoteConversionFromReal(expr->getType());
+    function_.imports_pointers |=
+        site.reads && HoldsPointer(lvalue.type) && (site.space != Space::kPrivate || lvalue.is_in_union);
+    if (IsOpaque(lvalue.type)) {
+      if (lvalue.pointer) function_.blind_spot = "it reaches an event or a queue through a pointer";
       return;
-    if (lvalue.variable) AddObject(lvalue.variable);
-    site.through = lvalue.variable ? lvalue.variable->getNameAsString() : NameIn(lvalue.pointer);
+    }
+    const bool shared = site.space == Space::kLocal || site.space == Space::kGlobal;
+    if ((lvalue.offset && !shared) || site.size == 0) return;
+    AddObject(lvalue);
+    site.through = lvalue.variable  ? lvalue.variable->getNameAsString()
+                   : lvalue.pointer ? NameIn(lvalue.pointer)
+                                    : "";
     site.used_end = site.size;
     if (const auto* vector = lvalue.type->getAs<clang::VectorType>()) {
       site.lane_size = SizeOf(context_, vector->getElementType());
@@ -128,22 +187,71 @@ class SiteFinder {
   void AddPointerSite(const CallExpr& call, unsigned argument, const Builtin& builtin, bool reads,
                       bool writes) {
     const Expr* pointer = AsWritten(call.getArg(argument));
-    if (!pointer->getType()->isPointerType()) return;
+    if (!pointer->getType()->isPointerType()) pointer = call.getArg(argument);
     const QualType element = call.getArg(argument)->getType()->getPointeeType();
     const auto element_size = static_cast<uint32_t>(SizeOf(context_, element));
-    const bool is_vector = builtin.kind == Builtin::kVectorLoad || builtin.kind == Builtin::kVectorStore;
-    const uint64_t size = builtin.kind == Builtin::kAsyncCopy ? 0 : uint64_t{element_size} * builtin.lanes;
+    const uint64_t size = builtin.role == Builtin::kAsyncCopy ? 0 : uint64_t{element_size} * builtin.lanes;
     Add(&call, static_cast<int>(argument), &call,
         {.through = NameIn(pointer),
          .builtin = builtin.name,
          .space = SpaceOf(pointer->getType()->getPointeeType()),
          .reads = reads,
          .writes = writes,
-         .atomic = builtin.kind == Builtin::kAtomic && argument == 0,
+         .atomic = builtin.role == Builtin::kAtomic && argument == 0,
          .size = size,
          .alignment = element_size * builtin.alignment,
-         .lane_size = is_vector ? element_size : 0,
+         .lane_size = builtin.role == Builtin::kVectorAccess ? element_size : 0,
          .used_end = size});
+  }
+
+  void VisitImageAccess(const CallExpr& call, const Builtin& builtin) {
+    if (AnalyzeImageCall(call).has_levels)
+      function_.blind_spot = "it accesses an image's mip levels or samples, whose sizes are not known";
+    Add(&call, 0, &call,
+        {.kind = SiteKind::kImage,
+         .through = NameIn(call.getArg(0)),
+         .builtin = builtin.name,
+         .reads = builtin.Has(Builtin::kReads),
+         .writes = builtin.Has(Builtin::kWrites),
+         .pixel_class = builtin.detail});
+  }
+
+  // Knows the list as `&event`, `events`, `&events[i]` or `events + i`.
+  void VisitWait(const CallExpr& call, const Builtin& builtin) {
+    const Expr* count = call.getArg(0);
+    const Expr* list = call.getArg(1)->IgnoreParenImpCasts();
+    const Expr* start = nullptr;
+    if (const auto* sum = dyn_cast<clang::BinaryOperator>(list); sum && sum->getOpcode() == clang::BO_Add) {
+      list = sum->getLHS()->IgnoreParenImpCasts();
+      start = sum->getRHS();
+    } else if (const Expr* addressed = AddressedLvalue(list)) {
+      list = addressed;
+      if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(list)) {
+        list = element->getBase()->IgnoreParenImpCasts();
+        start = element->getIdx();
+      }
+    }
+    const bool is_whole = !list->getType()->isPointerType() && !AnalyzeLvalue(context_, list).pointer;
+    const uint64_t room = std::max<uint64_t>(ElementCount(context_, list->getType()), 1);
+    const auto first = static_cast<uint64_t>(start ? ConstantOf(context_, start).value_or(-1) : 0);
+    const auto waited = static_cast<uint64_t>(ConstantOf(context_, count).value_or(-1));
+    if (is_whole && first <= room) {
+      AddIndexSite(count, room - first + 1, &call, list, builtin.name);
+    } else if (is_whole && waited <= room) {
+      AddIndexSite(start, room - waited + 1, &call, list);
+    } else {
+      function_.blind_spot = "it passes " + builtin.name + " a list whose length is not known";
+    }
+  }
+
+  // printf keeps no pointer, and some compilers need to see its literals.
+  void KeepPrinted(const Expr* argument) {
+    argument = argument->IgnoreParenCasts();
+    if (IsStringLiteral(argument)) kept_here_.insert(argument);
+    if (const auto* choice = dyn_cast<clang::ConditionalOperator>(argument)) {
+      KeepPrinted(choice->getTrueExpr());
+      KeepPrinted(choice->getFalseExpr());
+    }
   }
 
   void VisitCall(const CallExpr& call) {
@@ -151,74 +259,69 @@ class SiteFinder {
       function_.callees.insert(callee);
       return;
     }
-    const Builtin builtin = ClassifyBuiltin(call);
-    const llvm::StringRef name = builtin.name;
-    switch (builtin.kind) {
-      case Builtin::kVectorLoad:
-        return AddPointerSite(call, 1, builtin, true, false);
-      case Builtin::kVectorStore:
+    const Builtin& builtin = *program_.BuiltinOf(&call);
+    function_.synchronizes |= builtin.synchronizes();
+    function_.builtin_traits |= builtin.traits;
+    if (builtin.holds_whole_group())
+      Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
+    if (builtin.meaning == Builtin::kConvert && !builtin.saturates &&
+        call.getType()->hasIntegerRepresentation() && call.getArg(0)->getType()->hasFloatingRepresentation())
+      NoteConversionFromReal(call.getType());
+    const bool writes = builtin.Has(Builtin::kWrites);
+    // An exchange whose result goes unused is a store.
+    const bool reads =
+        builtin.Has(Builtin::kReads) && !(builtin.Has(Builtin::kExchanges) && program_.IsDiscarded(&call));
+    switch (builtin.role) {
+      case Builtin::kVectorAccess:
       case Builtin::kResultPointer:
-        return AddPointerSite(call, call.getNumArgs() - 1, builtin, false, true);
+        return AddPointerSite(call, call.getNumArgs() - 1, builtin, reads, writes);
       case Builtin::kAtomic:
-        AddPointerSite(call, 0, builtin,
-                       !name.contains("store") && !name.contains("init") && !name.contains("clear"),
-                       !name.contains("load"));
-        if (name.contains("compare_exchange")) AddPointerSite(call, 1, builtin, true, true);
+        AddPointerSite(call, 0, builtin, reads, writes);
+        if (builtin.Has(Builtin::kComparesInPlace)) AddPointerSite(call, 1, builtin, true, true);
         return;
       case Builtin::kAsyncCopy:
-        function_.synchronizes = true;
         AddPointerSite(call, 0, builtin, false, true);
         return AddPointerSite(call, 1, builtin, true, false);
-      case Builtin::kImageAccess: {
-        const bool writes = name.starts_with("write");
-        const uint8_t pixels = name.ends_with("ui")  ? kPixelUnsigned
-                               : name.ends_with("i") ? kPixelSigned
-                                                     : kPixelFloat;
-        return Add(&call, 0, &call,
-                   {.kind = SiteKind::kImage,
-                    .through = NameIn(call.getArg(0)),
-                    .builtin = builtin.name,
-                    .reads = !writes,
-                    .writes = writes,
-                    .pixel_class = pixels});
-      }
-      case Builtin::kBarrier:
-      case Builtin::kCollective:
-        function_.synchronizes = true;
-        if (builtin.holds_whole_group())
-          Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
-        break;
+      case Builtin::kWaitForCopies:
+        return VisitWait(call, builtin);
+      case Builtin::kImageAccess:
+        return VisitImageAccess(call, builtin);
+      case Builtin::kPrintf:
+        for (const Expr* argument : call.arguments()) KeepPrinted(argument);
+        return;
       case Builtin::kUnknown:
-        function_.blind_spot = "it passes a pointer to " + builtin.name + ", whose accesses are not known";
-        break;
-      case Builtin::kFence:
-      case Builtin::kPlain:
-        for (const Expr* argument : call.arguments()) printed_.insert(argument->IgnoreParenImpCasts());
-        break;
+        function_.blind_spot = "it passes memory to " + builtin.name + ", whose accesses are not known";
+        return;
+      default:
+        return;
     }
   }
 
   void VisitAssembly(const clang::AsmStmt& assembly) {
     for (const Expr* output : assembly.outputs()) Expose(output);
-    const auto is_pointer = [](const Expr* operand) {
-      return operand->IgnoreParenCasts()->getType()->isPointerType();
+    const auto is_memory = [&](const Expr* operand) {
+      return operand->isLValue() ? !AnalyzeLvalue(context_, operand).offset
+                                 : operand->IgnoreParenCasts()->getType()->isPointerType();
     };
-    const auto is_memory = [&](const Expr* output) { return !AnalyzeLvalue(context_, output).offset; };
-    if (llvm::any_of(assembly.inputs(), is_pointer) || llvm::any_of(assembly.outputs(), is_memory)) {
+    if (llvm::any_of(assembly.inputs(), is_memory) || llvm::any_of(assembly.outputs(), is_memory))
       function_.blind_spot = "its inline assembly accesses memory";
-    }
   }
 
   Program& program_;
   Function& function_;
   const ASTContext& context_;
-  llvm::DenseSet<const Expr*> subscripted_;
-  llvm::DenseSet<const Expr*> printed_;  // No pointer to these can be kept.
+  llvm::DenseSet<const Expr*> kept_here_;  // Arrays that decay to no pointer that could be kept.
+  llvm::DenseSet<const Stmt*> yielded_;    // The values of statement expressions.
+  llvm::DenseSet<const Expr*> addressed_;
 };
 
 void FindSites(Program& program, Function& function) {
   SiteFinder finder(program, function);
   ForEachInside(function.declaration->getBody(), [&](const Stmt* stmt) { finder.Visit(stmt); });
+  function.imports_pointers |=
+      function.is_kernel() && llvm::any_of(function.declaration->parameters(), [](const VarDecl* parameter) {
+        return !parameter->getType()->isPointerType() && HoldsPointer(parameter->getType());
+      });
 }
 
 }  // namespace clsan

@@ -11,15 +11,6 @@ bool Reach::operator()(const Stmt* stmt) const {
   return known_[stmt] = found;
 }
 
-const Expr* ControllingCondition(const Stmt* stmt) {
-  if (const auto* branch = dyn_cast<clang::IfStmt>(stmt)) return branch->getCond();
-  if (const auto* choice = dyn_cast<clang::SwitchStmt>(stmt)) return choice->getCond();
-  if (const auto* choice = dyn_cast<clang::ConditionalOperator>(stmt)) return choice->getCond();
-  if (const auto* logical = dyn_cast<clang::BinaryOperator>(stmt); logical && logical->isLogicalOp())
-    return logical->getLHS();
-  return LoopCondition(stmt);
-}
-
 Taint::Taint(const Program& program, const llvm::SetVector<const Function*>& functions,
              StmtPredicate is_source)
     : program_(program), is_source_(std::move(is_source)) {

@@ -40,7 +40,4 @@ class Taint {
   bool changed_ = false;
 };
 
-// What decides which of its parts an if, a loop, a switch or a ?: runs.
-const Expr* ControllingCondition(const Stmt* stmt);
-
 }  // namespace clsan

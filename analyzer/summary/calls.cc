@@ -1,96 +1,106 @@
 #include "analyzer/summary/summarizer.h"
 
 namespace clsan {
-namespace {
 
-std::optional<WorkItemQuery> QueryOf(llvm::StringRef name) {
-  // In the order of WorkItemQuery.
-  constexpr llvm::StringLiteral kNames[] = {"get_global_id",     "get_local_id",   "get_group_id",
-                                            "get_global_size",   "get_local_size", "get_num_groups",
-                                            "get_global_offset", "get_work_dim"};
-  const auto* found = llvm::find(kNames, name);
-  return found == std::end(kNames) ? std::nullopt : std::optional(static_cast<WorkItemQuery>(found - kNames));
-}
-
-}  // namespace
-
-Summarizer::Lanes Summarizer::RealCall(llvm::StringRef name, NumberType type,
-                                       const std::vector<Lanes>& arguments) {
+Summarizer::Temp Summarizer::RealCall(const Builtin& builtin, NumberType type,
+                                      const std::vector<Lanes>& arguments) {
   const auto operand = [&](size_t index) { return Convert(arguments[index][0], type); };
-  if (llvm::is_contained({"floor", "ceil", "trunc", "round", "rint"}, name))
-    return {Emit({Op::kRound, type, operand(0)})};
-  if (name == "min" || name == "fmin") return {Emit({Op::kMin, type, operand(0), operand(1)})};
-  if (name == "max" || name == "fmax") return {Emit({Op::kMax, type, operand(0), operand(1)})};
-  if (name == "mad" || name == "fma")
-    return {Emit({Op::kAdd, type, Emit({Op::kMultiply, type, operand(0), operand(1)}), operand(2)})};
-  return {name.starts_with("convert_") ? operand(0) : Emit({Op::kUnknown, type})};
+  switch (builtin.meaning) {
+    case Builtin::kRound:
+      return Emit({Op::kRound, type, operand(0)});
+    case Builtin::kMin:
+    case Builtin::kMax:
+      return Emit({builtin.meaning == Builtin::kMin ? Op::kMin : Op::kMax, type, operand(0), operand(1)});
+    case Builtin::kMultiplyAdd:
+      return Emit({Op::kAdd, type, Emit({Op::kMultiply, type, operand(0), operand(1)}), operand(2)});
+    case Builtin::kConvert:
+      return operand(0);
+    default:
+      return Emit({Op::kUnknown, type});
+  }
 }
 
-Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, llvm::StringRef name,
-                                        const std::vector<Lanes>& arguments) {
-  const QualType type = call.getType();
-  const std::vector<NumberType> types = LaneTypes(type);
-  if (types.empty() || type->isPointerType() ||
-      llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); }))
-    return Unknown(type);
-  if (types[0].is_real) return RealCall(name, types[0], arguments);
-  if (name.starts_with("convert_") && TypeOf(arguments[0][0]).is_real) {
-    const Temp real = arguments[0][0];
-    const bool truncates = !name.contains("_rt") || name.ends_with("_rtz");
-    return Converted({truncates ? real : Emit({Op::kRound, TypeOf(real), real})}, type);
+Summarizer::Lanes Summarizer::Conversion(const Builtin& builtin, const CallExpr& call, Lanes value) {
+  const std::vector<NumberType> types = LaneTypes(call.getType());
+  // The lanes of a vector of reals are not followed.
+  if (value.size() != types.size()) {
+    const bool may_overflow = call.getArg(0)->getType()->hasFloatingRepresentation() && !builtin.saturates;
+    return may_overflow ? FromUnknownReal(call.getType()) : Unknown(call.getType());
   }
-  if (const auto query = QueryOf(name)) {
-    return {Emit({.op = Op::kWorkItem,
-                  .type = types[0],
-                  .a = arguments.empty() ? Constant(0) : arguments[0][0],
-                  .value = static_cast<int64_t>(*query)})};
+  for (Temp& lane : value) {
+    if (TypeOf(lane).is_real && !builtin.truncates) lane = Emit({Op::kRound, TypeOf(lane), lane});
+    lane = builtin.saturates ? Emit({Op::kSaturate, types[0], lane}) : Convert(lane, types[0]);
   }
-  const auto image_size = [&](int64_t axis) {
-    return Emit({.op = Op::kImageSize, .type = types[0], .a = arguments[0][0], .value = axis});
-  };
-  if (name == "get_image_width") return {image_size(0)};
-  if (name == "get_image_height") return {image_size(1)};
-  if (name == "get_image_depth") return {image_size(2)};
-  if (name == "get_image_dim" && types.size() == 2) return {image_size(0), image_size(1)};
-  if (name.starts_with("convert_") && !name.contains("_sat")) return Converted(arguments[0], type);
+  return value;
+}
 
-  const auto operand = [&](size_t index) { return Converted(arguments[index], type); };
-  const auto each = [&](Op op, const Lanes& left, const Lanes& right) {
-    Lanes lanes;
-    for (size_t i = 0; i < left.size(); ++i)
-      lanes.push_back(Emit({op, types[0], left[i], right.empty() ? -1 : right[i]}));
-    return lanes;
+// With its limits crossed, the result is undefined.
+Summarizer::Temp Summarizer::Clamp(Temp value, Temp low, Temp high) {
+  const NumberType type = TypeOf(value);
+  const Label ordered = NewLabel();
+  const uint32_t result = summary_.variable_count++;
+  Set(result, {Emit({Op::kMin, type, Emit({Op::kMax, type, value, low}), high})});
+  Jump(ordered, Op::kJumpIfLessEqual, low, high);
+  Set(result, {Emit({Op::kUnknown, type})});
+  Place(ordered);
+  return Emit({.op = Op::kGet, .type = type, .value = result});
+}
+
+Summarizer::Temp Summarizer::IntegerCall(const Builtin& builtin, NumberType type, size_t lane,
+                                         const std::vector<Lanes>& arguments) {
+  // A scalar argument serves each lane.
+  const auto given = [&](size_t index) {
+    return arguments[index][std::min(lane, arguments[index].size() - 1)];
   };
-  if (name == "min" || name == "max")
-    return each(name == "min" ? Op::kMin : Op::kMax, operand(0), operand(1));
-  if (name == "clamp") {
-    // With its limits crossed, the result is either of them.
-    const Lanes low = operand(1);
-    const Lanes high = operand(2);
-    const Lanes clamped = each(Op::kMin, each(Op::kMax, operand(0), low), high);
-    for (size_t i = 0; i < low.size(); ++i) {
-      const Label ordered = NewLabel();
-      const uint32_t result = summary_.variable_count++;
-      Set(result, {clamped[i]});
-      Jump(ordered, Op::kJumpIfLessEqual, low[i], high[i]);
-      Set(result, {Emit({Op::kUnknown, types[0]})});
-      Place(ordered);
+  const auto operand = [&](size_t index) { return Convert(given(index), type); };
+  switch (builtin.meaning) {
+    case Builtin::kWorkItem:
+      return Emit({.op = Op::kWorkItem,
+                   .type = type,
+                   .a = arguments.empty() ? Constant(0) : given(0),
+                   .value = builtin.detail});
+    case Builtin::kImageSize:
+      return Emit({.op = Op::kImageSize, .type = type, .a = given(0), .value = builtin.detail});
+    case Builtin::kImageDimensions:
+      return lane < 3 ? Emit({.op = Op::kImageSize,
+                              .type = type,
+                              .a = given(0),
+                              .value = static_cast<int64_t>(lane)})
+                      : Constant(0, type);
+    case Builtin::kMin:
+    case Builtin::kMax:
+      return Emit({builtin.meaning == Builtin::kMin ? Op::kMin : Op::kMax, type, operand(0), operand(1)});
+    case Builtin::kClamp:
+      return Clamp(operand(0), operand(1), operand(2));
+    case Builtin::kMultiply24: {
+      const Temp product = Emit({Op::kMultiply, type, Emit({Op::kNarrow24, type, operand(0)}),
+                                 Emit({Op::kNarrow24, type, operand(1)})});
+      return arguments.size() == 2 ? product : Emit({Op::kAdd, type, product, operand(2)});
     }
-    return Get(summary_.variable_count - low.size(), type);
+    case Builtin::kAbs: {
+      const NumberType own = TypeOf(given(0));
+      if (!own.is_signed) return given(0);
+      return Convert(Emit({Op::kMax, own, given(0), Emit({Op::kSubtract, own, Constant(0, own), given(0)})}),
+                     type);
+    }
+    default:
+      return Emit({Op::kUnknown, type});
   }
-  if (name == "mul24" || name == "mad24") {
-    const Lanes product =
-        each(Op::kMultiply, each(Op::kNarrow24, operand(0), {}), each(Op::kNarrow24, operand(1), {}));
-    return name == "mul24" ? product : each(Op::kAdd, product, operand(2));
-  }
-  if (name == "abs" && types.size() == 1) {
-    const Temp value = arguments[0][0];
-    if (!TypeOf(value).is_signed) return {value};
-    return {Convert(Emit({Op::kMax, TypeOf(value), value,
-                          Emit({Op::kSubtract, TypeOf(value), Constant(0, TypeOf(value)), value})}),
-                    types[0])};
-  }
-  return Unknown(type);
+}
+
+Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, const Builtin& builtin,
+                                        const std::vector<Lanes>& arguments) {
+  const std::vector<NumberType> types = LaneTypes(call.getType());
+  if (types.empty()) return {};
+  if (builtin.meaning == Builtin::kConvert && !types[0].is_real)
+    return Conversion(builtin, call, arguments[0]);
+  if (llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); }))
+    return Unknown(call.getType());
+  if (types[0].is_real) return {RealCall(builtin, types[0], arguments)};
+  Lanes lanes;
+  for (size_t lane = 0; lane < types.size(); ++lane)
+    lanes.push_back(IntegerCall(builtin, types[0], lane, arguments));
+  return lanes;
 }
 
 void Summarizer::CheckImage(const CallExpr& call, const std::vector<Lanes>& arguments) {
@@ -114,9 +124,9 @@ void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin,
     const auto site = program_.SiteOf(&call, static_cast<int>(i));
     if (!site) continue;
     const auto element = static_cast<int64_t>(SizeOf(context(), call.getArg(i)->getType()->getPointeeType()));
-    if (builtin.kind == Builtin::kVectorLoad || builtin.kind == Builtin::kVectorStore) {
+    if (builtin.role == Builtin::kVectorAccess) {
       CheckAccess(site, Moved(arguments[i], arguments[i - 1][0], element * builtin.stride));
-    } else if (builtin.kind == Builtin::kAsyncCopy) {
+    } else if (builtin.role == Builtin::kAsyncCopy) {
       // The stride is that of the global side. Signed arithmetic makes any overflow unproved.
       const bool strided = arguments.size() == 5 && program_.sites[*site].space != Space::kLocal;
       const Temp stride =
@@ -136,23 +146,21 @@ void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin,
 }
 
 Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
-  const Function* callee = program_.Callee(&call);
-  const Builtin builtin = callee ? Builtin() : ClassifyBuiltin(call);
-  const bool selects = builtin.name == "select" && call.getType()->isIntegerType();
+  const Builtin* builtin = program_.BuiltinOf(&call);
+  const bool selects = builtin && builtin->meaning == Builtin::kSelect && call.getType()->isIntegerType();
   std::vector<Lanes> arguments(selects ? 2 : call.getNumArgs());
   for (unsigned i = 0; i < arguments.size(); ++i) arguments[i] = Value(call.getArg(i));
-  if (callee) return Converted(Inline(*callee, arguments), call.getType());
+  if (!builtin) return Converted(Inline(*program_.Callee(&call), arguments), call.getType());
   if (selects) return Choose(call.getType(), call.getArg(2), [&](bool truth) { return arguments[truth]; });
-  if (builtin.kind == Builtin::kPlain) return PlainCall(call, builtin.name, arguments);
-  if (builtin.kind == Builtin::kImageAccess) {
+  if (builtin->role == Builtin::kPlain) return PlainCall(call, *builtin, arguments);
+  if (builtin->role == Builtin::kImageAccess) {
     CheckImage(call, arguments);
   } else {
-    CheckPointers(call, builtin, arguments);
+    CheckPointers(call, *builtin, arguments);
   }
-  if (llvm::is_contained(
-          {Builtin::kBarrier, Builtin::kCollective, Builtin::kFence, Builtin::kAtomic, Builtin::kUnknown},
-          builtin.kind))
-    Emit({Op::kBarrier});
+  const bool orders =
+      llvm::is_contained({Builtin::kFence, Builtin::kAtomic, Builtin::kUnknown}, builtin->role);
+  if (orders || (builtin->synchronizes() && builtin->role != Builtin::kAsyncCopy)) Emit({Op::kBarrier});
   return Unknown(call.getType());
 }
 

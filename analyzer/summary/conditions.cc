@@ -7,12 +7,12 @@ namespace clsan {
 // Whether evaluating it again, or not at all, changes nothing.
 bool Summarizer::IsPure(const Expr* expr, bool fixed_only) const {
   return !AnyInside(expr, [&](const Stmt* stmt) {
-    if (const auto* call = dyn_cast<CallExpr>(stmt))
-      return program_.Callee(call) || !ClassifyBuiltin(*call).name.starts_with("get_");
+    if (isa<CallExpr>(stmt))
+      return !program_.BuiltinOf(stmt) || !program_.BuiltinOf(stmt)->Has(Builtin::kQuery);
     const auto* reference = dyn_cast<clang::DeclRefExpr>(stmt);
     const auto* variable = reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
     return TargetOf(stmt) || isa<clang::StmtExpr>(stmt) || program_.SiteOf(stmt, Program::kAccess) ||
-           program_.SiteOf(stmt, Program::kDivisor) ||
+           program_.SiteOf(stmt, Program::kDivisor) || program_.SiteOf(stmt, Program::kIndex) ||
            (fixed_only && variable && !program_.IsFixed(variable));
   });
 }
@@ -55,8 +55,8 @@ void Summarizer::JumpOnComparison(const clang::BinaryOperator& comparison, bool 
 
 // For any() and all() of a comparison of vectors.
 bool Summarizer::JumpOnLanes(const CallExpr& call, bool truth, Label target) {
-  const std::string name = program_.Callee(&call) ? "" : ClassifyBuiltin(call).name;
-  if (name != "any" && name != "all") return false;
+  const Builtin* builtin = program_.BuiltinOf(&call);
+  if (!builtin || (builtin->meaning != Builtin::kAny && builtin->meaning != Builtin::kAll)) return false;
   const auto* comparison = dyn_cast<clang::BinaryOperator>(call.getArg(0)->IgnoreParens());
   if (!comparison || !comparison->isComparisonOp() || !comparison->getType()->isVectorType()) return false;
   const QualType type = comparison->getLHS()->getType();
@@ -64,7 +64,7 @@ bool Summarizer::JumpOnLanes(const CallExpr& call, bool truth, Label target) {
   const Lanes left = Converted(Value(comparison->getLHS()), type);
   const Lanes right = Converted(Value(comparison->getRHS()), type);
   // One lane settles any() as true, or all() as false.
-  const bool settled_as = name == "any";
+  const bool settled_as = builtin->meaning == Builtin::kAny;
   const auto kind = settled_as ? comparison->getOpcode()
                                : clang::BinaryOperator::negateComparisonOp(comparison->getOpcode());
   const Label end = NewLabel();

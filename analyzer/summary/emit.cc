@@ -40,6 +40,14 @@ Summarizer::Temp Summarizer::Convert(Temp value, NumberType type) {
 Summarizer::Lanes Summarizer::Unknown(QualType type) {
   Lanes lanes;
   for (const NumberType lane : LaneTypes(type)) lanes.push_back(Emit({Op::kUnknown, lane}));
+  return may_overflow_narrow_types_ && !lanes.empty() && TypeOf(lanes[0]).bits < 32 ? FromUnknownReal(type)
+                                                                                    : lanes;
+}
+
+Summarizer::Lanes Summarizer::FromUnknownReal(QualType type) {
+  Lanes lanes;
+  for (const NumberType lane : LaneTypes(type))
+    lanes.push_back(Convert(Emit({Op::kUnknown, {.bits = 64, .is_real = true}}), lane));
   return lanes;
 }
 
@@ -59,6 +67,8 @@ void Summarizer::Set(uint32_t variable, const Lanes& value) {
 }
 
 SummaryProgram Summarizer::Run(const Function& kernel) {
+  const auto functions = Program::Reachable({&kernel});
+  may_overflow_narrow_types_ = std::ranges::any_of(functions, &Function::may_overflow_narrow_types);
   frames_.push_back({&kernel, NewLabel(), 0});
   for (const clang::ParmVarDecl* parameter : kernel.declaration->parameters()) {
     const QualType type = parameter->getType();
@@ -75,7 +85,7 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
   Statement(kernel.declaration->getBody());
   Place(frames_.back().exit);
   // A site that no instruction checks would pass for proved.
-  for (const Function* function : Program::Reachable({&kernel})) {
+  for (const Function* function : functions) {
     if (!llvm::all_of(function->sites, [&](uint32_t site) { return lowered_sites_.contains(site); }))
       throw Unsupported();
   }

@@ -43,10 +43,8 @@ Summarizer::Lanes Summarizer::Moved(const Lanes& pointer, Temp index, int64_t el
 
 Summarizer::Lanes Summarizer::Address(const Expr* lvalue) {
   lvalue = lvalue->IgnoreParens();
-  if (const VarDecl* variable = VariableOf(lvalue))
-    return {Constant(program_.ObjectOf(variable) ? program_.ObjectOf(variable) : kLostObject), Constant(0)};
-  if (const auto* literal = dyn_cast<clang::StringLiteral>(lvalue))
-    return {Constant(program_.ObjectOf(literal)), Constant(0)};
+  if (const auto* temporary = dyn_cast<clang::MaterializeTemporaryExpr>(lvalue))
+    return Address(temporary->getSubExpr());
   if (const auto* member = dyn_cast<clang::MemberExpr>(lvalue)) {
     const Lanes base = member->isArrow() ? Value(member->getBase()) : Address(member->getBase());
     return Moved(base, Constant(static_cast<int64_t>(context().getFieldOffset(member->getMemberDecl()) / 8)),
@@ -61,7 +59,9 @@ Summarizer::Lanes Summarizer::Address(const Expr* lvalue) {
       unary && unary->getOpcode() == clang::UO_Deref)
     return Value(unary->getSubExpr());
   lvalue->isLValue() ? Opaque(lvalue) : Value(lvalue);
-  return Unknown(context().VoidPtrTy);
+  const Lvalue root = AnalyzeLvalue(context(), lvalue);
+  const uint32_t object = root.selects ? 0 : ProvenanceOf(program_, context(), root).object;
+  return object ? Lanes{Constant(object), Constant(0)} : Unknown(context().VoidPtrTy);
 }
 
 void Summarizer::CheckAccess(std::optional<uint32_t> site, const Lanes& address, std::optional<Temp> bytes) {
@@ -88,15 +88,21 @@ Summarizer::Lanes Summarizer::Load(const Expr* access, const Expr* expr) {
     }
     return lanes.size() == LaneTypes(expr->getType()).size() ? lanes : Unknown(expr->getType());
   };
-  for (const Expr* part = expr->IgnoreParens(); part != lvalue.whole;
-       part = cast<Expr>(*part->child_begin())->IgnoreParens()) {
-    if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(part)) Value(subscript->getIdx());
+  for (const Expr* part = expr->IgnoreParens(); part != lvalue.whole;) {
+    const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(part);
+    // Its order among the address's own effects is the compiler's to choose.
+    if (subscript && subscript->getIdx()->HasSideEffects(context(), false) && !VariableOf(lvalue.whole))
+      throw Unsupported();
+    if (subscript) Value(subscript->getIdx());
+    part = (subscript ? subscript->getBase() : cast<clang::ExtVectorElementExpr>(part)->getBase())
+               ->IgnoreParens();
   }
   const auto& variables = frames_.back().variables;
   if (const auto known = variables.find(VariableOf(lvalue.whole)); known != variables.end())
     return selected(Get(known->second, lvalue.type));
   // A vector literal is an lvalue to Clang.
-  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(lvalue.whole))
+  if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(lvalue.whole);
+      literal && !lvalue.whole_is_pointer)
     return selected(Converted(Value(literal->getInitializer()), lvalue.type));
   CheckAccess(program_.SiteOf(access, Program::kAccess),
               lvalue.whole_is_pointer ? Value(lvalue.whole) : Address(lvalue.whole));
@@ -223,10 +229,13 @@ Summarizer::Lanes Summarizer::Cast(const clang::CastExpr& conversion) {
     case clang::CK_AddressSpaceConversion:
       return type->isPointerType() && operand->getType()->isPointerType() ? Value(operand)
                                                                           : Opaque(&conversion);
+    case clang::CK_FloatingToIntegral: {
+      const Lanes real = Value(operand);
+      return real.empty() ? FromUnknownReal(type) : Converted(real, type);
+    }
     case clang::CK_NoOp:
     case clang::CK_IntegralCast:
     case clang::CK_IntegralToFloating:
-    case clang::CK_FloatingToIntegral:
     case clang::CK_FloatingCast:
     case clang::CK_VectorSplat:
       return Converted(Value(operand), type);
@@ -282,6 +291,7 @@ Summarizer::Lanes Summarizer::Binary(const clang::BinaryOperator& operation) {
     CheckDivisor(operation, right);
     const auto* compound = dyn_cast<clang::CompoundAssignOperator>(&operation);
     const auto compute = [&](const Lanes& old) {
+      if (compound && compound->getComputationResultType()->isHalfType()) return FromUnknownReal(type);
       return compound ? Arithmetic(clang::BinaryOperator::getOpForCompoundAssignment(operation.getOpcode()),
                                    compound->getComputationResultType(), old, right)
                       : right;
@@ -297,6 +307,20 @@ Summarizer::Lanes Summarizer::Binary(const clang::BinaryOperator& operation) {
 
 Summarizer::Lanes Summarizer::Value(const Expr* expr) {
   expr = expr->IgnoreParens();
+  const Lanes value = Evaluate(expr);
+  if (const auto site = program_.SiteOf(expr, Program::kIndex)) {
+    const Temp index = value.size() == 1 ? Convert(value[0], kOffset) : Emit({Op::kUnknown, kOffset});
+    Emit({.op = Op::kCheckIndex,
+          .a = index,
+          .b = Constant(static_cast<int64_t>(program_.sites[*site].size)),
+          .value = *site});
+  }
+  const bool is_lost = expr->isPRValue() && HasProvenance(expr->getType()) &&
+                       ProvenanceOf(program_, context(), expr).kind == Provenance::kLost;
+  return is_lost ? Unknown(expr->getType()) : value;
+}
+
+Summarizer::Lanes Summarizer::Evaluate(const Expr* expr) {
   const QualType type = expr->getType();
   if (const auto bits = type->isSamplerT() ? ConstantSampler(context(), expr) : std::nullopt)
     return {Constant(*bits)};

@@ -45,6 +45,8 @@ void Summarizer::Loop(const Stmt* loop) {
   if (CanBeEnteredSideways(loop, frame.function->declaration->getBody())) throw Unsupported();
   const auto* counted = dyn_cast<clang::ForStmt>(loop);
   const Expr* condition = LoopCondition(loop);
+  // Compilers disagree on which loop a jump in its header leaves.
+  if (LeavesByJump(condition) || (counted && LeavesByJump(counted->getInc()))) throw Unsupported();
   if (counted) Statement(counted->getInit());
   const Label end = NewLabel();
   const Label next = NewLabel();

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "analyzer/model/program.h"
+#include "analyzer/model/provenance.h"
 
 namespace clsan {
 
@@ -42,6 +42,7 @@ class Summarizer {
 
   // expressions.cc
   Lanes Value(const Expr* expr);
+  Lanes Evaluate(const Expr* expr);
   Lanes Load(const Expr* access, const Expr* expr);
   Lanes TableEntry(const VarDecl& table, QualType type);
   Lanes Cast(const clang::CastExpr& conversion);
@@ -67,8 +68,11 @@ class Summarizer {
 
   // calls.cc
   Lanes Call(const CallExpr& call);
-  Lanes PlainCall(const CallExpr& call, llvm::StringRef name, const std::vector<Lanes>& arguments);
-  Lanes RealCall(llvm::StringRef name, NumberType type, const std::vector<Lanes>& arguments);
+  Lanes PlainCall(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments);
+  Temp IntegerCall(const Builtin& builtin, NumberType type, size_t lane, const std::vector<Lanes>& arguments);
+  Temp RealCall(const Builtin& builtin, NumberType type, const std::vector<Lanes>& arguments);
+  Lanes Conversion(const Builtin& builtin, const CallExpr& call, Lanes value);
+  Temp Clamp(Temp value, Temp low, Temp high);
   void CheckImage(const CallExpr& call, const std::vector<Lanes>& arguments);
   void CheckPointers(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments);
 
@@ -80,6 +84,8 @@ class Summarizer {
   Temp Convert(Temp value, NumberType type);
   NumberType TypeOf(Temp value) const { return summary_.code[value].type; }
   Lanes Unknown(QualType type);
+  // What a real that is not followed converts to: perhaps not even a value of the type.
+  Lanes FromUnknownReal(QualType type);
   uint32_t NewVariable(QualType type);
   Lanes Get(uint32_t variable, QualType type);
   void Set(uint32_t variable, const Lanes& value);
@@ -93,6 +99,8 @@ class Summarizer {
 
   const Program& program_;
   SummaryProgram summary_;
+  // A compiler may pass the surplus bits of such a conversion on through memory, which is not followed.
+  bool may_overflow_narrow_types_ = false;
   std::deque<Frame> frames_;
   llvm::DenseSet<uint32_t> lowered_sites_;
   std::unordered_map<const VarDecl*, std::optional<std::pair<int64_t, int64_t>>> table_ranges_;

@@ -5,23 +5,22 @@
 
 namespace clsan {
 
-using Jump = DivergenceAnalysis::Jump;
 
 std::optional<std::string> Rewriter::RewriteBarrier(const CallExpr& call, const Builtin& builtin) {
   const bool deep = plan_.request.deep;
-  const bool stops_loops = builtin.kind == Builtin::kBarrier && plan_.loops.has_group_guards();
-  if (!stops_loops && !(deep && (builtin.holds_whole_group() || builtin.holds_sub_group())))
+  const bool stops_loops = builtin.role == Builtin::kBarrier && plan_.loops.has_group_guards();
+  if (!stops_loops && !(deep && (builtin.holds_whole_group() || builtin.role == Builtin::kSubGroupCollective)))
     return std::nullopt;
   std::vector<std::string> arguments = Arguments(call);
   std::string before;
   std::string after;
-  if (builtin.kind == Builtin::kBarrier) {
+  if (builtin.role == Builtin::kBarrier) {
     // The flags stay constant, as some compilers need. They are never expressions with effects.
     const std::string flags = arguments[0];
     if (deep) after = fmt::format(" __clsan_pass_barrier(__clsan, {});", flags);
     arguments[0] = fmt::format("({}) | CLK_LOCAL_MEM_FENCE{}", flags, deep ? " | CLK_GLOBAL_MEM_FENCE" : "");
   } else {
-    after = builtin.holds_sub_group()
+    after = builtin.role == Builtin::kSubGroupCollective
                 ? " __clsan_pass_sub_group(__clsan);"
                 : " __clsan_pass_barrier(__clsan, CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
   }
@@ -109,9 +108,9 @@ std::string Rewriter::Reconvergence(const Stmt* stmt, size_t number) {
   std::set<Jump> arriving;
   ForEachInside(stmt, [&](const Stmt* inner) {
     const Stmt* destination = plan_.divergence->DestinationOf(inner);
-    if (destination == stmt) arriving.insert(DivergenceAnalysis::JumpOf(inner));
+    if (destination == stmt) arriving.insert(JumpOf(inner));
     if (destination && source_.SpanOf(destination).begin < span.begin)
-      onward[DivergenceAnalysis::JumpOf(inner)] = destination;
+      onward[JumpOf(inner)] = destination;
   });
   for (const Jump jump : arriving)
     text += fmt::format(" if (__clsan_jump == {}) __clsan_jump = 0;", static_cast<int>(jump));
@@ -135,7 +134,7 @@ bool Rewriter::CollectDivergent(const Stmt* stmt, Edits& edits) {
     }
     edits.push_back(
         {StatementSpan(stmt),
-         fmt::format("{{ {}{} }}", value, Escape(destination, DivergenceAnalysis::JumpOf(stmt)))});
+         fmt::format("{{ {}{} }}", value, Escape(destination, JumpOf(stmt)))});
     return true;
   }
   if (divergence.IsVoted(stmt)) {

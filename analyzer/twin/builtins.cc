@@ -53,7 +53,7 @@ std::string Rewriter::RewriteVectorAccess(const CallExpr& call, const Builtin& b
                                                                                 : "ulong");
   const std::string in_copy = fmt::format(
       "(__private {}*)&{}", spell_(call.getArg(index)->getType()->getPointeeType()), check.Name("copy"));
-  if (builtin.kind == Builtin::kVectorLoad) {
+  if (builtin.Has(Builtin::kReads)) {
     return fmt::format("({{ {} {} {} ? ({}{}) : ({{ {} {} {}; }}); }})", offset, check.Setup(), check.Fits(),
                        Watch(check, ""), CallText(builtin, {"0", check.pointer}), declare_copy,
                        Salvage(check, false), CallText(builtin, {"0", in_copy}));
@@ -169,7 +169,7 @@ std::string Rewriter::RewriteImageAccess(const CallExpr& call, const Builtin& bu
 
 std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
   const Builtin builtin = ClassifyBuiltin(call);
-  if (builtin.kind == Builtin::kBarrier || builtin.kind == Builtin::kCollective)
+  if (builtin.holds_whole_group() || builtin.role == Builtin::kSubGroupCollective)
     return RewriteBarrier(call, builtin);
   // After a conditional barrier, PoCL 7 gives the first work-item of a group a stale id.
   if (plan_.divergence && builtin.name == "get_global_id")
@@ -177,10 +177,10 @@ std::optional<std::string> Rewriter::RewriteBuiltin(const CallExpr& call) {
   std::optional<uint32_t> site;
   for (int i = 0; i < 3 && !site; ++i) site = CheckedSite(&call, i);
   if (!site) return std::nullopt;
-  if (builtin.kind == Builtin::kAtomic) return RewriteAtomic(call, builtin);
-  if (builtin.kind == Builtin::kResultPointer) return RewriteResultPointer(call, builtin);
-  if (builtin.kind == Builtin::kAsyncCopy) return RewriteAsyncCopy(call, builtin);
-  if (builtin.kind == Builtin::kImageAccess) return RewriteImageAccess(call, builtin, *site);
+  if (builtin.role == Builtin::kAtomic) return RewriteAtomic(call, builtin);
+  if (builtin.role == Builtin::kResultPointer) return RewriteResultPointer(call, builtin);
+  if (builtin.role == Builtin::kAsyncCopy) return RewriteAsyncCopy(call, builtin);
+  if (builtin.role == Builtin::kImageAccess) return RewriteImageAccess(call, builtin, *site);
   return RewriteVectorAccess(call, builtin);
 }
 

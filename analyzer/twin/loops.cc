@@ -5,12 +5,6 @@
 namespace clsan {
 namespace {
 
-bool Synchronizes(const Stmt* stmt) {
-  const auto* call = dyn_cast<CallExpr>(stmt);
-  return call && llvm::is_contained({Builtin::kBarrier, Builtin::kCollective, Builtin::kAsyncCopy},
-                                    ClassifyBuiltin(*call).kind);
-}
-
 // Such a loop ends soon, and the compiler may want to unroll it.
 bool CountsToConstant(const ASTContext& context, const Stmt* loop, const Taint& data) {
   const Expr* condition = LoopCondition(loop);
@@ -23,13 +17,19 @@ bool CountsToConstant(const ASTContext& context, const Stmt* loop, const Taint& 
 
 }  // namespace
 
+bool Synchronizes(const Stmt* stmt) {
+  const auto* call = dyn_cast<CallExpr>(stmt);
+  return call && ClassifyBuiltin(*call).synchronizes();
+}
+
 LoopAnalysis::LoopAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions,
                            const std::vector<uint32_t>& checked_sites) {
   const auto any_site = [&](const Stmt* stmt, const auto& holds) {
-    return llvm::any_of(std::initializer_list<int>{Program::kAccess, 0, 1, 2}, [&](int which) {
-      const auto site = program.SiteOf(stmt, which);
-      return site && holds(*site);
-    });
+    return llvm::any_of(std::initializer_list<int>{Program::kAccess, Program::kIndex, 0, 1, 2},
+                        [&](int which) {
+                          const auto site = program.SiteOf(stmt, which);
+                          return site && holds(*site);
+                        });
   };
   const Taint data(program, functions,
                    [&](const Stmt* stmt) { return any_site(stmt, [](uint32_t) { return true; }); });

@@ -12,6 +12,9 @@ enum class LoopGuard : uint8_t {
   kGroup,   // Likewise, and it holds barriers.
 };
 
+// Whether a call of a built-in holds several work-items together.
+bool Synchronizes(const Stmt* stmt);
+
 class LoopAnalysis {
  public:
   LoopAnalysis(const Program& program, const llvm::SetVector<const Function*>& functions,

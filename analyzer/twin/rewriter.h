@@ -120,7 +120,7 @@ class Rewriter {
   std::string UnvotedText(const Stmt* stmt);
   std::string Vote(const Stmt* stmt, const std::string& choice, bool on_jump);
   bool CollectDivergent(const Stmt* stmt, Edits& edits);
-  std::string Escape(const Stmt* target, DivergenceAnalysis::Jump jump);
+  std::string Escape(const Stmt* target, Jump jump);
   std::string Reconvergence(const Stmt* stmt, size_t number);
   Span StatementSpan(const Stmt* stmt) const;
 

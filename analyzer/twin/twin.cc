@@ -122,7 +122,7 @@ TwinPlan::TwinPlan(const Program& linked, const TwinRequest& wanted)
   uses_sub_groups = llvm::any_of(reachable, [&](const Function* function) {
     return AnyInside(function->declaration->getBody(), [&](const Stmt* stmt) {
       const auto* call = dyn_cast<CallExpr>(stmt);
-      return call && !program.Callee(call) && ClassifyBuiltin(*call).holds_sub_group();
+      return call && !program.Callee(call) && ClassifyBuiltin(*call).role == Builtin::kSubGroupCollective;
     });
   });
 }

@@ -15,7 +15,7 @@ struct Target {
   std::string element_type;
   uint64_t element_size = 1, size = 0, before = 0;
   const Memory* memory = nullptr;
-  bool known = false, is_null = false;
+  bool known = false, is_null = false, is_local = false;
 
   std::string Whole() const {
     const std::string count =
@@ -46,15 +46,21 @@ Target TargetOf(const Fault& fault) {
   if (const size_t index = object - kFirstDeclaredObject;
       object >= kFirstDeclaredObject && index < launch.analysis->objects.size()) {
     const DeclaredObject& declared = launch.analysis->objects[index];
-    return {declared.name,
-            fmt::format("a {} {}", SpaceName(declared.space),
-                        declared.size > declared.element_size ? "array" : "variable"),
+    // A literal or a temporary goes by the pointer that reached it.
+    return {declared.is_unnamed && !fault.site.through.empty() ? fault.site.through
+            : declared.is_unnamed                              ? "(unnamed)"
+                                                               : declared.name,
+            declared.is_unnamed ? declared.name
+                                : fmt::format("a {} {}", SpaceName(declared.space),
+                                              declared.size > declared.element_size ? "array" : "variable"),
             declared.element_type,
             declared.element_size,
             declared.size,
             0,
             nullptr,
-            true};
+            true,
+            false,
+            declared.space == Space::kLocal};
   }
   if (object >= launch.arguments.size()) {
     return {.name = fault.site.through.empty() ? "a pointer" : fault.site.through,
@@ -66,8 +72,9 @@ Target TargetOf(const Fault& fault) {
   const Memory* memory = launch.MemoryAt(object);
   std::string what = parameter.kind == ParameterKind::kLocal ? "local memory" : "an SVM allocation";
   if (memory) what = (memory->used_size < memory->size ? "the used part of " : "") + memory->Name();
-  return {parameter.name,      what,   parameter.type, parameter.size, facts.extent.size & ~kExtentReadOnly,
-          facts.extent.before, memory, true,           facts.is_null};
+  return {
+      parameter.name,      what,   parameter.type, parameter.size, facts.extent.size & ~kExtentReadOnly,
+      facts.extent.before, memory, true,           facts.is_null,  parameter.kind == ParameterKind::kLocal};
 }
 
 std::string Coordinates(const Triple& values, size_t count) {
@@ -226,8 +233,7 @@ void DescribeRace(const Fault& fault, const Target& target, Finding& finding) {
             : "another work-item accesses";
   finding.message +=
       fmt::format("{} {} at line {}, which {}", Verb(fault.site), place, fault.site.place.line, rival);
-  const bool is_local = fault.site.space == Space::kLocal || (fault.site.space == Space::kGeneric &&
-                                                              target.what.find("local") != std::string::npos);
+  const bool is_local = fault.site.space == Space::kLocal || target.is_local;
   if (fault.kind == kFaultFence) {
     finding.rule = &kFenceMissing;
     finding.message +=
@@ -270,6 +276,19 @@ void DescribeDivergence(const Fault& fault, Finding& finding) {
     finding.message += fmt::format(", which went different ways at line {}", fault.record->offset);
   finding.hint = "let every work-item reach the barrier, and guard only the work around it";
   finding.result = "the group skipped the barrier, so its results may be wrong";
+}
+
+void DescribeIndexFault(const Fault& fault, Finding& finding) {
+  const Site& site = fault.site;
+  const std::string name = site.through.empty() ? "a vector" : site.through;
+  const std::string index = fault.record ? std::to_string(fault.record->offset) : "an index out of range";
+  finding.rule = &kKernelBounds;
+  finding.message +=
+      site.builtin.empty()
+          ? fmt::format("subscripts {} with {}, but only 0 to {} are valid there", name, index, site.size - 1)
+          : fmt::format("passes {} a count of {}, but {} has room for {}", site.builtin, index, name,
+                        Count(site.size - 1, "event"));
+  finding.result = "it used 0 instead";
 }
 
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
@@ -317,6 +336,8 @@ Finding DescribeFault(const Fault& fault) {
     finding.rule = &kKernelDivision;
     finding.message += "divides an integer by zero";
     finding.result = "it divided by 1 instead";
+  } else if (fault.site.kind == SiteKind::kIndex) {
+    DescribeIndexFault(fault, finding);
   } else if (fault.site.kind == SiteKind::kBarrier) {
     DescribeDivergence(fault, finding);
   } else {
