@@ -1,8 +1,5 @@
 // How the layer and a checked twin talk: hidden arguments one way, the fault log the other.
-//
-// A twin's kernel takes its own parameters, then `global uint* log`, then a TwinLaunch, then a
-// TwinExtent for each parameter that HasExtent. A deep twin goes on with `global ulong* cells`, a
-// GroupCells, and for each pointer parameter `global uchar* defined` and a ShadowPlace.
+// twin_abi.cc generates the twin's side from these declarations.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +12,7 @@ namespace clsan {
 
 struct TwinLaunch {
   uint32_t log_offset;  // In words.
-  uint32_t flags;
+  uint32_t flags;       // Below 2^16.
 };
 inline constexpr uint32_t kLaunchHasForeignPointers = 1;  // SVM may supply objects that we cannot list.
 inline constexpr uint32_t kLaunchFindsRaces = 2;
@@ -41,6 +38,20 @@ inline bool IsPlain(const Parameter& pointer, const TwinExtent& extent, bool may
 constexpr bool HasExtent(ParameterKind kind) {
   return kind != ParameterKind::kValue && kind != ParameterKind::kPipe && kind != ParameterKind::kQueue;
 }
+
+// What a twin's kernel takes after its own parameters.
+enum class Hidden : uint8_t { kLog, kLaunch, kExtent, kCells, kGroupCells, kDefined, kPlace };
+struct HiddenArgument {
+  // In OpenCL C: as a parameter, and as the buffer or the record that it holds.
+  std::string Declaration() const;
+  std::string Value() const;
+
+  Hidden what;
+  uint32_t parameter = 0;  // The one that it tells about.
+};
+std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool deep);
+// The records and constants of this file, in OpenCL C.
+std::string AbiDeclarations();
 
 // Object numbers in the log, beside parameters and declared objects.
 inline constexpr uint32_t kNullObject = 0x0ffffffe;

@@ -1,0 +1,163 @@
+// The table from which both sides of the ABI come: the layer sets a twin's arguments by it, and the analyzer
+// declares them, the records and the constants by it.
+#include "common/twin_abi.h"
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+namespace clsan {
+namespace {
+
+struct AbiField {
+  const char* name;
+  size_t offset, size;
+};
+struct AbiRecord {
+  const char* name;
+  size_t size;
+  size_t count;
+  AbiField listed[6];
+
+  constexpr std::span<const AbiField> fields() const { return {listed, count}; }
+};
+
+#define FIELD(field) \
+  AbiField { #field, offsetof(Record, field), sizeof(Record::field) }
+#define RECORD(Type, ...)                                                                         \
+  [] {                                                                                            \
+    using Record = Type;                                                                          \
+    return AbiRecord{                                                                             \
+        #Type, sizeof(Type), std::initializer_list<AbiField>{__VA_ARGS__}.size(), {__VA_ARGS__}}; \
+  }()
+constexpr AbiRecord kLaunchRecord = RECORD(TwinLaunch, FIELD(log_offset), FIELD(flags));
+constexpr AbiRecord kExtentRecord = RECORD(TwinExtent, FIELD(before), FIELD(size));
+constexpr AbiRecord kGroupCellsRecord =
+    RECORD(GroupCells, FIELD(first), FIELD(granules), FIELD(groups), FIELD(group_items));
+constexpr AbiRecord kPlaceRecord = RECORD(ShadowPlace, FIELD(cells), FIELD(defined_offset));
+constexpr AbiRecord kHeaderRecord = RECORD(LogHeader, FIELD(records), FIELD(flags));
+constexpr AbiRecord kFaultRecord = RECORD(FaultRecord, FIELD(counter), FIELD(object), FIELD(offset),
+                                          FIELD(bytes), FIELD(item), FIELD(group_size));
+#undef RECORD
+#undef FIELD
+
+constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
+    {"FOREIGN_POINTERS", kLaunchHasForeignPointers},
+    {"FINDS_RACES", kLaunchFindsRaces},
+    {"FINDS_UNDEFINED", kLaunchFindsUndefined},
+    {"READ_ONLY", kExtentReadOnly},
+    {"MAX_PLAIN_SIZE", kMaxPlainSize},
+    {"UNBOUNDED", kSamplerUnbounded},
+    {"NORMALIZED", kSamplerNormalized},
+    {"NULL_OBJECT", kNullObject},
+    {"LOST_OBJECT", kLostObject},
+    {"NEAREST", kObjectIsNearest},
+    {"OUTSIDE", kFaultOutside},
+    {"PARTIAL", kFaultPartial},
+    {"MISALIGNED", kFaultMisaligned},
+    {"READ_ONLY_WRITE", kFaultReadOnly},
+    {"RACE", kFaultRace},
+    {"SAME_VALUE", kFaultSameValue},
+    {"FENCE", kFaultFence},
+    {"UNDEFINED", kFaultUndefined},
+    {"LOOP_CUT", kLogLoopCut},
+    {"LET_THROUGH", kLogLetThrough},
+    {"SHADOW_OVERFLOW", kLogShadowOverflow},
+    {"MAX_COUNTED", kMaxCountedItems},
+    {"CELL_WORDS", kCellWords},
+    {"ITEM_BITS", kTagItemBits},
+    {"NO_CELLS", ShadowPlace::kNone},
+};
+
+bool IsPointer(ParameterKind kind) {
+  return kind == ParameterKind::kGlobal || kind == ParameterKind::kConstant || kind == ParameterKind::kLocal;
+}
+
+struct HiddenRow {
+  const char* name;
+  const char* pointee;  // Of a buffer; otherwise it is a record.
+  const AbiRecord* record;
+  bool (*is_for)(ParameterKind);  // Null where a kernel has just one.
+  bool is_deep;
+};
+
+// In the order of Hidden, which is that of the arguments.
+constexpr HiddenRow kHiddenRows[] = {
+    {.name = "log", .pointee = "uint"},
+    {.name = "launch", .record = &kLaunchRecord},
+    {.name = "extent", .record = &kExtentRecord, .is_for = HasExtent},
+    {.name = "cells", .pointee = "ulong", .is_deep = true},
+    {.name = "group_cells", .record = &kGroupCellsRecord, .is_deep = true},
+    {.name = "defined", .pointee = "uchar", .is_for = IsPointer, .is_deep = true},
+    {.name = "place", .record = &kPlaceRecord, .is_for = IsPointer, .is_deep = true},
+};
+
+const HiddenRow& RowOf(Hidden what) { return kHiddenRows[static_cast<size_t>(what)]; }
+const char* WordType(const AbiField& field) { return field.size == sizeof(uint32_t) ? "uint" : "ulong"; }
+// Drivers pass a vector more cheaply than a struct.
+std::string CarrierType(const AbiRecord& record) {
+  return WordType(record.fields()[0]) + std::to_string(record.fields().size());
+}
+std::string NameOf(const HiddenArgument& hidden) {
+  return fmt::format("__clsan_hidden_{}{}", RowOf(hidden.what).name, hidden.parameter);
+}
+
+std::string Declare(const AbiRecord& record) {
+  std::string text = "typedef struct {";
+  size_t offset = 0;
+  for (const AbiField& field : record.fields()) {
+    if (field.offset != std::exchange(offset, offset + field.size)) break;
+    text += fmt::format(" {} {};", WordType(field), field.name);
+  }
+  if (offset != record.size)
+    throw std::logic_error(fmt::format("the table of {} lacks a field", record.name));
+  return text + fmt::format(" }} __clsan_{};\n", record.name);
+}
+
+std::string Unpacker(const AbiRecord& record) {
+  std::string lanes;
+  for (size_t lane = 0; lane < record.fields().size(); ++lane) lanes += fmt::format("packed.s{}, ", lane);
+  return fmt::format(
+      "CLSAN_HOT __clsan_{0} __clsan_unpack_{0}({1} packed) {{ const __clsan_{0} record = {{{2}}}; return "
+      "record; }}\n",
+      record.name, CarrierType(record), lanes);
+}
+
+}  // namespace
+
+std::string HiddenArgument::Declaration() const {
+  const HiddenRow& row = RowOf(what);
+  return row.record ? CarrierType(*row.record) + " " + NameOf(*this)
+                    : fmt::format("__global {}* {}", row.pointee, NameOf(*this));
+}
+
+std::string HiddenArgument::Value() const {
+  const AbiRecord* record = RowOf(what).record;
+  return record ? fmt::format("__clsan_unpack_{}({})", record->name, NameOf(*this)) : NameOf(*this);
+}
+
+std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool deep) {
+  std::vector<HiddenArgument> arguments;
+  for (const HiddenRow& row : kHiddenRows) {
+    const auto what = static_cast<Hidden>(&row - kHiddenRows);
+    if (row.is_deep && !deep) continue;
+    if (!row.is_for) arguments.push_back({what});
+    for (uint32_t i = 0; row.is_for && i < parameters.size(); ++i) {
+      if (row.is_for(parameters[i].kind)) arguments.push_back({what, i});
+    }
+  }
+  return arguments;
+}
+
+std::string AbiDeclarations() {
+  std::string text = Declare(kHeaderRecord) + Declare(kFaultRecord);
+  for (const HiddenRow& row : kHiddenRows) {
+    if (row.record) text += Declare(*row.record) + Unpacker(*row.record);
+  }
+  for (const auto& [name, value] : kAbiConstants) text += fmt::format("#define CLSAN_{} {}u\n", name, value);
+  return text;
+}
+
+}  // namespace clsan
