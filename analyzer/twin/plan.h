@@ -1,0 +1,163 @@
+// What a twin does differently from its original, as values. The planner takes every decision from the syntax
+// tree and the model; the printer only spells them out.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+
+#include <variant>
+
+#include "analyzer/model/look_ahead.h"
+#include "analyzer/twin/loops.h"
+
+namespace clsan {
+
+// Where a twin finds the bounds of a pointer, an image or a sampler, once that has been evaluated.
+struct Bounds {
+  enum Kind : uint8_t {
+    kNull,
+    kLost,
+    kAnywhere,  // An object whose size is not known; the kernel has a blind spot.
+    kSampler,   // `number` holds its bits.
+    kVariable,  // `number` is its object.
+    kHeld,      // In the function's variable with that `number`.
+    kReturned,  // Where the last call left them.
+  };
+  bool operator==(const Bounds&) const = default;
+
+  Kind kind = kLost;
+  uint32_t number = 0;
+  const VarDecl* variable = nullptr;
+  std::optional<uint64_t> shadow_offset;  // Of a local variable in its group's shadow memory.
+};
+
+// The test of one access to memory.
+struct Check {
+  const Site* site;
+  uint32_t counter;
+  Bounds bounds;
+  bool is_watched;  // For races and uninitialized reads.
+};
+
+// These take the place of an expression.
+struct CheckedAccess {
+  Check check;
+  Lvalue lvalue;
+};
+struct CheckedBuiltin {
+  const Builtin* builtin;
+  std::map<unsigned, Check> checks;  // By argument.
+};
+struct CheckedImageAccess {
+  const Site* site;
+  uint32_t counter;
+  Bounds image, sampler;
+};
+struct CallWithBounds {
+  const Function* callee;
+  std::vector<Bounds> bounds;
+};
+struct Synchronization {
+  const Builtin* builtin;
+  bool stops_loops;                 // Whether the group agrees here to end its loops.
+  bool orders_accesses;             // Whether race checks must know of it.
+  std::optional<uint32_t> counter;  // Set where a split group may get here, and must skip it.
+};
+using Replacement = std::variant<std::monostate, CheckedAccess, CheckedBuiltin, CheckedImageAccess,
+                                 CallWithBounds, Synchronization>;
+
+// These go around an expression.
+struct KeepBounds {
+  Bounds to, from;
+};
+// Finds the bounds of a literal or a temporary. All but strings move to storage that lives as long as the
+// function.
+struct Locate {
+  uint32_t object;
+  Bounds to;
+};
+// Lists an object for the checks of pointers whose origin is lost.
+struct Enlist {
+  uint32_t object;
+  Bounds bounds;
+};
+struct GuardDivisor {
+  uint32_t counter;
+};
+struct GuardIndex {
+  uint32_t counter;
+  uint64_t count;
+};
+// See divergence.h.
+struct Vote {
+  uint32_t line;
+  std::optional<uint32_t> barrier_ahead;  // The counter of a barrier that is reached if the steps pass.
+  std::vector<LookAhead::Step> steps;
+};
+// Makes a loop's condition false once its group has agreed to end its loops.
+struct StopWithGroup {};
+using Wrapper = std::variant<KeepBounds, Locate, Enlist, GuardDivisor, GuardIndex, Vote, StopWithGroup>;
+
+struct ExpressionPlan {
+  Replacement replacement;
+  std::vector<Wrapper> wrappers;  // From the inside out.
+};
+
+// A jump hops from the end of one region to the end of the next, until it is at its destination.
+struct Hop {
+  Jump jump;
+  std::optional<size_t> region;  // Nothing where a plain break or continue gets there.
+};
+
+// A statement at whose end a split group is whole again.
+struct Region {
+  size_t number;
+  std::set<Jump> arriving;
+  std::vector<Hop> onward;
+  Vote vote;  // On the onward jumps.
+};
+
+struct StatementPlan {
+  LoopGuard guard = LoopGuard::kNone;  // Of a loop's passes, or of a backward goto.
+  std::optional<Region> region;
+  std::optional<Hop> hop;
+  std::vector<Enlist> enlists;  // After a declaration.
+  bool is_hoisted = false;      // A declaration that moves out of its function.
+  bool rejoins = false;         // A block whose paths must meet at its end; see CLSAN_REJOIN.
+};
+
+struct FunctionPlan {
+  size_t number = 0;
+  bool is_entry = false, is_called = false;
+  bool synchronizes = false;  // By itself or through its callees.
+  // What has a variable for its bounds: pointer variables, parameters and expressions.
+  llvm::MapVector<const void*, uint32_t> holders;
+  std::vector<const Expr*> stored;  // The literals and temporaries that need storage.
+  std::vector<const clang::DeclStmt*> hoisted;
+  std::vector<Enlist> enlists;  // The program-scope variables that an entry lists at its start.
+};
+
+struct TwinPlan {
+  TwinPlan(const Program& linked, const TwinRequest& wanted) : program(linked), request(wanted) {}
+  // Whether a pointer into the space may have lost its origin.
+  bool MayBeLost(Space space) const;
+
+  const Program& program;
+  const TwinRequest& request;
+  llvm::MapVector<const Function*, FunctionPlan> functions;
+  llvm::DenseMap<const Stmt*, ExpressionPlan> expressions;
+  llvm::DenseMap<const Stmt*, StatementPlan> statements;
+
+  size_t notes = 0;           // How many faults a work-item can keep until it ends.
+  bool shares_state = false;  // Whether a group votes, or agrees to end loops.
+  bool synchronizes = false, uses_sub_groups = false;
+  bool hides_sizes = false;  // From a compiler that would trust a narrow type's range.
+  std::set<Space> lost_spaces, checked_spaces;
+  bool imports_pointers = false;
+  bool has_unlisted_objects = false;
+  // The objects that lost pointers are looked up in, and their spaces.
+  llvm::MapVector<uint32_t, Space> listed;
+};
+
+TwinPlan PlanTwin(const Program& program, const TwinRequest& request);
+
+}  // namespace clsan
