@@ -3,9 +3,10 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(clsan-analyzer ${sources})
 set_target_properties(clsan-analyzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
+file(GLOB runtime twin/*.cl)
 # A batch does not inherit the dependencies of its files.
-set_source_files_properties(twin/twin.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-  OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/twin/runtime.cl;${CMAKE_CURRENT_SOURCE_DIR}/twin/deep_runtime.cl")
+set_source_files_properties(twin/prelude.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  OBJECT_DEPENDS "${runtime}")
 target_include_directories(clsan-analyzer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(clsan-analyzer PRIVATE
   CLSAN_CLANG_HEADERS="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -22,7 +22,13 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
     info.barriers.insert(info.barriers.end(), function->barriers.begin(), function->barriers.end());
     if (info.obstacle.empty()) info.obstacle = function->obstacle;
     if (info.blind_spot.empty()) info.blind_spot = function->blind_spot;
+    info.sees_groups |=
+        (function->builtin_traits & Builtin::kSeesGroups) || !function->local_variables.empty();
+    info.sees_sub_groups |= (function->builtin_traits & Builtin::kSeesSubGroups) != 0;
+    if (function != &kernel && !function->local_variables.empty())
+      info.obstacle = "it calls a kernel that declares local memory, which only some drivers allow";
   }
+  info.sees_groups |= std::ranges::count(info.parameters, ParameterKind::kLocal, &Parameter::kind) > 0;
   std::ranges::sort(info.sites);
   std::ranges::sort(info.barriers);
   info.race_obstacle = RaceObstacle(program, Program::Reachable({&kernel}));
@@ -92,14 +98,12 @@ std::string Serve(std::string_view input, void (*work)(const Request&, Reply&)) 
   try {
     work(Decode<Request>(input), reply);
   } catch (const std::exception& error) {
-    reply = {.failure = error.what()};
+    reply.failure = error.what();
   }
   return Encode(reply);
 }
 
-void MakeTwin(const TwinRequest& request, TwinSource& twin) {
-  twin.units = WriteTwin(Link(request.units), request);
-}
+void MakeTwin(const TwinRequest& request, TwinSource& twin) { WriteTwin(Link(request.units), request, twin); }
 
 }  // namespace
 }  // namespace clsan

@@ -8,6 +8,9 @@
 #define CLSAN_WHOLE 8u       // One defined byte will do.
 #define CLSAN_SOME_LANE 16u  // Which lane is not known, so nothing can be held against it.
 
+// These have loops, so they stay apart from the kernel, and so must not ask for the work-item's ids.
+#define CLSAN_APART CLSAN_STATIC __attribute__((noinline))
+
 // The fields of a tag; see twin_abi.h.
 #define CLSAN_EPOCH_BITS 14
 #define CLSAN_SUB_EPOCH_BITS (CLSAN_SUB_GROUPS ? 6 : 0)
@@ -30,14 +33,17 @@ CLSAN_HOT void __clsan_give_up(CLSAN_STATE, uint checks) {
   __clsan->launch_flags &= ~checks;
 }
 
-CLSAN_HOT void __clsan_start_deep(CLSAN_STATE, __global ulong* cells, ulong4 layout) {
+CLSAN_HOT void __clsan_start_deep(CLSAN_STATE, __global ulong* cells, __clsan_GroupCells layout) {
   const ulong group = get_group_id(0) + get_num_groups(0) * (ulong)(get_group_id(1) + get_num_groups(1) * (ulong)get_group_id(2));
-  __clsan->group_items = layout.w ? layout.w : get_local_size(0) * get_local_size(1) * get_local_size(2);
-  for (uint axis = 0; axis < 3; ++axis) __clsan->global_id[axis] = get_global_id(axis);
+  __clsan->group_items = layout.group_items ? layout.group_items : get_local_size(0) * get_local_size(1) * get_local_size(2);
   __clsan->group_start = group * __clsan->group_items;
   __clsan->tag_item = __clsan->group_start + get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-  if (group < layout.z) __clsan->group_cells = cells + (layout.x + group * layout.y) * CLSAN_CELL_WORDS;
-  if (group >= layout.z && layout.z) __clsan_flag(__clsan->log, CLSAN_SHADOW_OVERFLOW);
+#if CLSAN_SUB_GROUPS
+  __clsan->sub_group_start = __clsan->tag_item - get_sub_group_local_id();
+  __clsan->sub_group_items = get_sub_group_size();
+#endif
+  if (group < layout.groups) __clsan->group_cells = cells + (layout.first + group * layout.granules) * CLSAN_CELL_WORDS;
+  if (group >= layout.groups && layout.groups) __clsan_flag(__clsan->log, CLSAN_SHADOW_OVERFLOW);
   if ((group + 1) * __clsan->group_items >> CLSAN_ITEM_BITS) __clsan_give_up(__clsan, CLSAN_FINDS_RACES);
 }
 
@@ -48,10 +54,10 @@ CLSAN_HOT __clsan_bounds __clsan_in_group(CLSAN_STATE, __clsan_bounds bounds, ul
   return bounds;
 }
 
-CLSAN_HOT __clsan_bounds __clsan_shadowed(__clsan_bounds bounds, __global ulong* cells, __global uchar* defined, ulong2 place) {
-  if (place.x != CLSAN_NO_CELLS) bounds.cells = cells + ((long)place.x >> 2) * (long)CLSAN_CELL_WORDS;
-  if (defined) bounds.defined = defined + place.y;
-  bounds.shift = place.x & 3;
+CLSAN_HOT __clsan_bounds __clsan_shadowed(__clsan_bounds bounds, __global ulong* cells, __global uchar* defined, __clsan_ShadowPlace place) {
+  if (place.cells != CLSAN_NO_CELLS) bounds.cells = cells + ((long)place.cells >> 2) * (long)CLSAN_CELL_WORDS;
+  if (defined) bounds.defined = defined + place.defined_offset;
+  bounds.shift = place.cells & 3;
   return bounds;
 }
 
@@ -66,7 +72,7 @@ CLSAN_HOT void __clsan_pass_barrier(CLSAN_STATE, uint fences) {
 
 CLSAN_HOT void __clsan_pass_sub_group(CLSAN_STATE) { __clsan->sub_epoch += __clsan->sub_epoch < 63; }
 
-CLSAN_HOT ulong __clsan_hash(__private const uchar* bytes, uint count) {
+CLSAN_APART ulong __clsan_hash(__private const uchar* bytes, uint count) {
   ulong hash = 0;
   for (uint i = 0; i < count; ++i) hash = hash * 257 + bytes[i];
   return (hash + 1) * 0x9e3779b97f4a7c15ul;
@@ -85,7 +91,7 @@ CLSAN_HOT uint __clsan_unordered(CLSAN_STATE, ulong tag, uint fenced) {
   if (epoch != __clsan->epoch) return epoch < fenced ? 0 : CLSAN_FENCE;
 #if CLSAN_SUB_GROUPS
   const uint sub_epoch = CLSAN_FIELD(tag, CLSAN_SUB_EPOCH_AT, CLSAN_SUB_EPOCH_BITS);
-  const bool my_sub_group = item - (__clsan->tag_item - get_sub_group_local_id()) < get_sub_group_size();
+  const bool my_sub_group = item - __clsan->sub_group_start < __clsan->sub_group_items;
   if (my_sub_group && (sub_epoch != __clsan->sub_epoch || sub_epoch == 63)) return 0;
 #endif
   return CLSAN_RACE;
@@ -174,7 +180,7 @@ CLSAN_HOT void __clsan_mark_defined(volatile __global ulong* cells, volatile __g
 }
 
 // For an asynchronous copy, whose accesses belong to no work-item.
-CLSAN_STATIC void __clsan_define(__clsan_bounds bounds, size_t address, size_t count, size_t element, size_t stride) {
+CLSAN_APART void __clsan_define(__clsan_bounds bounds, size_t address, size_t count, size_t element, size_t stride) {
   if (bounds.in_group ? !bounds.cells : !bounds.defined) return;
   for (size_t i = 0; i < count; ++i) {
     __clsan_mark_defined(bounds.cells, bounds.defined, bounds.shift, address - bounds.base + i * stride * element, element);
@@ -184,7 +190,10 @@ CLSAN_STATIC void __clsan_define(__clsan_bounds bounds, size_t address, size_t c
 CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint shift,
                                   bool in_group, uint object, size_t offset, uint bytes, uint how, ulong hash) {
   const bool has_definedness = in_group ? __clsan->launch_flags & CLSAN_FINDS_UNDEFINED : defined != 0;
-  const bool races = cells && (__clsan->launch_flags & CLSAN_FINDS_RACES) && !(how & CLSAN_SOME_LANE);
+  // Behind a pointer that was aligned by hand, neighbors would share a cell.
+  const bool straddles = cells && (offset & ((1 << shift) - 1));
+  if (straddles) __clsan_flag(__clsan->log, CLSAN_SHADOW_OVERFLOW);
+  const bool races = cells && (__clsan->launch_flags & CLSAN_FINDS_RACES) && !(how & CLSAN_SOME_LANE) && !straddles;
   if (has_definedness && (how & CLSAN_READS) && __clsan_is_undefined(cells, defined, shift, offset, bytes, how)) {
     __clsan_report(__clsan, counter + CLSAN_UNDEFINED, object, offset, bytes);
   }
@@ -202,7 +211,7 @@ CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global u
 
 // One copy for plain reads and one for the rest keep a twin small enough to build quickly.
 #define CLSAN_WATCHER(name, how_known)                                                                                              \
-  CLSAN_STATIC __attribute__((noinline)) void name(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint layout,    \
+  CLSAN_APART void name(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint layout,    \
                        uint object, size_t offset, uint bytes, uint how, ulong hash) {                                              \
     __clsan_watch_body(__clsan, counter, cells, defined, layout & 3, layout >> 2, object, offset, bytes, how_known, hash);          \
   }
@@ -220,8 +229,6 @@ CLSAN_HOT void __clsan_watch(CLSAN_STATE, uint counter, __clsan_bounds bounds, s
 }
 
 // Barrier divergence
-
-CLSAN_HOT size_t __clsan_global_id(CLSAN_STATE, uint axis) { return axis < 3 ? __clsan->global_id[axis] : 0; }
 
 CLSAN_HOT void __clsan_miss_barrier(CLSAN_STATE, uint counter) {
   __clsan->missed = 1;
@@ -241,11 +248,16 @@ CLSAN_HOT uint __clsan_vote(CLSAN_STATE, uint choice, bool on_jump, uint line, u
     volatile __local uint* ballots = __clsan->shared + 1 + round % 2 * 5;
     ballots[choice] = round;
     if (__clsan->missed || ahead != CLSAN_NO_BARRIER) ballots[4] = round;
+    CLSAN_REJOIN;
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint cast = (ballots[0] == round) | (ballots[1] == round) << 1 | (ballots[2] == round) << 2 | (ballots[3] == round) << 3;
-    agreed = ballots[4] != round ? choice : on_jump ? 31 - clz(cast) : cast == 2;
-    if (cast & (cast - 1)) __clsan->split = line;
+    const bool stays_together = ballots[4] == round, is_unanimous = !(cast & (cast - 1));
+    const uint farthest_jump = 31 - clz(cast), all_true = cast == 1 << true;
+    agreed = !stays_together ? choice : on_jump ? farthest_jump : all_true;
+    if (!is_unanimous) __clsan->split = line;
+    CLSAN_REJOIN;
   }
   if (__clsan->split && ahead != CLSAN_NO_BARRIER) __clsan_miss_barrier(__clsan, ahead);
+  CLSAN_REJOIN;
   return agreed;
 }

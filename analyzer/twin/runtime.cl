@@ -1,16 +1,4 @@
-// The start of every checked twin. The rewriter defines the CLSAN_ constants above it, from twin_abi.h.
-// It must suit OpenCL C 1.1 and Clang 7, and so has no variadic macros.
-
-#if __OPENCL_C_VERSION__ >= 120
-#define CLSAN_STATIC static
-#else
-#define CLSAN_STATIC
-#endif
-#define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
-// Cold functions take values, never the state, so that the state can stay in registers.
-#define CLSAN_COLD CLSAN_STATIC __attribute__((noinline, cold))
-// A compiler drops this hint unless it is in the same function as the branch.
-#define CLSAN_LIKELY(condition) __builtin_expect((condition), 1)
+// The checks of every twin. It follows the plan's constants, compilers.cl and the declarations of twin_abi.h.
 
 // After a suppressed access, a loop that depends on data gets this many more passes.
 #define CLSAN_MAX_SPINS 65536u
@@ -47,9 +35,8 @@ typedef struct {
   volatile __local uint* shared;  // The barrier at which the group's loops end; then two sets of votes.
 #if CLSAN_DEEP
   __global ulong* group_cells;
-  uint group_start, group_items, tag_item;
+  uint group_start, group_items, sub_group_start, sub_group_items, tag_item;
   uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.
-  volatile size_t global_id[3];
   uint missed;                       // Whether this work-item has skipped a barrier.
   uint split, votes;                 // The line at which the group parted ways, if it has.
 #endif
@@ -66,17 +53,30 @@ CLSAN_HOT __clsan_bounds __clsan_object(size_t base, size_t size, uint object) {
 #define CLSAN_LOST __clsan_object(0, 0, CLSAN_LOST_OBJECT)
 #define CLSAN_ANYWHERE __clsan_object(0, ~(size_t)0, CLSAN_NULL_OBJECT)
 
-CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, ulong2 extent, uint index, uint unit) {
+// A compiler drops the test of a char against 256, although one that came from a float may keep all of its bits.
+#define CLSAN_SIZE(size) ((size) - (CLSAN_HIDES_SIZES ? CLSAN_ZERO : 0))
+#define CLSAN_DECLARED(base, size, object) __clsan_object(base, CLSAN_SIZE(size), object)
+
+// Where a literal or a temporary lives until its function ends.
+#define CLSAN_STORAGE(object, size, alignment)                                  \
+  typedef struct __attribute__((may_alias, aligned(alignment))) {               \
+    uchar bytes[size];                                                          \
+  } __clsan_bytes##object;                                                      \
+  __clsan_bytes##object __clsan_storage##object
+#define CLSAN_STORE(object, value) \
+  (__clsan_storage##object = *(__clsan_bytes##object*)&value, &__clsan_storage##object)
+
+CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, __clsan_TwinExtent extent, uint index, uint unit) {
   // From this a compiler can see that `p[i]` is aligned, is never partly valid, and needs one comparison of `i`.
-  if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.y & (CLSAN_MAX_PLAIN_SIZE + 1 - unit), index);
-  const size_t size = extent.y & ~CLSAN_READ_ONLY;
-  __clsan_bounds bounds = {pointer - extent.x, size, extent.y & CLSAN_READ_ONLY ? 0 : size, index};
+  if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.size & (CLSAN_MAX_PLAIN_SIZE + 1 - unit), index);
+  const size_t size = extent.size & ~CLSAN_READ_ONLY;
+  __clsan_bounds bounds = {pointer - extent.before, size, extent.size & CLSAN_READ_ONLY ? 0 : size, index};
   return bounds;
 }
 
-CLSAN_HOT void __clsan_start(CLSAN_STATE, __global uint* log, uint2 launch) {
-  __clsan->log = log + launch.x;
-  __clsan->launch_flags = launch.y;
+CLSAN_HOT void __clsan_start(CLSAN_STATE, __global uint* log, __clsan_TwinLaunch launch) {
+  __clsan->log = log + launch.log_offset;
+  __clsan->launch_flags = launch.flags;
   __clsan->item = get_global_id(0) - get_global_offset(0) +
                   get_global_size(0) * (ulong)(get_global_id(1) - get_global_offset(1) +
                                                get_global_size(1) * (ulong)(get_global_id(2) - get_global_offset(2)));
@@ -85,6 +85,7 @@ CLSAN_HOT void __clsan_start(CLSAN_STATE, __global uint* log, uint2 launch) {
 
 // Recording faults
 
+#define CLSAN_HEADER(log) ((volatile __global __clsan_LogHeader*)(log))
 #define CLSAN_REPORTER __clsan_log log, ulong item, ulong group_size, ulong reported
 #define CLSAN_REPORTER_OF(state) (state)->log, (state)->item, (state)->group_size, (state)->reported
 
@@ -93,21 +94,21 @@ CLSAN_COLD ulong __clsan_record(CLSAN_REPORTER, uint counter, uint object, ulong
   if (CLSAN_COUNTERS <= 64 && (reported & bit)) return reported;
   const __clsan_log count = log + CLSAN_COUNTERS_AT + counter;
   if (*count >= (reported & bit ? 1 : CLSAN_MAX_COUNTED) || atomic_inc(count) != 0) return reported | bit;
-  const uint index = atomic_inc(log);
+  const uint index = atomic_inc(&CLSAN_HEADER(log)->records);
   if (index < CLSAN_RECORDS) {
-    volatile __global ulong* record = (volatile __global ulong*)log + 1 + index * 5;
-    ((volatile __global uint*)record)[0] = counter;
-    ((volatile __global uint*)record)[1] = object;
-    record[1] = offset;
-    record[2] = bytes;
-    record[3] = item;
-    record[4] = group_size;
+    volatile __global __clsan_FaultRecord* record = (volatile __global __clsan_FaultRecord*)(CLSAN_HEADER(log) + 1) + index;
+    record->counter = counter;
+    record->object = object;
+    record->offset = offset;
+    record->bytes = bytes;
+    record->item = item;
+    record->group_size = group_size;
   }
   return reported | bit;
 }
 
 CLSAN_COLD void __clsan_flag(__clsan_log log, uint flag) {
-  if (!(log[1] & flag)) atomic_or(log + 1, flag);
+  if (!(CLSAN_HEADER(log)->flags & flag)) atomic_or(&CLSAN_HEADER(log)->flags, flag);
 }
 
 CLSAN_HOT void __clsan_report(CLSAN_STATE, uint counter, uint object, ulong offset, ulong bytes) {
@@ -126,14 +127,25 @@ CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offse
 }
 
 #define CLSAN_NOTED_CUT (1u << CLSAN_NOTES)
+CLSAN_HOT void __clsan_report_note(CLSAN_STATE, uint site) {
+  if (site >= CLSAN_NOTES || !(__clsan->noted >> site & 1)) return;
+  const __clsan_note note = __clsan->notes[site];
+  __clsan_report(__clsan, site * CLSAN_KINDS, note.object, note.offset, note.bytes);
+}
+#define CLSAN_FOUR(step, first) step(__clsan, first), step(__clsan, first + 1), step(__clsan, first + 2), step(__clsan, first + 3)
+
 CLSAN_HOT void __clsan_end(CLSAN_STATE) {
   if (!CLSAN_NOTES || CLSAN_LIKELY(!__clsan->noted)) return;
-#pragma unroll
-  for (uint site = 0; site < CLSAN_NOTES; ++site) {
-    const __clsan_note note = __clsan->notes[site];
-    if (__clsan->noted >> site & 1) __clsan_report(__clsan, site * CLSAN_KINDS, note.object, note.offset, note.bytes);
-  }
+  CLSAN_FOUR(__clsan_report_note, 0);
+  if (CLSAN_NOTES > 4) CLSAN_FOUR(__clsan_report_note, 4);
+  if (CLSAN_NOTES > 8) CLSAN_FOUR(__clsan_report_note, 8), CLSAN_FOUR(__clsan_report_note, 12);
   if (__clsan->noted & CLSAN_NOTED_CUT) __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
+}
+
+CLSAN_HOT long __clsan_index(CLSAN_STATE, uint counter, long index, ulong count) {
+  if (CLSAN_LIKELY((ulong)index < count)) return index;
+  __clsan_fault(__clsan, counter, 0, index, 0);
+  return 0;
 }
 
 // Memory
@@ -150,6 +162,16 @@ CLSAN_HOT bool __clsan_fits(__clsan_bounds bounds, size_t address, size_t bytes,
   return ((size_t)(offset >> alignment_bits) < places) & !(offset & (alignment - 1));
 }
 
+// An object may be less aligned than an access to it, if the program has aligned the pointer by hand.
+CLSAN_HOT bool __clsan_is_realigned(__clsan_bounds bounds, size_t address, size_t bytes, uint alignment_bits, bool writes) {
+  const size_t offset = address - bounds.base, low_bits = (1u << alignment_bits) - 1;
+  return !!(offset & low_bits) & !(address & low_bits) & __clsan_inside(offset, bytes, writes ? bounds.writable : bounds.size);
+}
+
+#define CLSAN_FITS(bounds, address, bytes, alignment_bits, writes)               \
+  (CLSAN_LIKELY(__clsan_fits(bounds, address, bytes, alignment_bits, writes)) || \
+   __builtin_expect(__clsan_is_realigned(bounds, address, bytes, alignment_bits, writes), 0))
+
 // Only a load of a vector can be partly right.
 CLSAN_HOT uint __clsan_kind(size_t offset, size_t size, uint bytes, uint alignment, uint lane, bool writes) {
   if (__clsan_inside(offset, bytes, size)) return offset & (alignment - 1) ? CLSAN_MISALIGNED : CLSAN_READ_ONLY_WRITE;
@@ -157,54 +179,50 @@ CLSAN_HOT uint __clsan_kind(size_t offset, size_t size, uint bytes, uint alignme
   return some ? CLSAN_PARTIAL : CLSAN_OUTSIDE;
 }
 
-// Whether an access that does not fit is sure to have no valid lane. A compiler can often tell, and drops the salvage.
+// What a cold function needs to know of an access, in one word. `lane` is 0 for anything but a vector.
+#define CLSAN_SHAPE(lane, alignment, stores_now, site_writes) ((lane) << 16 | (alignment) << 2 | (stores_now) << 1 | (site_writes))
+#define CLSAN_LANE(shape) ((shape) >> 16)
+#define CLSAN_ALIGNMENT(shape) ((shape) >> 2 & 0x3fff)
+#define CLSAN_STORES_NOW(shape) ((shape) & 2)
+#define CLSAN_SITE_WRITES(shape) ((shape) & 1)
+
+// Whether an access that does not fit is sure to have no valid lane. With plain extents a compiler can often tell, and
+// drops the salvage.
 CLSAN_HOT bool __clsan_is_hopeless(__clsan_bounds bounds, size_t offset, uint bytes, uint shape) {
-  const uint alignment = shape >> 2 & 0x3fff;
-  if (offset % alignment || (shape & 1 && bounds.writable != bounds.size)) return false;
-  return !(shape >> 16) || (bytes == alignment && bounds.size % alignment == 0);
+  const uint alignment = CLSAN_ALIGNMENT(shape);
+  const bool is_whole = !CLSAN_LANE(shape) | (bytes == alignment & bounds.size % alignment == 0);
+  return CLSAN_PLAIN_EXTENTS && (is_whole & !(offset % alignment) & (!CLSAN_SITE_WRITES(shape) | bounds.writable == bounds.size));
 }
 
 // What is left of an access that does not fit: reports it, and moves its valid lanes byte by byte between memory
-// and `words`. `shape` is lane size << 16 | alignment << 2 | stores now << 1 | site writes. The cold part takes one
-// word at a time, by value: an address would keep the value out of registers on the hot path too.
-#define CLSAN_SALVAGE(name, space, store_byte)                                                                     \
-  CLSAN_COLD ulong4 name##_cold(CLSAN_REPORTER, uint counter, uint object, size_t offset, size_t size,            \
-                                space uchar* memory, ulong word, uint first, uint bytes, uint shape) {            \
-    const uint lane = shape >> 16 ? shape >> 16 : bytes;                                                          \
-    for (uint i = first; i < bytes && i < first + 8; ++i) {                                                       \
-      if (!__clsan_inside(offset + i / lane * lane, lane, size)) continue;                                        \
-      if (shape & 2) store_byte;                                                                                  \
-      else word |= (ulong)memory[i] << CLSAN_BYTE_AT(i);                                                          \
-    }                                                                                                             \
-    if (first) return (ulong4)(word, reported, 0, 0);                                                             \
-    counter += __clsan_kind(offset, size, bytes, shape >> 2 & 0x3fff, lane, shape & 1);                           \
-    return (ulong4)(word, __clsan_record(log, item, group_size, reported, counter, object, offset, bytes),        \
-                    !__clsan_inside(offset, shape & 1 ? bytes : lane, size), 0);                                  \
-  }                                                                                                               \
-  CLSAN_HOT void name(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, space uchar* memory,      \
-                      __private ulong* words, uint bytes, uint shape) {                                           \
-    if (CLSAN_NOTES && __clsan_is_hopeless(bounds, address - bounds.base, bytes, shape)) {                        \
-      for (uint i = 0; i * 8 < bytes; ++i) words[i] = 0;                                                          \
-      return __clsan_fault(__clsan, counter, bounds.object, address - bounds.base, bytes);                        \
-    }                                                                                                             \
-    for (uint i = 0; i * 8 < bytes; ++i) {                                                                        \
-      const ulong4 left = name##_cold(CLSAN_REPORTER_OF(__clsan), counter, bounds.object, address - bounds.base,  \
-                                      bounds.size, memory, shape & 2 ? words[i] : 0, i * 8, bytes, shape);        \
-      words[i] = left.x;                                                                                          \
-      __clsan->reported = left.y;                                                                                 \
-      __clsan->faults += left.z;                                                                                  \
-    }                                                                                                             \
+// and `copy`.
+#define CLSAN_SALVAGE(name, space, store_byte)                                                                       \
+  CLSAN_COLD ulong name##_cold(CLSAN_REPORTER, uint counter, uint object, size_t offset, size_t size,                \
+                               space uchar* memory, __private uchar* copy, uint bytes, uint shape) {                 \
+    const uint lane = CLSAN_LANE(shape) ? CLSAN_LANE(shape) : bytes;                                                 \
+    _Pragma("nounroll") for (uint i = 0; i < bytes; ++i) {                                                           \
+      if (!__clsan_inside(offset + i / lane * lane, lane, size)) continue;                                           \
+      if (CLSAN_STORES_NOW(shape)) store_byte;                                                                       \
+      else copy[i] = memory[i];                                                                                      \
+    }                                                                                                                \
+    counter += __clsan_kind(offset, size, bytes, CLSAN_ALIGNMENT(shape), lane, CLSAN_SITE_WRITES(shape));            \
+    return __clsan_record(log, item, group_size, reported, counter, object, offset, bytes);                          \
+  }                                                                                                                  \
+  CLSAN_HOT void name(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, space uchar* memory,         \
+                      __private uchar* copy, uint bytes, uint shape) {                                               \
+    const size_t offset = address - bounds.base;                                                                     \
+    if (__clsan_is_hopeless(bounds, offset, bytes, shape))                                                           \
+      return __clsan_fault(__clsan, counter, bounds.object, offset, bytes);                                          \
+    __clsan->reported = name##_cold(CLSAN_REPORTER_OF(__clsan), counter, bounds.object, offset, bounds.size, memory, \
+                                    copy, bytes, shape);                                                             \
+    const bool needs_all = CLSAN_SITE_WRITES(shape) || !CLSAN_LANE(shape);                                           \
+    __clsan->faults += !__clsan_inside(offset, needs_all ? bytes : CLSAN_LANE(shape), bounds.size);                  \
   }
-#ifdef __ENDIAN_LITTLE__
-#define CLSAN_BYTE_AT(i) (i % 8 * 8)
-#else
-#define CLSAN_BYTE_AT(i) (56 - i % 8 * 8)
-#endif
 
 // Says whether an atomic that does not fit can run all the same.
-CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes) {
+CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes, bool writes) {
   const size_t offset = address - bounds.base;
-  if (CLSAN_NOTES && __clsan_is_hopeless(bounds, offset, bytes, bytes << 2 | 1)) {
+  if (__clsan_is_hopeless(bounds, offset, bytes, CLSAN_SHAPE(0, bytes, writes, writes))) {
     __clsan_fault(__clsan, counter, bounds.object, offset, bytes);
     return false;
   }
@@ -214,16 +232,16 @@ CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, 
   return kind == CLSAN_READ_ONLY_WRITE;
 }
 
-// How many of an asynchronous copy's elements lie inside its object.
-CLSAN_HOT size_t __clsan_room(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, size_t count,
-                              size_t element, size_t stride, bool writes) {
+// Cuts `count`, what is left of the elements that an asynchronous copy was `asked` for, to those inside its object.
+CLSAN_HOT size_t __clsan_shorten(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, size_t asked, size_t count,
+                                 size_t element, size_t stride, bool writes) {
   const size_t offset = address - bounds.base;
-  const bool aligned = !(offset & (element - 1));
+  const bool aligned = !(offset & (element - 1)) | !(address & (element - 1));
   size_t room = 0;
-  if (__clsan_inside(offset, element, bounds.size)) room = stride ? (bounds.size - offset - element) / element / stride + 1 : count;
-  if (count == 0 || CLSAN_LIKELY(count <= room && aligned && (!writes || bounds.writable))) return count;
-  const uint kind = count > room ? CLSAN_OUTSIDE : aligned ? CLSAN_READ_ONLY_WRITE : CLSAN_MISALIGNED;
-  __clsan_report(__clsan, counter + kind, bounds.object, offset, ((count - 1) * stride + 1) * element);
+  if (__clsan_inside(offset, element, bounds.size)) room = stride ? (bounds.size - offset - element) / element / stride + 1 : asked;
+  if (asked == 0 || CLSAN_LIKELY(asked <= room && aligned && (!writes || bounds.writable))) return count;
+  const uint kind = asked > room ? CLSAN_OUTSIDE : aligned ? CLSAN_READ_ONLY_WRITE : CLSAN_MISALIGNED;
+  __clsan_report(__clsan, counter + kind, bounds.object, offset, ((asked - 1) * stride + 1) * element);
   ++__clsan->faults;
   return !aligned ? 0 : count < room ? count : room;
 }
@@ -282,19 +300,20 @@ CLSAN_HOT bool __clsan_cut(CLSAN_STATE, bool over) {
 }
 #define CLSAN_CUT_SEARCH __clsan_cut(__clsan, __clsan_spent(__clsan))
 #define CLSAN_CUT_COUNT __clsan_cut(__clsan, __clsan->faults > CLSAN_MAX_FAULTS)
-#define CLSAN_CUT_GROUP __clsan_cut(__clsan, __clsan->stopped)
+#define CLSAN_CUT_GROUP (__clsan->stopped)
 
-#define CLSAN_SHARED_WORDS 11
-CLSAN_HOT void __clsan_share(CLSAN_STATE, __local uint* shared) {
-  __clsan->shared = shared;
-  for (int i = 0; i < CLSAN_SHARED_WORDS; ++i) shared[i] = 0;
-}
+#define CLSAN_SHARE                                    \
+  __local uint __clsan_shared[11];                     \
+  vstore8((uint8)0, 0, __clsan_shared);                \
+  vstore3((uint3)0, 0, __clsan_shared + 8);            \
+  __clsan->shared = __clsan_shared;                    \
+  barrier(CLK_LOCAL_MEM_FENCE)
 
 // A loop that holds barriers must end for the whole group at once. A work-item names the barrier at
 // which that is to happen, so that it does not matter who reads the name early.
 CLSAN_HOT void __clsan_before_barrier(CLSAN_STATE) {
   ++__clsan->barriers;
-  if (!__clsan->stopped && __clsan_spent(__clsan)) *__clsan->shared = __clsan->barriers;
+  if (__clsan_cut(__clsan, !__clsan->stopped && __clsan_spent(__clsan))) *__clsan->shared = __clsan->barriers;
 }
 
 CLSAN_HOT void __clsan_after_barrier(CLSAN_STATE) { __clsan->stopped |= *__clsan->shared - 1 < __clsan->barriers; }

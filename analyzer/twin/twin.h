@@ -4,7 +4,7 @@
 
 namespace clsan {
 
-// The checked source of each unit. Throws where the source cannot be rewritten.
-std::vector<std::string> WriteTwin(const Program& program, const TwinRequest& request);
+// Throws where the source cannot be rewritten.
+void WriteTwin(const Program& program, const TwinRequest& request, TwinSource& twin);
 
 }  // namespace clsan

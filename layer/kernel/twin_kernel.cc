@@ -14,7 +14,6 @@ cl_int SetValue(cl_kernel kernel, size_t index, const T& value) {
 
 cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
   cl_int status = CL_SUCCESS;
-  size_t hidden = launch.arguments.size() + 2;
   for (size_t i = 0; i < launch.arguments.size() && status == CL_SUCCESS; ++i) {
     const Argument& argument = launch.arguments[i];
     const Argument* before = launch_ ? &launch_->arguments[i] : nullptr;
@@ -28,11 +27,6 @@ cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
       status = Next().clSetKernelArg(handle(), i, argument.size,
                                      argument.bytes.empty() ? nullptr : argument.bytes.data());
     }
-    if (status != CL_SUCCESS || !HasExtent(launch.info->parameters[i].kind)) continue;
-    const TwinExtent& extent = launch.verdict->facts.arguments[i].extent;
-    if (!launch_ || launch_->verdict->facts.arguments[i].extent != extent)
-      status = SetValue(handle(), hidden, extent);
-    ++hidden;
   }
   for (const auto& [name, value] : launch.exec_info) {
     if (status == CL_SUCCESS) status = Next().clSetKernelExecInfo(handle(), name, value.size(), value.data());
@@ -40,30 +34,40 @@ cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
   return status;
 }
 
+template <class Set>
+cl_int TwinKernel::SetHidden(const Launch& launch, const Set& set) {
+  if (hidden_.empty()) hidden_ = HiddenArguments(launch.info->parameters, true);
+  cl_int status = CL_SUCCESS;
+  for (size_t i = 0; i < hidden_.size() && status == CL_SUCCESS; ++i)
+    set(hidden_[i],
+        [&](const auto& value) { status = SetValue(handle(), launch.arguments.size() + i, value); });
+  return status;
+}
+
 cl_int TwinKernel::SetArguments(const std::shared_ptr<const Launch>& launch, cl_mem log, TwinLaunch header) {
   cl_int status = launch == launch_ ? CL_SUCCESS : SetOwnArguments(*launch);
+  const auto set = [&](const HiddenArgument& hidden, const auto& give) {
+    // A log's handle may be a released one's, reused, so it is always set.
+    if (hidden.what == Hidden::kLog) give(log);
+    if (hidden.what == Hidden::kLaunch) give(header);
+    if (hidden.what != Hidden::kExtent) return;
+    const TwinExtent& extent = launch->verdict->facts.arguments[hidden.parameter].extent;
+    if (!launch_ || launch_->verdict->facts.arguments[hidden.parameter].extent != extent) give(extent);
+  };
+  if (status == CL_SUCCESS) status = SetHidden(*launch, set);
   launch_ = status == CL_SUCCESS ? launch : nullptr;
-  // A log's handle may be a released one's, reused, so it is always set.
-  if (status == CL_SUCCESS) status = SetValue(handle(), launch->arguments.size(), log);
-  return status == CL_SUCCESS ? SetValue(handle(), launch->arguments.size() + 1, header) : status;
+  return status;
 }
 
 cl_int TwinKernel::SetShadow(const Launch& launch, const Shadow& shadow) {
-  const std::vector<Parameter>& parameters = launch.info->parameters;
-  size_t next = parameters.size() + 2 + std::ranges::count_if(parameters, HasExtent, &Parameter::kind);
-  cl_int status = CL_SUCCESS;
-  const auto set = [&](const auto& value) {
-    status = status == CL_SUCCESS ? SetValue(handle(), next++, value) : status;
-  };
-  set(shadow.cells);
-  set(shadow.group_cells);
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (!parameters[i].is_buffer() && parameters[i].kind != ParameterKind::kLocal) continue;
-    const Shadow::Argument& argument = shadow.arguments[i];
-    set(argument.defined ? argument.defined->buffer.get() : nullptr);
-    set(argument.place);
-  }
-  return status;
+  return SetHidden(launch, [&](const HiddenArgument& hidden, const auto& give) {
+    if (hidden.what == Hidden::kCells) give(shadow.cells);
+    if (hidden.what == Hidden::kGroupCells) give(shadow.group_cells);
+    if (hidden.what == Hidden::kPlace) give(shadow.arguments[hidden.parameter].place);
+    if (hidden.what != Hidden::kDefined) return;
+    const auto& defined = shadow.arguments[hidden.parameter].defined;
+    give(defined ? defined->buffer.get() : nullptr);
+  });
 }
 
 }  // namespace clsan

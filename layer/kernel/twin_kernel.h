@@ -19,10 +19,13 @@ class TwinKernel {
 
  private:
   cl_int SetOwnArguments(const Launch& launch);
+  template <class Set>
+  cl_int SetHidden(const Launch& launch, const Set& set);
 
   Owned<cl_kernel> kernel_;
   std::string name_;
   std::shared_ptr<const Launch> launch_;
+  std::vector<HiddenArgument> hidden_;  // Those of a deep twin, of which a plain one has the first.
 };
 
 }  // namespace clsan

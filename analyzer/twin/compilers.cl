@@ -1,0 +1,61 @@
+// What a twin does to suit drivers' compilers. It must suit OpenCL C 1.1 and Clang 7, and so has no variadic macros.
+
+#if __OPENCL_C_VERSION__ >= 120
+#define CLSAN_STATIC static
+#else
+#define CLSAN_STATIC
+#endif
+// Inlined code has no loops: PoCL puts barriers into those that it takes for uniform, and then mishandles them.
+#define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
+// Cold functions take values, never the state, so that the state can stay in registers.
+#define CLSAN_COLD CLSAN_STATIC __attribute__((noinline, cold))
+// A compiler drops this hint unless it is in the same function as the branch.
+#define CLSAN_LIKELY(condition) __builtin_expect((condition), 1)
+
+// PoCL runs a group as loops over its work-items, one for each stretch between barriers. Where a stretch has two
+// ways out, it lets the first work-item choose for all.
+#if defined POCL_DEVICE_ADDRESS_BITS && (defined __x86_64__ || defined __aarch64__)
+#define CLSAN_POCL 1
+#else
+#define CLSAN_POCL 0
+#endif
+// Only from version 7 on is this name a macro.
+#if CLSAN_POCL && defined get_sub_group_id
+#define CLSAN_POCL_7 1
+#else
+#define CLSAN_POCL_7 0
+#endif
+
+// Zero, though no compiler can know that.
+#define CLSAN_ZERO (__clsan->launch_flags >> 16)
+
+// A kernel without barriers stays one stretch if it all seems to lie behind a work-item's own choice.
+#if CLSAN_POCL
+#define CLSAN_ENTER_ALONE if ((uint)get_local_id(0) == ~__clsan->launch_flags) return
+#else
+#define CLSAN_ENTER_ALONE
+#endif
+
+// For a kernel that has a loop of barriers with two exits, PoCL 7 takes another method, which any control flow suits.
+#if CLSAN_POCL_7
+#define CLSAN_ENTER_AS_GROUP         \
+  while (CLSAN_ZERO) {               \
+    barrier(CLK_LOCAL_MEM_FENCE);    \
+    if (__clsan->log[0]) return;     \
+    barrier(CLK_LOCAL_MEM_FENCE);    \
+    if (__clsan->log[1]) return;     \
+    barrier(CLK_LOCAL_MEM_FENCE);    \
+  }
+#else
+#define CLSAN_ENTER_AS_GROUP
+#endif
+
+// For earlier versions, paths must meet in a block of their own, which no optimizer can merge or copy. And faults are
+// reported at once, since a branch at the kernel's end would be copied into each of its ways out.
+#if CLSAN_POCL && !CLSAN_POCL_7 && CLSAN_SYNCHRONIZES
+#define CLSAN_REJOIN __asm__ volatile("")
+#define CLSAN_NOTES 0
+#else
+#define CLSAN_REJOIN (void)0
+#define CLSAN_NOTES CLSAN_WANTED_NOTES
+#endif

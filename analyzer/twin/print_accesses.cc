@@ -1,0 +1,177 @@
+// Loads, stores, updates, divisions and subscripts that are written with operators. In short, `p[i] += x`
+// becomes
+//
+//   ({ *(pointer = &p[i], bounds = ..., value = fits ? *pointer : salvage, &value) += x;
+//      if (fits) *pointer = value; else salvage; })
+#include <fmt/format.h>
+
+#include "analyzer/twin/printer.h"
+
+namespace clsan {
+
+Printer::Operand Printer::OperandOf(const Check& check, unsigned number) const {
+  const std::string pointer = fmt::format("__clsan_pointer{}", number);
+  return {check, pointer, fmt::format("__clsan_object{}", number), AddressOf(pointer, check.site->space)};
+}
+
+// An expression that sets the operand's variables.
+std::string Printer::Evaluate(const Operand& operand, const std::string& pointer) const {
+  const Check& check = operand.check;
+  std::string bounds = Print(check.bounds);
+  if (plan_.MayBeLost(check.site->space) &&
+      (check.bounds.kind == Bounds::kLost || check.bounds.kind == Bounds::kHeld)) {
+    bounds = fmt::format("__clsan_find{}(__clsan, {}, {}, {})", static_cast<int>(check.site->space), bounds,
+                         operand.address, std::max<uint64_t>(check.site->size, 1));
+  }
+  return fmt::format("{} = {}, {} = {}", operand.pointer, pointer, operand.bounds, bounds);
+}
+
+std::string Printer::Fits(const Operand& operand) {
+  const Site& site = *operand.check.site;
+  return fmt::format("CLSAN_FITS({}, {}, {}, {}, {})", operand.bounds, operand.address, site.size,
+                     std::countr_zero(site.alignment), site.writes);
+}
+
+// What notes an access in the shadow memory: expressions, each with a comma. `stored` names the value of a
+// store.
+std::string Printer::Watch(const Operand& operand, const std::string& stored, const Lvalue* lvalue) {
+  const Site& site = *operand.check.site;
+  if (!operand.check.is_watched) return "";
+  std::string how = site.atomic ? "CLSAN_ATOMIC" : "0";
+  if (site.reads) how += " | CLSAN_READS";
+  if (site.writes) how += " | CLSAN_WRITES";
+  // Padding and unused lanes may be copied, so a whole struct or vector need only be defined in part.
+  if (lvalue ? !lvalue->type->isScalarType() && lvalue->lanes.empty()
+             : site.lane_size && site.size > site.lane_size)
+    how += " | CLSAN_WHOLE";
+  if (lvalue && lvalue->selects && lvalue->lanes.empty()) how += " | CLSAN_SOME_LANE";
+  const auto watch = [&](uint64_t begin, uint64_t end) {
+    const std::string hash =
+        stored.empty()
+            ? "0"
+            : fmt::format("__clsan_hash((__private const uchar*)&{} + {}, {})", stored, begin, end - begin);
+    return fmt::format("__clsan_watch(__clsan, {}, {}, {} + {}, {}, {}, {}), ", operand.check.counter,
+                       operand.bounds, operand.address, begin, end - begin, how, hash);
+  };
+  if (!lvalue || lvalue->lanes.empty()) return watch(site.used_begin, site.used_end);
+  std::string text;
+  for (const uint64_t lane : std::set(lvalue->lanes.begin(), lvalue->lanes.end()))
+    text += watch(lane * site.lane_size, (lane + 1) * site.lane_size);
+  return text;
+}
+
+// Private memory, all zero, that stands in for an access that does not fit.
+std::string Printer::DeclareCopy(const Operand& operand, const std::string& type) {
+  const Site& site = *operand.check.site;
+  return fmt::format(
+      "union {{ uchar bytes[{}] __attribute__((aligned({}))); {} value; }} __clsan_copy = {{{{0}}}};",
+      std::max<uint64_t>(site.size, site.alignment), site.alignment, type);
+}
+
+// Reports such an access, and moves what is valid of it between memory and the copy.
+std::string Printer::Salvage(const Operand& operand, bool stores) {
+  const Site& site = *operand.check.site;
+  return fmt::format(
+      "__clsan_salvage{}(__clsan, {}, {}, {}, ({} uchar*){}, __clsan_copy.bytes, {}, CLSAN_SHAPE({}, {}, {}, "
+      "{}));",
+      static_cast<int>(site.space), operand.check.counter, operand.bounds, operand.address,
+      Keyword(site.space), operand.pointer, site.size, site.lane_size, std::min(site.alignment, 1U << 13),
+      stores, site.writes);
+}
+
+// Stores `__clsan_value`, or only its `lanes`: other work-items may own the rest.
+std::string Printer::Store(const Operand& operand, const std::string& type, const std::string& lanes,
+                           const Lvalue* lvalue) {
+  return fmt::format(
+      "if ({fits}) {watch}(*{pointer}){lanes} = __clsan_value{lanes}; "
+      "else {{ {copy} __clsan_copy.value = __clsan_value; {salvage} }} CLSAN_REJOIN;",
+      fmt::arg("fits", Fits(operand)), fmt::arg("watch", Watch(operand, "__clsan_value", lvalue)),
+      fmt::arg("pointer", operand.pointer), fmt::arg("lanes", lanes),
+      fmt::arg("copy", DeclareCopy(operand, type)), fmt::arg("salvage", Salvage(operand, true)));
+}
+
+// How an lvalue selects lanes of a whole vector. Subscripts are evaluated before the vector is loaded.
+struct Printer::Selection {
+  std::string declare, evaluate, suffix;
+  int subscripts = 0;
+};
+
+void Printer::Select(const Expr* lvalue, const Expr* whole, Selection& selection) {
+  lvalue = lvalue->IgnoreParens();
+  if (lvalue == whole) return;
+  if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(lvalue)) {
+    Select(subscript->getBase(), whole, selection);
+    const std::string lane = fmt::format("__clsan_lane{}", selection.subscripts++);
+    selection.declare += fmt::format(" uint {};", lane);
+    selection.evaluate += fmt::format(", {} = ({})", lane, Text(subscript->getIdx()));
+    selection.suffix += fmt::format("[{}]", lane);
+    return;
+  }
+  const auto* swizzle = cast<clang::ExtVectorElementExpr>(lvalue);
+  Select(swizzle->getBase(), whole, selection);
+  selection.suffix += "." + swizzle->getAccessor().getName().str();
+}
+
+std::string Printer::Print(const Expr& expr, const CheckedAccess& planned) {
+  const Lvalue& lvalue = planned.lvalue;
+  const Site& site = *planned.check.site;
+  const Operand operand = OperandOf(planned.check);
+  const std::string type = spell_.Type(lvalue.type);
+  Selection selection;
+  Select(AccessedLvalue(&expr), lvalue.whole, selection);
+  // The pointer has lost what the lvalue knew: that it is in a union, or in a packed struct.
+  const std::string pointer = fmt::format("{} {}__clsan_type*", Keyword(site.space),
+                                          lvalue.type.isVolatileQualified() ? "volatile " : "");
+  const std::string declare = fmt::format(
+      "typedef {} __clsan_type __attribute__((may_alias, aligned({}))); {} {}; __clsan_bounds {};{}", type,
+      lvalue.alignment, pointer, operand.pointer, operand.bounds, selection.declare);
+  const std::string evaluate =
+      Evaluate(operand,
+               fmt::format("({}){}({})", pointer, lvalue.whole_is_pointer ? "" : "&", Text(lvalue.whole))) +
+      selection.evaluate;
+  const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {} __clsan_copy.value; }})", Fits(operand),
+                                       site.writes ? "" : Watch(operand, "", &lvalue), operand.pointer,
+                                       DeclareCopy(operand, type), Salvage(operand, false));
+  if (!site.writes) {
+    return fmt::format("({{ {} {}; {} __clsan_value = {}; CLSAN_REJOIN; __clsan_value{}; }})", declare,
+                       evaluate, type, load, selection.suffix);
+  }
+
+  // The operator itself works on a copy, which is fetched where the original lvalue would have been.
+  const std::string fetch = site.reads || lvalue.selects ? fmt::format(", __clsan_value = {}", load) : "";
+  const std::string target = fmt::format("(*({}{}, &__clsan_value)){}", evaluate, fetch, selection.suffix);
+  std::string operation;
+  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) {
+    operation = fmt::format("{} {} {}", target, binary->getOpcodeStr().str(), Text(binary->getRHS()));
+  } else {
+    const auto& unary = cast<clang::UnaryOperator>(expr);
+    const char* step = unary.isIncrementOp() ? "++" : "--";
+    operation = unary.isPostfix() ? target + step : step + target;
+  }
+  const bool yields = !program_.IsDiscarded(&expr);
+  return fmt::format(
+      "({{ {declare} {type} __clsan_value; {keep}({operation}); {store} {result}; }})",
+      fmt::arg("declare", declare), fmt::arg("type", type),
+      fmt::arg("keep", yields ? spell_.Type(expr.getType()) + " __clsan_result = " : ""),
+      fmt::arg("operation", operation),
+      fmt::arg("store", Store(operand, type, lvalue.lanes.empty() ? "" : selection.suffix, &lvalue)),
+      fmt::arg("result", yields ? "__clsan_result" : "(void)0"));
+}
+
+std::string Printer::Wrap(const Expr& expr, const std::string& text, const GuardDivisor& planned) const {
+  return fmt::format(
+      "({{ {type} __clsan_divisor = ({value}); if (!CLSAN_LIKELY(!{any}(__clsan_divisor == ({type})0))) {{ "
+      "__clsan_fault(__clsan, {counter}, 0, 0, 0); "
+      "__clsan_divisor = __clsan_divisor == ({type})0 ? ({type})1 : __clsan_divisor; }} CLSAN_REJOIN; "
+      "__clsan_divisor; }})",
+      fmt::arg("type", spell_.Type(expr.getType())), fmt::arg("value", text),
+      fmt::arg("any", expr.getType()->isVectorType() ? "any" : ""), fmt::arg("counter", planned.counter));
+}
+
+std::string Printer::Wrap(const Expr& expr, const std::string& text, const GuardIndex& planned) const {
+  return Yield(
+      "", expr.getType(),
+      fmt::format("__clsan_index(__clsan, {}, ({}), CLSAN_SIZE({}))", planned.counter, text, planned.count));
+}
+
+}  // namespace clsan

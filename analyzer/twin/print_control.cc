@@ -1,0 +1,116 @@
+// Guards of loops, and the votes, regions and hops of divergence.h.
+#include <fmt/format.h>
+
+#include "analyzer/twin/printer.h"
+
+namespace clsan {
+namespace {
+
+std::string HopText(const Hop& hop) {
+  if (hop.region)
+    return fmt::format("{{ __clsan_jump = {}; goto __clsan_end{}; }}", static_cast<int>(hop.jump),
+                       *hop.region);
+  return fmt::format("{{ __clsan_jump = 0; {}; }}", hop.jump == Jump::kBreak ? "break" : "continue");
+}
+
+}  // namespace
+
+void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, Edits& edits) {
+  const auto insert = [&](size_t position, std::string text) {
+    edits.push_back({{position, position}, std::move(text)});
+  };
+  const bool is_body = stmt == function_->declaration->getBody();
+  const QualType result = function_->declaration->getReturnType();
+  const Span span =
+      is_body ? source_.InsideOf(*cast<clang::CompoundStmt>(stmt)) : source_.StatementSpan(stmt);
+  if (planned.region) {
+    std::string opening = is_body ? "uint __clsan_jump = 0; " : "{ ";
+    if (is_body && !result->isVoidType()) opening += spell_.Type(result) + " __clsan_returned; ";
+    insert(span.begin,
+           fmt::format("{}const uint __clsan_split{} = __clsan->split; ", opening, planned.region->number));
+  }
+  CollectGuard(stmt, planned.guard, edits);
+  if (planned.hop) {
+    edits.push_back({span, PrintHop(stmt, *planned.hop)});
+  } else if (planned.is_hoisted) {
+    edits.push_back({span, ";"});
+  } else {
+    CollectInside(stmt, edits);
+  }
+  for (const Enlist& enlist : planned.enlists)
+    insert(span.end, " " + Listing(enlist.object, Print(enlist.bounds)) + ";");
+  if (planned.rejoins) insert(source_.InsideOf(*cast<clang::CompoundStmt>(stmt)).end, " CLSAN_REJOIN; ");
+  if (planned.region)
+    insert(span.end, RegionEnd(*planned.region) + (!is_body               ? " }"
+                                                   : result->isVoidType() ? ""
+                                                                          : " return __clsan_returned;"));
+}
+
+// A guard goes before the body as `if (...) break; else`, which needs no knowledge of where that ends.
+void Printer::CollectGuard(const Stmt* stmt, LoopGuard guard, Edits& edits) const {
+  if (guard == LoopGuard::kNone) return;
+  const char* cut = guard == LoopGuard::kCount ? "COUNT" : guard == LoopGuard::kSearch ? "SEARCH" : "GROUP";
+  if (isa<clang::GotoStmt>(stmt)) {
+    const size_t begin = source_.SpanOf(stmt).begin;
+    edits.push_back({{begin, begin}, fmt::format(" if (CLSAN_CUT_{}) {{}} else ", cut)});
+    return;
+  }
+  clang::SourceLocation last = stmt->getBeginLoc();
+  if (const auto* counted = dyn_cast<clang::ForStmt>(stmt)) last = counted->getRParenLoc();
+  if (const auto* conditional = dyn_cast<clang::WhileStmt>(stmt)) last = conditional->getRParenLoc();
+  const size_t end = source_.SpanOf(clang::SourceRange(last)).end;
+  edits.push_back({{end, end}, fmt::format(" if (CLSAN_CUT_{}) break; else ", cut)});
+}
+
+std::string Printer::PrintHop(const Stmt* stmt, const Hop& hop) {
+  const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
+  const Expr* result = exit ? exit->getRetValue() : nullptr;
+  if (!result) return HopText(hop);
+  return fmt::format("{{ {}({}); {} }}",
+                     result->getType()->isVoidType() ? "" : "__clsan_returned = ", Text(result),
+                     HopText(hop));
+}
+
+// Whoever goes on, by a true condition or without a jump, first looks whether a barrier is sure to follow.
+std::string Printer::PrintVote(const Vote& vote, const std::string& choice, bool on_jump) {
+  std::string looking = vote.barrier_ahead ? fmt::format("__clsan_ahead = {};", *vote.barrier_ahead) : "";
+  for (const auto& [kind, step] : llvm::reverse(vote.steps)) {
+    if (kind == LookAhead::Step::kTest) {
+      looking = fmt::format("if ({}) {{ {} }}", Text(step, false), looking);
+    } else if (kind == LookAhead::Step::kAssignment) {
+      const auto& assignment = *cast<clang::BinaryOperator>(step);
+      looking =
+          fmt::format("{{ {} {} = {}; {} }}", spell_.Type(assignment.getType()),
+                      spell_.Name(*VariableOf(assignment.getLHS())), Text(assignment.getRHS()), looking);
+    } else {
+      looking = fmt::format("{{ {}; {} }}", Text(step), looking);
+    }
+  }
+  return fmt::format(
+      "({{ const uint __clsan_choice = {choice}; uint __clsan_ahead = CLSAN_NO_BARRIER; "
+      "if (!__clsan_choice == {on_jump}) {{ {looking} }} CLSAN_REJOIN; "
+      "__clsan_vote(__clsan, __clsan_choice, {on_jump}, {line}, __clsan_ahead); }})",
+      fmt::arg("choice", choice), fmt::arg("on_jump", on_jump), fmt::arg("looking", looking),
+      fmt::arg("line", vote.line));
+}
+
+std::string Printer::RegionEnd(const Region& region) {
+  std::string text = fmt::format(" __clsan_end{0}: __clsan->split = __clsan_split{0};", region.number);
+  for (const Jump jump : region.arriving)
+    text += fmt::format(" if (__clsan_jump == {}) __clsan_jump = 0;", static_cast<int>(jump));
+  if (!region.onward.empty())
+    text += fmt::format(" __clsan_jump = {};", PrintVote(region.vote, "__clsan_jump", true));
+  for (const Hop& hop : region.onward)
+    text += fmt::format(" if (__clsan_jump == {}) {}", static_cast<int>(hop.jump), HopText(hop));
+  return text;
+}
+
+std::string Printer::Wrap(const Expr&, const std::string& text, const Vote& planned) {
+  return PrintVote(planned, fmt::format("!!({})", text), false);
+}
+
+std::string Printer::Wrap(const Expr&, const std::string& text, const StopWithGroup&) const {
+  return fmt::format("({{ const bool __clsan_holds = ({}); __clsan_holds & !CLSAN_CUT_GROUP; }})", text);
+}
+
+}  // namespace clsan
