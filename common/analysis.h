@@ -104,7 +104,8 @@ struct PrintfFinding {
 
 struct Analysis {
   std::string failure;
-  // Names that the source tests and only the driver can define; ask again with their values.
+  std::string remedy;  // Empty where the failure is clsan's own.
+  // What only the driver can say, worded as in questions.h; ask again with its answers.
   std::vector<std::string> unknown_macros;
   // The content hash of each file that was looked for, or 0 where there was none.
   std::map<std::string, uint64_t> files;
@@ -117,13 +118,22 @@ struct Analysis {
   bool has_mutable_globals = false;
 };
 
-// A macro's expansion, or nothing where the driver does not define it.
+// The driver's answers, by question: a macro's expansion, or nothing where it does not define it.
 using MacroValues = std::map<std::string, std::optional<std::string>>;
+
+struct IncludeFolder {
+  std::string path;
+  std::string form;  // Of its -I option; see questions.h.
+};
 
 // Either `source` is to be preprocessed, or `units` are to be linked.
 struct AnalysisRequest {
   std::string source;
-  std::vector<std::string> options;
+  std::vector<std::string> options;  // As the driver reads them, each in one word without its quoting.
+  std::vector<IncludeFolder> include_folders;
+  std::string working_folder;
+  // Macros among the options that the driver adds to every build, so to a twin's as well.
+  std::vector<std::string> added_macros;
   std::map<std::string, std::string> headers;
   MacroValues macros;
   uint32_t address_bits = 64;
