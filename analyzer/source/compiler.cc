@@ -1,9 +1,12 @@
 #include "analyzer/source/compiler.h"
 
+#include <clang/Basic/CharInfo.h>
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include "analyzer/source/embed.h"
@@ -101,6 +104,26 @@ std::shared_ptr<clang::CompilerInvocation> MakeInvocation(const Dialect& dialect
   clang::CompilerInvocation::CreateFromArgs(*invocation, words, quiet);
   invocation->getDiagnosticOpts().ShowCarets = false;
   return invocation;
+}
+
+bool BelongsToTheLanguage(llvm::StringRef name) {
+  for (const char* prefix : {"_", "cl_", "cles_", "CL_", "CLK_", "FP_"}) {
+    if (name.starts_with(prefix)) return true;
+  }
+  static const llvm::StringSet<> declared = [] {
+    llvm::StringSet<> names = {"inline", "kernel", "global", "local", "constant", "private", "restrict"};
+    for (const llvm::StringRef header : {BaseHeader(), FullHeader()}) {
+      for (llvm::StringRef line : llvm::split(header, '\n')) {
+        if (line.consume_front("#define ")) {
+          names.insert(line.take_while([](char c) { return clang::isAsciiIdentifierContinue(c); }));
+        } else if (line.contains("__ovld")) {
+          names.insert(line.split('(').first.rsplit(' ').second);
+        }
+      }
+    }
+    return names;
+  }();
+  return declared.contains(name);
 }
 
 ParsedUnit Parse(Unit& unit) {

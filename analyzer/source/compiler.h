@@ -28,6 +28,9 @@ struct Complaints : clang::DiagnosticConsumer {
 std::shared_ptr<clang::CompilerInvocation> MakeInvocation(const Dialect& dialect,
                                                           const std::vector<std::string>& more_arguments);
 
+// Whether the language gives the name to a macro or a built-in function, or reserves it for drivers.
+bool BelongsToTheLanguage(llvm::StringRef name);
+
 struct ParsedUnit {
   std::unique_ptr<clang::ASTUnit> ast;  // Null after a failure.
   std::string failure;

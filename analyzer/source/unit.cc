@@ -34,6 +34,13 @@ SourcePlace Unit::PlaceOf(size_t begin, size_t end) const {
           static_cast<uint32_t>(std::min(stop, to) - start), std::string(file.substr(from, to - from))};
 }
 
+std::string_view Unit::Preamble() const {
+  const std::string_view all = text;
+  size_t end = 0;
+  while (all.substr(end).starts_with("#undef ")) end = all.find('\n', end) + 1;
+  return all.substr(0, end);
+}
+
 std::string Unit::Pack() const {
   const std::string packed_origins(reinterpret_cast<const char*>(origins.data()),
                                    origins.size() * sizeof(Origin));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/source_place.h"
@@ -29,6 +30,9 @@ struct Unit {
   };
 
   SourcePlace PlaceOf(size_t begin, size_t end) const;
+  // The #undef lines that open `text`. They remove the macros that the driver adds to every build,
+  // so they also belong before any code that is put in front of it.
+  std::string_view Preamble() const;
   std::string Pack() const;
   static Unit Unpack(const std::string& bytes);
 
