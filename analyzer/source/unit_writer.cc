@@ -20,9 +20,8 @@ bool UnitWriter::Continues(const Unit::Origin& origin, size_t spelled_length) {
   return true;
 }
 
-void UnitWriter::Write(const clang::Token& token) {
+void UnitWriter::Write(const clang::Token& token, const std::string& spelling) {
   const clang::SourceManager& sources = preprocessor_.getSourceManager();
-  const std::string spelling = preprocessor_.getSpelling(token);
   // A macro's arguments are shown where they were written, and its body where it was invoked.
   clang::SourceLocation written = token.getLocation();
   while (sources.isMacroArgExpansion(written)) written = sources.getImmediateSpellingLoc(written);

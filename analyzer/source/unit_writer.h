@@ -12,7 +12,7 @@ namespace clsan {
 class UnitWriter {
  public:
   UnitWriter(clang::Preprocessor& preprocessor, Unit& unit) : preprocessor_(preprocessor), unit_(unit) {}
-  void Write(const clang::Token& token);
+  void Write(const clang::Token& token, const std::string& spelling);
   void WriteDirective(const std::string& line);
 
  private:

@@ -5,21 +5,22 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "layer/kernel/analyzer_client.h"
-#include "layer/kernel/build_options.h"
 #include "layer/kernel/cache.h"
 #include "layer/kernel/kernel_plan.h"
 #include "layer/kernel/macro_probe.h"
+#include "layer/kernel/option_reading.h"
 #include "layer/os/files.h"
 #include "layer/os/process.h"
 
 namespace clsan {
 namespace {
 
-bool FilesAreUnchanged(const Analysis& analysis) {
-  return std::ranges::all_of(analysis.files, [](const auto& file) {
+bool FilesAreUnchanged(const Analysis& analysis, const std::filesystem::path& working_folder) {
+  return std::ranges::all_of(analysis.files, [&](const auto& file) {
+    const std::filesystem::path path = working_folder / file.first;
     std::error_code error;
-    if (file.second == 0) return !std::filesystem::is_regular_file(file.first, error);
-    const auto content = ReadFile(file.first);
+    if (file.second == 0) return !std::filesystem::is_regular_file(path, error);
+    const auto content = ReadFile(path);
     return content && Hash(*content) == file.second;
   });
 }
@@ -49,9 +50,11 @@ std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr
                                          std::shared_ptr<const std::string> source,
                                          const std::string& options, Headers headers) {
   auto build = std::make_shared<Build>(context, std::move(device));
-  build->analyze_ = [source = std::move(source), options, headers = std::move(headers)](Build& self) {
+  std::error_code error;
+  const std::string folder = std::filesystem::current_path(error);
+  build->analyze_ = [source = std::move(source), options, folder, headers = std::move(headers)](Build& self) {
     if (source->size() <= kMaxSourceBytes)
-      return self.AnalyzeSource({.source = *source, .headers = headers}, options);
+      return self.AnalyzeSource({.source = *source, .working_folder = folder, .headers = headers}, options);
     self.obstacle_ = {fmt::format("the source is larger than {} MB", kMaxSourceBytes >> 20),
                       "move large tables into buffers"};
   };
@@ -93,16 +96,15 @@ std::shared_ptr<const Analysis> Build::Analyze() {
   return analysis_;
 }
 
-bool Build::LoadAnalysis(bool check_files) {
+bool Build::LoadAnalysis() {
   const auto stored = CacheLoad(recipe_.key);
   if (!stored) return false;
   try {
-    auto analysis = std::make_shared<Analysis>(DecodeAnalysis(*stored));
-    if (!check_files || FilesAreUnchanged(*analysis)) analysis_ = std::move(analysis);
+    analysis_ = std::make_shared<Analysis>(DecodeAnalysis(*stored));
   } catch (const std::exception&) {
     return false;
   }
-  return analysis_ != nullptr;
+  return true;
 }
 
 // An analysis is kept under a key made from its own content, so a binary's entry can never lead to
@@ -112,6 +114,7 @@ void Build::Accept(Analysis analysis) {
     obstacle_ = {
         "the source could not be analyzed: " + analysis.failure,
         "if the analyzer is in place and the driver accepts this source, please report it as a bug in clsan"};
+    if (!analysis.remedy.empty()) obstacle_.remedy = analysis.remedy;
     return;
   }
   const std::string bytes = Encode(analysis);
@@ -121,29 +124,29 @@ void Build::Accept(Analysis analysis) {
 }
 
 void Build::AnalyzeSource(AnalysisRequest request, const std::string& options) {
-  const BuildOptions parsed(options);
-  recipe_.options = {parsed.for_compiler};
-  if (options.find("-cl-std=CLC++") != std::string::npos ||
-      options.find("-cl-std=clc++") != std::string::npos) {
-    obstacle_ = {"the source is C++ for OpenCL", "build the kernel from OpenCL C source while checking"};
+  const DriverProbe probe(context_, *device_);
+  const OptionReading reading(probe, options);
+  recipe_.options = {reading.for_twin()};
+  if (reading.obstacle()) {
+    obstacle_ = *reading.obstacle();
     return;
   }
-  request.options = parsed.words;
   request.address_bits = device_->info().address_bits;
+  // The key leaves the folder out, since an analysis lists the files that it depends on.
+  const std::string folder = std::exchange(request.working_folder, "");
   const std::string source_key =
-      CacheKey("source", {AnalyzerIdentity(), CompilerIdentity(*device_), Encode(request)});
+      CacheKey("source", {AnalyzerIdentity(), CompilerIdentity(*device_), options, Encode(request)});
+  request.working_folder = folder;
   recipe_.key = CacheLoad(source_key).value_or("none");
-  if (LoadAnalysis(true)) return;
+  if (LoadAnalysis() && FilesAreUnchanged(*analysis_, folder)) return;
+  analysis_ = nullptr;
 
-  // Each answer may bring a new branch, with new names to ask about, to life.
+  // Each answer may bring a new branch, with new questions, to life.
   constexpr int kMaxRounds = 16;
   Analysis analysis;
   for (int round = 0; round == 0 || !analysis.unknown_macros.empty(); ++round) {
-    const auto macros = round < kMaxRounds
-                            ? DriverMacros(context_, *device_, parsed.for_compiler, analysis.unknown_macros)
-                            : std::nullopt;
-    if (!macros) return Accept({.failure = "the driver's compiler did not reveal its macros"});
-    request.macros = *macros;
+    if (round == kMaxRounds || !reading.Complete(request, analysis.unknown_macros))
+      return Accept({.failure = "the driver's compiler did not reveal its macros"});
     analysis = RunAnalysis(request);
   }
   Accept(std::move(analysis));
@@ -166,7 +169,7 @@ void Build::AnalyzeLink(const std::vector<std::shared_ptr<Build>>& parts, const 
   }
   const std::string link_key = CacheKey("link", {AnalyzerIdentity(), Encode(request)});
   recipe_.key = CacheLoad(link_key).value_or("none");
-  if (LoadAnalysis(false)) return;
+  if (LoadAnalysis()) return;
   Accept(RunAnalysis(request));
   if (analysis_) CacheStore(link_key, recipe_.key);
 }
@@ -198,7 +201,7 @@ void Build::AnalyzeBinary(uint64_t binary_hash) {
   const std::string stored = CacheLoad(key).value_or("");
   if (const auto fields = Split(stored, '\0'); fields.size() > 2) {
     recipe_ = {std::string(fields[0]), {fields.begin() + 2, fields.end()}, std::string(fields[1])};
-    if (LoadAnalysis(false)) return;
+    if (LoadAnalysis()) return;
   }
   obstacle_ = {"the program came as a binary whose source clsan has not seen",
                Config().rebuild_binaries

@@ -1,71 +1,92 @@
 #include "layer/kernel/macro_probe.h"
 
+#include <set>
+
+#include "common/questions.h"
 #include "common/text.h"
 #include "layer/kernel/cache.h"
+#include "layer/kernel/include_probe.h"
 #include "layer/kernel/owned.h"
 #include "layer/os/process.h"
 
 namespace clsan {
 namespace {
 
-// Those that decide the dialect, and those that programs test most.
-constexpr std::string_view kUsualNames =
-    "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ "
-    "cl_khr_fp64 cl_amd_fp64 cl_khr_fp16 CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 "
-    "CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ "
-    "__cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ __GNUC__ __APPLE__ _MSC_VER __STDC_VERSION__ "
-    "NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups cl_intel_subgroups";
-
 constexpr const char* kProbeHead = R"(
-#define CLSAN_QUOTE(x) #x
-#define CLSAN_EXPAND(x) CLSAN_QUOTE(x)
+#define CLSAN_QUOTE(clsan_text) #clsan_text
+#define CLSAN_EXPAND(clsan_text) CLSAN_QUOTE(clsan_text)
 #if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_generic_address_space
 #define __clsan_has_generic 1
 #endif
 __constant char clsan_answer[] =
 )";
 
-// PoCL 3.1 announces a generic address space that it does not have, so the first answer is tested.
-constexpr const char* kProbeTail = R"(;
-__kernel void clsan_probe(__global char* out, uint size) {
-  for (uint i = 0; i < size; ++i) out[i] = i < sizeof clsan_answer ? clsan_answer[i] : 0;
+// Its names are ones that no option defines. PoCL 3.1 announces a generic address space that it does not
+// have, so the first answer is tested.
+constexpr const char* kProbeKernel = R"(
+__kernel void clsan_probe(__global char* clsan_out, unsigned clsan_size) {
+  for (unsigned clsan_i = 0; clsan_i < clsan_size; ++clsan_i)
+    clsan_out[clsan_i] = clsan_i < sizeof clsan_answer ? clsan_answer[clsan_i] : 0;
 #if defined __clsan_has_generic && defined __clang__
-  out[1] -= __builtin_types_compatible_p(int*, __private int*);
+  clsan_out[1] -= __builtin_types_compatible_p(int*, __private int*);
 #endif
 }
 )";
 
-// Each name yields a line: "-" where it is undefined, else its expansion in parentheses.
-std::string ProbeSource(const std::vector<std::string>& names) {
-  std::string source = kProbeHead;
-  for (const std::string& name : names) {
-    source += fmt::format("#ifdef {0}\nCLSAN_EXPAND(({0})) \"\\n\"\n#else\n\"-\\n\"\n#endif\n", name);
+// Yields a line: "-" where the name is undefined, else the answer in parentheses.
+std::string ProbeText(std::string_view question) {
+  const std::vector<std::string_view> lines = Split(question, '\n');
+  const std::string_view asked = lines[0], name = asked.substr(0, asked.find('('));
+  std::string text = fmt::format("CLSAN_EXPAND(({}))", asked);
+  if (IsCompilerOperator(name) && asked == name) {
+    text = fmt::format("\"({})\"", name);
+  } else if (name == "__has_include") {
+    text = fmt::format("#if {}\n\"(1)\"\n#else\n\"(0)\"\n#endif", asked);
+  } else if (lines.size() > 1) {
+    text = fmt::format("#undef {0}\n#define {1}\n{2}\n#undef {0}", Split(lines[1], ' ')[0], lines[1], text);
   }
-  return source + kProbeTail;
+  return fmt::format("#ifdef {}\n{}\n#else\n\"-\"\n#endif\n\"\\n\"\n", name, text);
 }
 
-std::optional<std::string> RunProbe(cl_context context, cl_device_id device, const std::string& options,
-                                    const std::vector<std::string>& names) {
-  const Owned<cl_program> program = CreateProgram(context, ProbeSource(names));
-  if (!program || Next().clBuildProgram(program.get(), 1, &device, (options + "-w").c_str(), nullptr,
-                                        nullptr) != CL_SUCCESS)
-    return std::nullopt;
-  const auto size = static_cast<cl_uint>(4096 + 64 * names.size());
-  const Owned<cl_kernel> kernel(Next().clCreateKernel(program.get(), "clsan_probe", nullptr));
-  const Owned<cl_mem> buffer(Next().clCreateBuffer(context, CL_MEM_WRITE_ONLY, size, nullptr, nullptr));
-  const Owned<cl_command_queue> queue(Next().clCreateCommandQueue(context, device, 0, nullptr));
-  if (!kernel || !buffer || !queue) return std::nullopt;
-  cl_mem out = buffer.get();
-  const size_t one = 1;
-  std::string answer(size, '\0');
-  const bool ran =
-      Next().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&out)) == CL_SUCCESS &&
-      Next().clSetKernelArg(kernel.get(), 1, sizeof size, &size) == CL_SUCCESS &&
-      Next().clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) ==
-          CL_SUCCESS &&
-      Next().clEnqueueReadBuffer(queue.get(), out, CL_TRUE, 0, size, answer.data(), 0, nullptr, nullptr) ==
-          CL_SUCCESS;
-  return ran ? std::optional(answer) : std::nullopt;
+std::optional<MacroValues> ProbeMacros(const DriverProbe& probe, const std::string& options,
+                                       std::vector<std::string> questions) {
+  // Those that define a macro of their own go last, where it can disturb no other.
+  std::ranges::partition(questions, [](const std::string& text) { return Split(text, '\n').size() == 1; });
+  questions.insert(questions.begin(), "__clsan_has_generic");
+  std::string source = kProbeHead;
+  for (const std::string& question : questions) source += ProbeText(question);
+  const auto answer = probe.Run(source + ";", options, 65536 + source.size());
+  const auto lines = answer ? Split(*answer, '\n') : std::vector<std::string_view>();
+  if (lines.size() != questions.size() + 1) return std::nullopt;
+  MacroValues answers;
+  for (size_t i = 0; i < questions.size(); ++i) {
+    auto& value = answers[questions[i]];
+    if (lines[i] != "-") value = Trim(lines[i].substr(1, lines[i].size() - 2));
+  }
+  return answers;
+}
+
+Owned<cl_program> BuildProbe(cl_context context, cl_device_id device, const std::string& source,
+                             const std::string& options, const std::map<std::string, std::string>& headers) {
+  Owned<cl_program> program = CreateProgram(context, source);
+  cl_program handle = program.get();
+  if (!handle) return nullptr;
+  if (headers.empty()) {
+    const cl_int status = Next().clBuildProgram(handle, 1, &device, options.c_str(), nullptr, nullptr);
+    return status == CL_SUCCESS ? std::move(program) : nullptr;
+  }
+  std::vector<Owned<cl_program>> owned;
+  std::vector<cl_program> handles;
+  std::vector<const char*> names;
+  for (const auto& [name, text] : headers) {
+    handles.push_back(owned.emplace_back(CreateProgram(context, text)).get());
+    names.push_back(name.c_str());
+  }
+  if (Next().clCompileProgram(handle, 1, &device, options.c_str(), handles.size(), handles.data(),
+                              names.data(), nullptr, nullptr) != CL_SUCCESS)
+    return nullptr;
+  return Owned<cl_program>(
+      Next().clLinkProgram(context, 1, &device, "", 1, &handle, nullptr, nullptr, nullptr));
 }
 
 // Keeps the answers for this run even where nothing can be stored.
@@ -84,37 +105,91 @@ MacroValues Merge(const std::string& key, MacroValues more) {
 
 }  // namespace
 
-std::optional<MacroValues> DriverMacros(cl_context context, const Device& device, const std::string& options,
-                                        const std::vector<std::string>& names) {
-  const std::string key = CacheKey("macros", {CompilerIdentity(device), options});
+std::optional<std::string> DriverProbe::Run(const std::string& source, const std::string& options,
+                                            size_t max_bytes,
+                                            const std::map<std::string, std::string>& headers) const {
+  const Owned<cl_program> program =
+      BuildProbe(context_, device_.cl(), source + kProbeKernel, options + "-w", headers);
+  if (!program) return std::nullopt;
+  const auto size = static_cast<cl_uint>(max_bytes);
+  const Owned<cl_kernel> kernel(Next().clCreateKernel(program.get(), "clsan_probe", nullptr));
+  const Owned<cl_mem> buffer(Next().clCreateBuffer(context_, CL_MEM_WRITE_ONLY, size, nullptr, nullptr));
+  const Owned<cl_command_queue> queue(Next().clCreateCommandQueue(context_, device_.cl(), 0, nullptr));
+  if (!kernel || !buffer || !queue) return std::nullopt;
+  cl_mem out = buffer.get();
+  const size_t one = 1;
+  std::string answer(size, '\0');
+  const bool ran =
+      Next().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&out)) == CL_SUCCESS &&
+      Next().clSetKernelArg(kernel.get(), 1, sizeof size, &size) == CL_SUCCESS &&
+      Next().clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) ==
+          CL_SUCCESS &&
+      Next().clEnqueueReadBuffer(queue.get(), out, CL_TRUE, 0, size, answer.data(), 0, nullptr, nullptr) ==
+          CL_SUCCESS;
+  return ran ? std::optional(answer.substr(0, answer.find('\0'))) : std::nullopt;
+}
+
+std::optional<MacroValues> DriverProbe::Ask(const std::string& options,
+                                            const std::vector<std::string>& questions,
+                                            const std::vector<std::string>& spare) const {
+  const std::string key = CacheKey("answers", {CompilerIdentity(device_), options});
   const auto stored = CacheLoad(key);
   MacroValues known = Merge(key, stored ? Decode<MacroValues>(*stored) : MacroValues());
-  std::vector<std::string> wanted;
-  const auto want = [&](std::string_view name) {
-    if (known.try_emplace(std::string(name)).second) wanted.emplace_back(name);
-  };
-  std::ranges::for_each(Split(kUsualNames, ' '), want);
-  std::ranges::for_each(names, want);
-  if (wanted.empty()) return known;
-  known.try_emplace(*wanted.insert(wanted.begin(), "__clsan_has_generic"));
-  for (const std::string_view extension : Split(device.info().extensions, ' ')) {
-    if (!extension.empty()) want(extension);
+  const size_t known_before = known.size();
+  std::set<std::string> batch;
+  MacroValues unsure;  // Not kept, since the cause may pass.
+  for (const std::string& question : questions) {
+    if (known.contains(question)) continue;
+    if (IncludeQuestion::Is(question)) {
+      const auto answer = ProbeInclude(*this, IncludeQuestion::Parse(question));
+      (answer ? known : unsure)[question] = answer;
+    } else {
+      batch.insert(question);
+    }
   }
-
-  const auto answer = RunProbe(context, device.cl(), options, wanted);
-  const auto lines = answer ? Split(*answer, '\n') : std::vector<std::string_view>();
-  if (lines.size() != wanted.size() + 1) return std::nullopt;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (lines[i] != "-") known[wanted[i]] = lines[i].substr(1, lines[i].size() - 2);
+  if (!batch.empty()) {
+    std::ranges::copy_if(spare, std::inserter(batch, batch.end()),
+                         [&](const std::string& question) { return !known.contains(question); });
+    batch.erase("__clsan_has_generic");
+    auto answers = ProbeMacros(*this, options, {batch.begin(), batch.end()});
+    if (!answers) return std::nullopt;
+    known.merge(*answers);
   }
-  known = Merge(key, std::move(known));
-  CacheStore(key, Encode(known));
+  if (known.size() > known_before) {
+    known = Merge(key, std::move(known));
+    CacheStore(key, Encode(known));
+  }
+  known.merge(unsure);
   return known;
 }
 
+std::string AddedOptions(const Device& device) {
+  // By a word in the platform's name. rusticl has none.
+  constexpr std::pair<const char*, const char*> kVariables[] = {
+      {"Portable Computing Language", "POCL_EXTRA_BUILD_FLAGS"},
+      {"AMD", "AMD_OCL_BUILD_OPTIONS"},
+      {"AMD", "AMD_OCL_BUILD_OPTIONS_APPEND"},
+      {"Intel", "OPENCL_PROGRAM_COMPILE_OPTIONS"},
+      {"Clover", "CLOVER_EXTRA_BUILD_OPTIONS"},
+      {"Oclgrind", "OCLGRIND_BUILD_OPTIONS"}};
+  const std::string platform = QueryText(
+      Next().clGetPlatformInfo,
+      Query<cl_platform_id>(Next().clGetDeviceInfo, device.cl(), CL_DEVICE_PLATFORM), CL_PLATFORM_NAME);
+  std::string options;
+  for (const auto& [word, variable] : kVariables) {
+    if (platform.find(word) != std::string::npos) options += " " + Environment(variable);
+  }
+  return options;
+}
+
 std::string CompilerIdentity(const Device& device) {
-  return device.info().identity + Environment("POCL_EXTRA_BUILD_FLAGS") +
-         Environment("AMD_OCL_BUILD_OPTIONS") + Environment("AMD_OCL_BUILD_OPTIONS_APPEND");
+  std::string identity = device.info().identity + AddedOptions(device);
+  // These change the compiler's macros or its code in other ways.
+  for (const char* variable :
+       {"CL_CONFIG_USE_FAST_RELAXED_MATH", "CL_CONFIG_CPU_TARGET_ARCH", "IGC_ExtraOCLOptions",
+        "POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME", "CLOVER_EXTRA_COMPILE_OPTIONS"})
+    identity += '\n' + Environment(variable);
+  return identity;
 }
 
 }  // namespace clsan
