@@ -4,7 +4,7 @@ add_executable(clsan-fuzz calls.cc harness.cc targets.cc ${PROJECT_SOURCE_DIR}/l
 target_link_libraries(clsan-fuzz PRIVATE clsan_core OpenCL::OpenCL)
 target_link_options(clsan-fuzz PRIVATE -fsanitize=fuzzer)
 
-foreach(target options suppressions replies fault-log cache calls)
+foreach(target options build-options suppressions replies fault-log cache calls)
   add_test(NAME fuzz-${target} COMMAND clsan-fuzz -seed=1 -max_total_time=${CLSAN_FUZZ_SECONDS} -max_len=400 -len_control=0
     -timeout=30 -rss_limit_mb=2048 -malloc_limit_mb=512 -close_fd_mask=2 -verbosity=0)
   set_tests_properties(fuzz-${target} PROPERTIES ENVIRONMENT

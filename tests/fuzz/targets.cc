@@ -2,6 +2,7 @@
 #include <map>
 
 #include "layer/kernel/analyzer_client.h"
+#include "layer/kernel/build_options.h"
 #include "layer/kernel/cache.h"
 #include "layer/kernel/fault_log.h"
 #include "layer/os/files.h"
@@ -21,6 +22,19 @@ void FuzzOptions(FuzzedDataProvider& input) {
   Options options;
   ParseOptions(text, options);
   if (ParseOptions(FormatOption("kernels", text), options).empty()) Expect(options.kernels == text);
+}
+
+// A form with its pieces put back is the option again.
+void FuzzBuildOptions(FuzzedDataProvider& input) {
+  const std::string text = input.ConsumeRemainingBytesAsString();
+  for (const BuildOption& option : SplitOptions(text.substr(0, text.find("clsan")))) {
+    if (option.kind == BuildOption::Kind::kMacro) {
+      Expect(option.Head().starts_with(option.Name()) && !OptionForm(option, "NAME").text.empty());
+    } else if (option.kind == BuildOption::Kind::kFolder) {
+      const OptionForm form(option);
+      Expect(form.FillIn(form.text) == option.text);
+    }
+  }
 }
 
 void FuzzSuppressions(FuzzedDataProvider& input) {
@@ -103,12 +117,15 @@ void FuzzCache(FuzzedDataProvider& input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace clsan;
-  static const auto target =
-      std::map<std::string, void (*)(FuzzedDataProvider&)>{
-          {"options", FuzzOptions}, {"suppressions", FuzzSuppressions},
-          {"replies", FuzzReplies}, {"fault-log", FuzzFaultLog},
-          {"cache", FuzzCache},     {"calls", FuzzCalls}}
-          .at(Environment("FUZZ_TARGET"));
+  static const auto target = std::map<std::string, void (*)(FuzzedDataProvider&)>{
+      {"options", FuzzOptions},
+      {"suppressions", FuzzSuppressions},
+      {"replies", FuzzReplies},
+      {"fault-log", FuzzFaultLog},
+      {"cache", FuzzCache},
+      {"calls", FuzzCalls},
+      {"build-options",
+       FuzzBuildOptions}}.at(Environment("FUZZ_TARGET"));
   FuzzedDataProvider input(data, size);
   target(input);
   return 0;
