@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <algorithm>
+
 #include "common/hash.h"
 #include "common/text.h"
 #include "layer/kernel/analyzer_client.h"

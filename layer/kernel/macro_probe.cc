@@ -1,5 +1,6 @@
 #include "layer/kernel/macro_probe.h"
 
+#include <algorithm>
 #include <set>
 
 #include "common/questions.h"
