@@ -2,6 +2,7 @@
 #include "layer/intercept/hook.h"
 #include "layer/intercept/records.h"
 #include "layer/kernel/kernel_plan.h"
+#include "layer/kernel/original_groups.h"
 #include "layer/kernel/pending_launches.h"
 #include "layer/kernel/twin_program.h"
 #include "layer/report/cl_names.h"
@@ -15,6 +16,14 @@ struct LaunchOutcome {
   std::vector<Unchecked> skipped;  // Checks of checks=all.
 };
 
+// What a queue keeps for the twins that are launched on it.
+struct TwinLaunchState {
+  explicit TwinLaunchState(const Queue& queue) : logs(std::make_shared<LogPool>(queue)), groups(queue) {}
+
+  const std::shared_ptr<LogPool> logs;
+  OriginalGroups groups;
+};
+
 namespace {
 
 struct Events {
@@ -23,17 +32,34 @@ struct Events {
   cl_event* out;
 };
 
-std::shared_ptr<LogPool> LogsOf(Queue& queue) {
-  const std::lock_guard lock(queue.mutex);
-  if (!queue.logs) queue.logs = std::make_shared<LogPool>(queue);
-  return queue.logs;
+std::shared_ptr<TwinLaunchState> StateOf(Queue& queue) {
+  std::unique_lock lock(queue.mutex);
+  if (queue.twin_launches) return queue.twin_launches;
+  lock.unlock();
+  const auto made = std::make_shared<TwinLaunchState>(queue);
+  lock.lock();
+  if (!queue.twin_launches) queue.twin_launches = made;
+  return queue.twin_launches;
 }
 
-// Launches the kernel object that it is given.
-using Enqueue = std::function<cl_int(cl_kernel, const Events&)>;
+// Launches the kernel object that it is given, in the program's own groups unless it is given others.
+using Enqueue = std::function<cl_int(cl_kernel, const std::optional<Triple>& groups, const Events&)>;
 
-cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const Enqueue& enqueue,
-                   PendingLaunch& pending, Shadow* shadow) {
+// The program's call, as each twin that is tried needs it.
+struct Attempt {
+  Call& call;
+  const Kernel& original;
+  const Events& events;
+  const Enqueue enqueue;
+  std::shared_ptr<TwinLaunchState> state;
+  std::optional<Triple> groups;
+  // Set once a twin holds the program's variables: the original has its own, so it must not run.
+  std::optional<cl_int> error;
+};
+
+cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pending, Shadow* shadow) {
+  const Call& call = attempt.call;
+  const Events& events = attempt.events;
   const Launch& launch = *pending.launch;
   cl_command_queue queue = call.queue->cl();
   const LogPool::Slot& slot = pending.slot;
@@ -64,9 +90,10 @@ cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const En
                                   {static_cast<uint32_t>(slot.offset / sizeof(uint32_t)), flags});
   if (status == CL_SUCCESS && shadow) status = kernel->SetShadow(launch, *shadow);
   if (status == CL_SUCCESS) {
-    status = enqueue(kernel->handle(), wait_list.empty() ? Events{events.count, events.wait_list, &done}
-                                                         : Events{static_cast<cl_uint>(wait_list.size()),
-                                                                  wait_list.data(), &done});
+    status = attempt.enqueue(kernel->handle(), attempt.groups,
+                             wait_list.empty()
+                                 ? Events{events.count, events.wait_list, &done}
+                                 : Events{static_cast<cl_uint>(wait_list.size()), wait_list.data(), &done});
   }
   twin.Return(std::move(kernel));
   if (status != CL_SUCCESS) return status;
@@ -85,46 +112,69 @@ cl_int EnqueueTwin(Call& call, TwinProgram& twin, const Events& events, const En
 }
 
 // Returns whether the twin is on its way; if not, sets `obstacle`.
-bool TryTwin(Call& call, TwinProgram& twin, const Events& events, const Enqueue& enqueue,
-             Unchecked& obstacle) {
-  LaunchOutcome& outcome = *call.effects().outcome;
-  PendingLaunch pending{.launch = call.effects().launch,
-                        .checks = twin.checks(),
-                        .pool = LogsOf(*call.queue),
+bool TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Unchecked& obstacle) {
+  LaunchOutcome& outcome = *attempt.call.effects().outcome;
+  const Launch& launch = *attempt.call.effects().launch;
+  if (launch.analysis->has_mutable_globals) attempt.error = CL_OUT_OF_HOST_MEMORY;
+  PendingLaunch pending{.launch = attempt.call.effects().launch,
+                        .checks = twin->checks(),
+                        .pool = attempt.state->logs,
                         .capture = CaptureScope::Current()};
   std::optional<Shadow> shadow;
-  if (twin.checks()->deep) shadow = PlanShadow(*pending.launch, twin.checks()->sites);
-  const auto slot = pending.pool->Take(twin.checks()->layout().bytes());
+  if (twin->checks()->deep) shadow = PlanShadow(launch, twin->checks()->sites);
+  const auto slot = pending.pool->Take(twin->checks()->layout().bytes());
   if (slot) pending.slot = *slot;
-  const cl_int status = slot ? EnqueueTwin(call, twin, events, enqueue, pending, shadow ? &*shadow : nullptr)
+  const cl_int status = slot ? EnqueueTwin(attempt, *twin, pending, shadow ? &*shadow : nullptr)
                              : CL_MEM_OBJECT_ALLOCATION_FAILURE;
   if (status == CL_SUCCESS) {
     outcome.pending = std::move(pending);
     if (shadow) outcome.skipped = std::move(shadow->skipped);
     return true;
   }
+  if (attempt.error) attempt.error = status;
   if (slot) pending.pool->Give(*slot, slot->dirty);
-  obstacle = {fmt::format("its checked form does not fit the device ({})", ConstantName(status)),
-              "launch it with smaller work-groups, less local memory or fewer arguments"};
+  obstacle = {
+      fmt::format("its checked form does not fit the device{} ({})",
+                  attempt.groups ? " in the work-groups that the original gets" : "", ConstantName(status)),
+      "launch it with smaller work-groups, less local memory or fewer arguments"};
   return false;
 }
 
-// Falls back from the deep twin to the plain one. Returns false if the original has to run.
-bool TryTwins(Call& call, const Launch& launch, const Events& events, const Enqueue& enqueue) {
-  LaunchOutcome& outcome = *call.effects().outcome;
+// A twin may need more registers than its original, and then only fits in smaller groups.
+bool TryTwinInAnyGroups(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Unchecked& obstacle) {
+  const std::shared_ptr<const Launch>& launch = attempt.call.effects().launch;
+  attempt.groups = attempt.state->groups.Of(attempt.original, launch);
+  if (TryTwin(attempt, twin, obstacle)) return true;
+  const bool sees_groups = launch->info->sees_groups;
+  if (!attempt.groups || (sees_groups && !attempt.error)) return false;
+  attempt.groups.reset();
+  if (!TryTwin(attempt, twin, obstacle)) return false;
+  if (sees_groups) {
+    attempt.call.effects().outcome->skipped.push_back(
+        {"its original's work-groups, which its checked form does not fit; it ran in others, and its results "
+         "may depend on that",
+         "name a local size"});
+  }
+  return true;
+}
+
+// Falls back from the deep twin to the plain one. Returns false if no twin runs.
+bool TryTwins(Attempt& attempt, const Launch& launch) {
+  LaunchOutcome& outcome = *attempt.call.effects().outcome;
   Unchecked obstacle;
+  attempt.state = StateOf(*attempt.call.queue);
   if (Config().checks == Checks::kAll) {
     const std::vector<uint32_t> sites = DeepSites(launch);
     if (sites.empty() && launch.info->barriers.empty() && !launch.analysis->has_mutable_globals) return false;
     if (const auto deep = launch.plan->DeepTwinFor(sites, obstacle);
-        deep && TryTwin(call, *deep, events, enqueue, obstacle))
+        deep && TryTwinInAnyGroups(attempt, deep, obstacle))
       return true;
     outcome.skipped = {
         {"races, barrier divergence and uninitialized reads, since " + obstacle.reason, obstacle.remedy}};
     if (launch.verdict->unproved.empty() && !launch.analysis->has_mutable_globals) return false;
   }
   if (const auto twin = launch.plan->TwinFor(*launch.verdict, obstacle);
-      twin && TryTwin(call, *twin, events, enqueue, obstacle))
+      twin && TryTwinInAnyGroups(attempt, twin, obstacle))
     return true;
   outcome.unchecked = obstacle;
   return false;
@@ -135,16 +185,18 @@ cl_int EnqueueLaunch(Call& call, cl_kernel original, const Events& events, const
   const Launch* launch = call.stopped ? nullptr : call.effects().launch.get();
   if (!launch || launch->unchecked ||
       (launch->verdict->unproved.empty() && !launch->plan->always_needs_twin()))
-    return enqueue(original, events);
+    return enqueue(original, std::nullopt, events);
   call.effects().outcome = std::make_shared<LaunchOutcome>();
+  Attempt attempt{
+      .call = call, .original = call.Get<Kernel>(original), .events = events, .enqueue = std::cref(enqueue)};
   try {
-    if (TryTwins(call, *launch, events, std::cref(enqueue))) return CL_SUCCESS;
+    if (TryTwins(attempt, *launch)) return CL_SUCCESS;
   } catch (const std::exception& error) {
     call.effects().outcome->unchecked = {
         fmt::format("clsan failed to make its checked form: {}", error.what()),
         "please report this as a bug in clsan"};
   }
-  return enqueue(original, events);
+  return attempt.error ? *attempt.error : enqueue(original, std::nullopt, events);
 }
 
 void RecordLaunch(Call& call) {
@@ -184,16 +236,19 @@ void AddTwinLaunches() {
                                            cl_uint dimensions, const size_t* offset, const size_t* global,
                                            const size_t* local, cl_uint count, const cl_event* wait_list,
                                            cl_event* out) {
-    return EnqueueLaunch(call, kernel, {count, wait_list, out}, [&](cl_kernel chosen, const Events& events) {
-      return Next().clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global, local, events.count,
-                                           events.wait_list, events.out);
-    });
+    return EnqueueLaunch(call, kernel, {count, wait_list, out},
+                         [&](cl_kernel chosen, const std::optional<Triple>& groups, const Events& events) {
+                           return Next().clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global,
+                                                                groups ? groups->data() : local, events.count,
+                                                                events.wait_list, events.out);
+                         });
   });
   Replace<&Api::clEnqueueTask>([](Call& call, cl_command_queue queue, cl_kernel kernel, cl_uint count,
                                   const cl_event* wait_list, cl_event* out) {
-    return EnqueueLaunch(call, kernel, {count, wait_list, out}, [&](cl_kernel chosen, const Events& events) {
-      return Next().clEnqueueTask(queue, chosen, events.count, events.wait_list, events.out);
-    });
+    return EnqueueLaunch(
+        call, kernel, {count, wait_list, out}, [&](cl_kernel chosen, const auto&, const Events& events) {
+          return Next().clEnqueueTask(queue, chosen, events.count, events.wait_list, events.out);
+        });
   });
   SignatureOf<&Api::clEnqueueNDRangeKernel>().after.push_back(RecordLaunch);
   SignatureOf<&Api::clEnqueueTask>().after.push_back(RecordLaunch);

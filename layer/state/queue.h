@@ -6,7 +6,7 @@
 
 namespace clsan {
 
-class LogPool;
+struct TwinLaunchState;
 
 struct Queue : ObjectOf<Kind::kQueue, cl_command_queue> {
   bool in_order() const { return !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
@@ -15,13 +15,13 @@ struct Queue : ObjectOf<Kind::kQueue, cl_command_queue> {
   std::shared_ptr<Device> device;
   std::atomic<cl_command_queue_properties> properties = 0;
   Timeline timeline;
-  std::shared_ptr<LogPool> logs;
+  std::shared_ptr<TwinLaunchState> twin_launches;
 
  protected:
   void OnDeath() override {
-    const std::shared_ptr<LogPool> released_outside_the_lock = [this] {
+    const std::shared_ptr<TwinLaunchState> released_outside_the_lock = [this] {
       const std::lock_guard lock(mutex);
-      return std::move(logs);
+      return std::move(twin_launches);
     }();
     device->Unhold();
   }
