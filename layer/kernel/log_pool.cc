@@ -32,8 +32,8 @@ namespace {
 cl_mem CreateHostBuffer(cl_context context, const Device& device, size_t bytes) {
   if (device.info().Has("cl_nv_create_buffer")) {
     constexpr cl_bitfield kLocationHost = 1;
-    const auto create = reinterpret_cast<decltype(ExtensionTable::clCreateBufferNV)>(
-        Next().clGetExtensionFunctionAddressForPlatform(device.platform->cl(), "clCreateBufferNV"));
+    const auto create = ExtensionFunction<decltype(ExtensionTable::clCreateBufferNV)>(device.platform->cl(),
+                                                                                      "clCreateBufferNV");
     return create ? create(context, CL_MEM_READ_WRITE, kLocationHost, bytes, nullptr, nullptr) : nullptr;
   }
   const bool shares_memory =

@@ -1,6 +1,6 @@
 #include "layer/kernel/original_groups.h"
 
-#include "layer/state/driver.h"
+#include "layer/kernel/owned.h"
 
 namespace clsan {
 
@@ -10,8 +10,7 @@ OriginalGroups::OriginalGroups(const Queue& queue) : queue_(queue.cl()) {
   const char* name = queue.device->info().Has("cl_khr_suggested_local_work_size")
                          ? "clGetKernelSuggestedLocalWorkSizeKHR"
                          : "clGetKernelSuggestedLocalWorkSizeINTEL";
-  suggest_ = reinterpret_cast<decltype(suggest_)>(
-      Next().clGetExtensionFunctionAddressForPlatform(queue.platform->cl(), name));
+  suggest_ = ExtensionFunction<decltype(suggest_)>(queue.platform->cl(), name);
 }
 
 std::optional<Triple> OriginalGroups::Of(const Kernel& kernel, const std::shared_ptr<const Launch>& launch) {

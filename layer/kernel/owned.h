@@ -11,6 +11,7 @@ struct ReleaseInDriver {
   void operator()(cl_program handle) const { Next().clReleaseProgram(handle); }
   void operator()(cl_kernel handle) const { Next().clReleaseKernel(handle); }
   void operator()(cl_mem handle) const { Next().clReleaseMemObject(handle); }
+  void operator()(cl_sampler handle) const { Next().clReleaseSampler(handle); }
   void operator()(cl_event handle) const { Next().clReleaseEvent(handle); }
   void operator()(cl_command_queue handle) const { Next().clReleaseCommandQueue(handle); }
 };
@@ -22,6 +23,12 @@ inline Owned<cl_program> CreateProgram(cl_context context, const std::string& so
   const char* text = source.c_str();
   const size_t length = source.size();
   return Owned<cl_program>(Next().clCreateProgramWithSource(context, 1, &text, &length, nullptr));
+}
+
+// The driver's own, or null.
+template <class Function>
+Function ExtensionFunction(cl_platform_id platform, const char* name) {
+  return reinterpret_cast<Function>(Next().clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
 inline bool IsDone(cl_event event) {
