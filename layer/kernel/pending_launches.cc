@@ -29,9 +29,7 @@ Pending& ThePending() {
 thread_local bool harvesting = false;
 
 // Returns whether anything was written to the log.
-bool ReportOn(const PendingLaunch& pending) {
-  LogHeader header{};
-  std::memcpy(&header, pending.slot.host.data(), sizeof header);
+bool ReportOn(const PendingLaunch& pending, const LogHeader& header) {
   if (!header.records && !header.flags) return false;
   const CaptureScope scope(pending.capture);
   for (Finding& finding : ReadFaultLog(pending.slot.host, *pending.launch, *pending.checks)) {
@@ -56,7 +54,10 @@ bool ReportOn(const PendingLaunch& pending) {
 
 void Finish(PendingLaunch& pending) {
   if (cl_event read = pending.log_read.get()) Next().clWaitForEvents(1, &read);
-  pending.pool->Give(pending.slot, ReportOn(pending));
+  LogHeader header{};
+  std::memcpy(&header, pending.slot.host.data(), sizeof header);
+  pending.pool->Give(pending.slot, ReportOn(pending, header));
+  if (pending.audit) ScheduleAudit(std::move(pending.audit), header);
   if (pending.program_event) --pending.program_event->layer_references;
 }
 
@@ -167,6 +168,7 @@ void AwaitPendingLaunches() {
 }
 
 void ReportAbandonedLaunches() {
+  ReportAbandonedAudits();
   std::unique_lock lock(ThePending().mutex);
   // Never destroyed, since that would call the driver.
   static auto& abandoned = *new auto(std::exchange(ThePending().by_lane, {}));

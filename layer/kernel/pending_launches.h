@@ -1,6 +1,7 @@
 // Twin launches whose logs have not been read yet.
 #pragma once
 
+#include "layer/audit/audit.h"
 #include "layer/kernel/log_pool.h"
 #include "layer/kernel/twin_program.h"
 
@@ -16,6 +17,7 @@ struct PendingLaunch {
   std::shared_ptr<LogPool> pool;
   LogPool::Slot slot;
   std::shared_ptr<Capture> capture;
+  std::unique_ptr<Audit> audit;
 };
 
 void AddPendingLaunch(PendingLaunch pending);

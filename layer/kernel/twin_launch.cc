@@ -13,15 +13,20 @@ namespace clsan {
 struct LaunchOutcome {
   std::optional<PendingLaunch> pending;
   std::optional<Unchecked> unchecked;
+  std::optional<Unchecked> unaudited;
   std::vector<Unchecked> skipped;  // Checks of checks=all.
 };
 
 // What a queue keeps for the twins that are launched on it.
 struct TwinLaunchState {
-  explicit TwinLaunchState(const Queue& queue) : logs(std::make_shared<LogPool>(queue)), groups(queue) {}
+  explicit TwinLaunchState(const Queue& queue)
+      : logs(std::make_shared<LogPool>(queue)),
+        groups(queue),
+        audits(Config().audit ? std::make_shared<AuditBench>(queue) : nullptr) {}
 
   const std::shared_ptr<LogPool> logs;
   OriginalGroups groups;
+  const std::shared_ptr<AuditBench> audits;
 };
 
 namespace {
@@ -57,6 +62,25 @@ struct Attempt {
   std::optional<cl_int> error;
 };
 
+// Null if the launch cannot be audited, and then its outcome says why.
+std::unique_ptr<Audit> BeginAudit(const Attempt& attempt, const std::shared_ptr<TwinProgram>& twin) {
+  Effects& effects = attempt.call.effects();
+  effects.outcome->unaudited.reset();
+  try {
+    auto audit = Audit::Begin(attempt.state->audits, *attempt.call.queue, attempt.original, effects.launch,
+                              {attempt.events.wait_list, attempt.events.count});
+    audit->twin = twin;
+    audit->groups = attempt.groups;
+    audit->origin = attempt.call.origin();
+    return audit;
+  } catch (const CopyFailure& failure) {
+    effects.outcome->unaudited = {failure.what(), failure.remedy};
+  } catch (const std::bad_alloc&) {
+    effects.outcome->unaudited = {"the host had no room for copies of its arguments", "use smaller buffers"};
+  }
+  return nullptr;
+}
+
 cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pending, Shadow* shadow) {
   const Call& call = attempt.call;
   const Events& events = attempt.events;
@@ -74,7 +98,8 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
                       : CL_SUCCESS;
   const Owned<cl_event> log_cleared(clearing);
   std::vector<cl_event> wait_list;
-  for (cl_event event : {cells_cleared.get(), log_cleared.get()}) {
+  cl_event copied = pending.audit ? pending.audit->snapshot.taken() : nullptr;
+  for (cl_event event : {cells_cleared.get(), log_cleared.get(), copied}) {
     if (event) wait_list.push_back(event);
   }
   if (!wait_list.empty())
@@ -124,6 +149,7 @@ bool TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Uncheck
   if (twin->checks()->deep) shadow = PlanShadow(launch, twin->checks()->sites);
   const auto slot = pending.pool->Take(twin->checks()->layout().bytes());
   if (slot) pending.slot = *slot;
+  if (slot && Config().audit) pending.audit = BeginAudit(attempt, twin);
   const cl_int status = slot ? EnqueueTwin(attempt, *twin, pending, shadow ? &*shadow : nullptr)
                              : CL_MEM_OBJECT_ALLOCATION_FAILURE;
   if (status == CL_SUCCESS) {
@@ -219,6 +245,7 @@ void RecordLaunch(Call& call) {
   if (!outcome) return;
   for (const Unchecked& skipped : outcome->skipped) CountGap(skipped, "launch", launch.kernel_name);
   if (!outcome->pending) return;
+  if (outcome->unaudited) CountUnaudited(*outcome->unaudited, launch.kernel_name);
 
   PendingLaunch& pending = *outcome->pending;
   pending.command = effects.command;
@@ -252,7 +279,11 @@ void AddTwinLaunches() {
   });
   SignatureOf<&Api::clEnqueueNDRangeKernel>().after.push_back(RecordLaunch);
   SignatureOf<&Api::clEnqueueTask>().after.push_back(RecordLaunch);
-  OnCompletion([](Call&, bool may_block) { HarvestLaunches(may_block); });
+  OnCompletion([](Call& call, bool may_block) {
+    HarvestLaunches(may_block);
+    RunAudits(call);
+  });
+  AddAuditRecords();
 }
 
 }  // namespace clsan

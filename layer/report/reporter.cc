@@ -195,6 +195,11 @@ void CountUncheckedLaunch(const Unchecked& why, const std::string& kernel) {
   if (!current_capture) ++TheReporter().summary.launches_unchecked;
 }
 
+void CountAudit() {
+  const std::lock_guard lock(TheReporter().mutex);
+  if (!current_capture) ++TheReporter().summary.launches_audited;
+}
+
 void CountGap(const Unchecked& why, std::string_view unit, const std::string& kernel) {
   if (const auto capture = CaptureScope::Current()) {
     const std::lock_guard lock(capture->mutex);

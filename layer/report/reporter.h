@@ -32,6 +32,8 @@ struct Unchecked {
 void CountLaunch(bool proved);
 // For a launch that CountLaunch has counted.
 void CountUncheckedLaunch(const Unchecked& why, const std::string& kernel);
+// For a launch whose audit came to a verdict.
+void CountAudit();
 void CountGap(const Unchecked& why, std::string_view unit, const std::string& kernel = "");
 
 // Diverts a thread's findings, for the self-test's planted mistakes.

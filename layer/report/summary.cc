@@ -17,6 +17,7 @@ constexpr std::pair<const char*, uint64_t Summary::*> kCounters[] = {
     {"launches", &Summary::launches},
     {"launches_proved", &Summary::launches_proved},
     {"launches_unchecked", &Summary::launches_unchecked},
+    {"launches_audited", &Summary::launches_audited},
 };
 
 std::string GapText(const std::string& reason, const Gap& gap) {
@@ -51,6 +52,7 @@ std::string Summary::ToText() const {
                       Count(warnings, "warning"),
                       Count(launches - std::min(launches, launches_unchecked), "launch"), launches_unchecked);
   if (launches_proved) text += fmt::format("; {} proved at launch", launches_proved);
+  if (launches_audited) text += fmt::format("; {} audited", launches_audited);
   if (repeats) text += "; " + Count(repeats, "repeat");
   if (suppressed) text += fmt::format("; {} suppressed", suppressed);
   if (notes) text += "; " + Count(notes, "note");

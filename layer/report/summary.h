@@ -24,7 +24,7 @@ struct Gap {
 struct Summary {
   // Distinct findings; `repeats` counts the further times that errors and warnings happened.
   uint64_t errors = 0, warnings = 0, notes = 0, repeats = 0, suppressed = 0;
-  uint64_t launches = 0, launches_proved = 0, launches_unchecked = 0;
+  uint64_t launches = 0, launches_proved = 0, launches_unchecked = 0, launches_audited = 0;
   std::map<std::string, Gap> gaps;  // By reason.
 
   bool Fails(const Options& options) const {
