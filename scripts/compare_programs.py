@@ -2,8 +2,8 @@
 """Runs other people's programs with and without the layer, and compares their verdicts.
 
 By default: all of piglit's OpenCL tests, clinfo, clpeak and hashcat's self-test, where installed.
-It fails on an error in clinfo or clpeak (the others have true faults); if a verdict gets worse;
-if under 99% of launches from source are checked; or if rules explain
+It fails on an error in clinfo or clpeak (the others have true faults); on an audit-mismatch in any;
+if a verdict gets worse; if under 99% of launches from source are checked; or if rules explain
 under 95% of the calls that piglit's API tests get rejected.
 """
 
@@ -113,7 +113,9 @@ def main() -> int:
                 totals["launches"] += record.get("summary", {}).get("launches", 0)
                 if is_api_test and record.get("rule", "alive-at-exit") != "alive-at-exit":
                     totals["unexplained" if record["rule"] == "driver-error" else "explained"] += 1
-                if record.get("rule") == "driver-error" or (
+                totals["audited"] += record.get("summary", {}).get("launches_audited", 0)
+                totals["mismatches"] += record.get("rule") == "audit-mismatch"
+                if record.get("rule") in ("driver-error", "audit-mismatch") or (
                     not is_api_test and record.get("severity", "note") != "note"
                 ):
                     print(f"{program.name}: {record['rule']}: {record['message']}", flush=True)
@@ -123,10 +125,12 @@ def main() -> int:
     print(
         f"{len(chosen)} programs, {totals['worse']} worse; "
         f"{totals['launches']} launches, {totals['unchecked']} unchecked; "
+        f"{totals['audited']} audited, {totals['mismatches']} mismatches; "
         f"rules explain {totals['explained']} of {rejected} faulty calls"
     )
     holds = (
         not totals["worse"]
+        and not totals["mismatches"]
         and totals["unchecked"] * 100 <= totals["launches"]
         and totals["unexplained"] * 20 <= rejected
     )
