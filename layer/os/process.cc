@@ -39,21 +39,25 @@ void UnlockAfterFork() {
   TheForkLocks().mutex.unlock();
 }
 
+std::vector<char*> NullTerminated(const std::vector<std::string>& words) {
+  std::vector<char*> list;
+  list.reserve(words.size() + 1);
+  for (const std::string& word : words) list.push_back(const_cast<char*>(word.c_str()));
+  list.push_back(nullptr);
+  return list;
+}
+
 // Returns an errno value.
-int Spawn(const std::vector<std::string>& command, int channel, pid_t& child) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+int Spawn(const std::vector<std::string>& command, const std::vector<std::string>& environment, int channel,
+          pid_t& child) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  // The program's preloaded libraries and search paths are not meant for our helper.
-  char* no_environment[] = {nullptr};
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), no_environment);
+  const int error = posix_spawn(&child, command[0].c_str(), &actions, nullptr, NullTerminated(command).data(),
+                                NullTerminated(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
@@ -104,7 +108,8 @@ ChildOutput RunChild(const std::vector<std::string>& command, std::string_view i
   const Descriptor ours(ends[0]);
   Descriptor theirs(ends[1]);
   pid_t child = 0;
-  if (const int error = Spawn(command, theirs.get(), child)) return cannot_start(error);
+  // The program's preloaded libraries and search paths are not meant for this helper.
+  if (const int error = Spawn(command, {}, theirs.get(), child)) return cannot_start(error);
   theirs.Close();
 
   ChildOutput result;
@@ -114,6 +119,18 @@ ChildOutput RunChild(const std::vector<std::string>& command, std::string_view i
   }
   TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   return result;
+}
+
+std::unique_ptr<Channel> StartServer(const std::vector<std::string>& command,
+                                     const std::vector<std::string>& environment) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return nullptr;
+  const Descriptor ours(ends[0]), theirs(ends[1]);
+  pid_t child = 0;
+  if (Spawn(command, environment, theirs.get(), child) != 0) return nullptr;
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  auto channel = std::make_unique<Channel>(ours.get());
+  return channel->IsOpen() ? std::move(channel) : nullptr;
 }
 
 void StartBackgroundThread(std::function<void()> work) {

@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "layer/os/channel.h"
 
 namespace clsan {
 
@@ -26,6 +29,11 @@ struct ChildOutput {
 // Does not depend on the exit status, which a host that ignores SIGCHLD would discard.
 ChildOutput RunChild(const std::vector<std::string>& command, std::string_view input,
                      std::chrono::seconds limit);
+
+// For a command that forks, and goes on serving its standard input after its first process has exited.
+// Null if it cannot be started.
+std::unique_ptr<Channel> StartServer(const std::vector<std::string>& command,
+                                     const std::vector<std::string>& environment);
 
 // A detached thread that takes none of the program's signals.
 void StartBackgroundThread(std::function<void()> work);
