@@ -10,6 +10,7 @@
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <unordered_map>
@@ -125,6 +126,16 @@ int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, con
              : -1;
 }
 
+bool IsLoader(const std::string& module) { return module.find("libOpenCL") != std::string::npos; }
+
+bool IsLayer(const std::string& module) {
+  void* library = module.empty() ? nullptr : dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) return false;
+  const bool is_layer = dlsym(library, "clInitLayer") != nullptr;
+  dlclose(library);
+  return is_layer;
+}
+
 }  // namespace
 
 size_t Backtrace(std::span<void*> addresses) {
@@ -139,13 +150,28 @@ std::string ModuleOf(const void* address) {
 
 std::string OwnFolder() { return own_folder; }
 
-bool IsLoaderOrLayer(const std::string& module) {
-  if (module.find("libOpenCL") != std::string::npos) return true;
-  void* library = module.empty() ? nullptr : dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) return false;
-  const bool is_layer = dlsym(library, "clInitLayer") != nullptr;
-  dlclose(library);
-  return is_layer;
+bool IsLoaderOrLayer(const std::string& module) { return IsLoader(module) || IsLayer(module); }
+
+// ocl-icd cuts OPENCL_LAYERS short, but libraries are listed as they were loaded: the loader, then its layers
+// from the driver's side up.
+LoaderChain ChainBelow() {
+  std::vector<std::string> modules;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &modules);
+  modules.erase(std::ranges::find(modules, ModuleOf(reinterpret_cast<void*>(&ModuleOf))), modules.end());
+  LoaderChain chain;
+  for (const std::string& module : modules) {
+    if (IsLoader(module)) {
+      chain = {.loader = module};
+    } else if (!chain.loader.empty() && IsLayer(module)) {
+      chain.layers.push_back(module);
+    }
+  }
+  return chain;
 }
 
 std::vector<Frame> Symbolize(void* return_address) {

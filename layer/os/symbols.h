@@ -24,6 +24,13 @@ std::string ModuleOf(const void* address);
 std::string OwnFolder();
 bool IsLoaderOrLayer(const std::string& module);
 
+// The libraries through which this layer's own calls reach the drivers.
+struct LoaderChain {
+  std::string loader;               // Empty if it is no library of its own.
+  std::vector<std::string> layers;  // In the order of OPENCL_LAYERS.
+};
+LoaderChain ChainBelow();
+
 // At least one frame; several where calls were inlined, innermost first.
 std::vector<Frame> Symbolize(void* return_address);
 
