@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,7 +48,7 @@ const std::string& Folder() {
   return folder;
 }
 
-std::string PathOf(const std::string& key) { return fmt::format("{}/{}{}", Folder(), key, kExtension); }
+std::string MarkPath(const std::string& key) { return CachePath(key + "-mark"); }
 
 std::string Checksum(std::string_view content) { return fmt::format("{:016x}", Hash(content)); }
 
@@ -76,10 +77,12 @@ void EvictOldest() {
     fs::remove(entry->path, error);
     total -= entry->bytes;
   }
-  fs::remove(PathOf(kIdKey), error);
+  fs::remove(CachePath(kIdKey), error);
 }
 
 }  // namespace
+
+std::string CachePath(const std::string& key) { return fmt::format("{}/{}{}", Folder(), key, kExtension); }
 
 std::string CacheKey(std::string_view kind, std::initializer_list<std::string_view> parts) {
   std::string joined;
@@ -89,12 +92,12 @@ std::string CacheKey(std::string_view kind, std::initializer_list<std::string_vi
 }
 
 std::optional<std::string> CacheLoad(const std::string& key) {
-  auto content = Folder().empty() ? std::nullopt : ReadFile(PathOf(key));
+  auto content = Folder().empty() ? std::nullopt : ReadFile(CachePath(key));
   const size_t length = Checksum("").size();
   if (!content || content->size() < length ||
       !content->starts_with(Checksum(std::string_view(*content).substr(length))))
     return std::nullopt;
-  utimensat(AT_FDCWD, PathOf(key).c_str(), nullptr, 0);
+  utimensat(AT_FDCWD, CachePath(key).c_str(), nullptr, 0);
   return std::move(content->erase(0, length));
 }
 
@@ -106,7 +109,7 @@ bool CacheStore(const std::string& key, std::string_view content) {
     until_trim = int64_t{Config().cache_mb} << 17;
     EvictOldest();
   }
-  return ReplaceFile(PathOf(key), Checksum(content).append(content));
+  return ReplaceFile(CachePath(key), Checksum(content).append(content));
 }
 
 std::string CacheId() {
@@ -117,6 +120,28 @@ std::string CacheId() {
         .substr(0, 8);
   }());
   return id;
+}
+
+// The system frees the lock however the process ends. A mark gets its name only once it is locked.
+CacheMark::CacheMark(const std::string& key) {
+  if (Folder().empty()) return;
+  std::string draft = MarkPath(key) + ".XXXXXX";
+  const int file = locked_.emplace(mkostemp(draft.data(), O_CLOEXEC)).get();
+  if (file < 0) return;
+  const bool is_set =
+      flock(file, LOCK_EX | LOCK_NB) == 0 && rename(draft.c_str(), MarkPath(key).c_str()) == 0;
+  path_ = is_set ? MarkPath(key) : draft;
+}
+
+CacheMark::~CacheMark() { unlink(path_.c_str()); }
+
+bool CacheMark::TakeAbandoned(const std::string& key) {
+  if (Folder().empty()) return false;
+  const Descriptor file(open(MarkPath(key).c_str(), O_RDWR | O_CLOEXEC));
+  struct stat status{};
+  // One that has no name any more was cleared since it was opened.
+  return file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && fstat(file.get(), &status) == 0 &&
+         status.st_nlink > 0 && unlink(MarkPath(key).c_str()) == 0;
 }
 
 }  // namespace clsan

@@ -94,9 +94,10 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
           return kernel->obstacle.empty() && IsChosen(kernel->name);
         })) {
       if (Config().checks == Checks::kAll && CanRunDeepTwins(build_))
-        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites, true}, build_.whole_twin_obstacle);
+        build_.whole_twin =
+            TwinProgram::Make(build_, kernels, {sites, true}, nullptr, build_.whole_twin_obstacle);
       if (!build_.whole_twin)
-        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, build_.whole_twin_obstacle);
+        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, nullptr, build_.whole_twin_obstacle);
     } else {
       build_.whole_twin_obstacle = {"it shares program-scope variables with a kernel that is not checked",
                                     "check all of the program's kernels"};
@@ -106,23 +107,36 @@ std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
   return build_.whole_twin;
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const std::vector<uint32_t>& sites,
+std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
                                                      Unchecked& obstacle) {
   if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
-    return Grow(deep_twin_, sites, false, obstacle);
+    return Fitting(deep_twin_, launch, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
   if (!analysis_->has_mutable_globals) return nullptr;
   auto whole = WholeTwin(obstacle);
   return whole && whole->checks()->deep ? whole : nullptr;
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Verdict& verdict, Unchecked& obstacle) {
-  return analysis_->has_mutable_globals ? WholeTwin(obstacle)
-                                        : Grow(twin_, verdict.unproved, verdict.has_plain_extents, obstacle);
+std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked& obstacle) {
+  const Verdict& verdict = *launch.verdict;
+  return analysis_->has_mutable_globals
+             ? WholeTwin(obstacle)
+             : Fitting(twin_, launch, verdict.unproved, verdict.has_plain_extents, obstacle);
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const std::vector<uint32_t>& sites,
-                                              bool plain_extents, Unchecked& obstacle) {
+std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Launch& launch,
+                                                 const std::vector<uint32_t>& sites, bool plain_extents,
+                                                 Unchecked& obstacle) {
+  auto twin = Grow(growing, launch, sites, plain_extents, obstacle);
+  const auto misfit = twin ? twin->ObstacleTo(launch) : std::nullopt;
+  if (!misfit) return twin;
+  obstacle = *misfit;
+  return nullptr;
+}
+
+std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const Launch& launch,
+                                              const std::vector<uint32_t>& sites, bool plain_extents,
+                                              Unchecked& obstacle) {
   // Each twin costs a build, so a kernel whose launches keep needing more gets all checks at last.
   constexpr int kMaxPartialTwins = 2;
   const std::lock_guard lock(growing.mutex);
@@ -138,7 +152,7 @@ std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const std::v
     if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());
     if (checks.deep) all.insert(info_.barriers.begin(), info_.barriers.end());
     checks.sites.assign(all.begin(), all.end());
-    if (auto twin = TwinProgram::Make(build_, {&info_}, checks, obstacle))
+    if (auto twin = TwinProgram::Make(build_, {&info_}, checks, &launch.range, obstacle))
       return growing.twin = std::move(twin);
     growing.obstacle = obstacle;
   }

@@ -10,6 +10,7 @@ namespace clsan {
 
 class Build;
 class TwinProgram;
+struct Launch;
 
 // One kernel of a build: the verdicts on its launches so far, and the twin that they have called for.
 class KernelPlan {
@@ -23,11 +24,12 @@ class KernelPlan {
   bool always_needs_twin() const;
 
   std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
-  // A twin that checks at least what `verdict` leaves unproved. Null if none can be built, and then
-  // `obstacle` says why.
-  std::shared_ptr<TwinProgram> TwinFor(const Verdict& verdict, Unchecked& obstacle);
+  // A twin that checks at least what the launch's verdict leaves unproved. Null if none can be built, and
+  // then `obstacle` says why.
+  std::shared_ptr<TwinProgram> TwinFor(const Launch& launch, Unchecked& obstacle);
   // The same, with every check of checks=all on at least these sites.
-  std::shared_ptr<TwinProgram> DeepTwinFor(const std::vector<uint32_t>& sites, Unchecked& obstacle);
+  std::shared_ptr<TwinProgram> DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
+                                           Unchecked& obstacle);
 
  private:
   // A twin that is replaced when a launch needs checks that it lacks.
@@ -38,8 +40,12 @@ class KernelPlan {
     std::optional<Unchecked> obstacle;
     int builds = 0;
   };
-  std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const std::vector<uint32_t>& sites,
-                                    bool plain_extents, Unchecked& obstacle);
+  std::shared_ptr<TwinProgram> Fitting(GrowingTwin& growing, const Launch& launch,
+                                       const std::vector<uint32_t>& sites, bool plain_extents,
+                                       Unchecked& obstacle);
+  std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const Launch& launch,
+                                    const std::vector<uint32_t>& sites, bool plain_extents,
+                                    Unchecked& obstacle);
   std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
 
   Build& build_;

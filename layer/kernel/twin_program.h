@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "common/twin_abi.h"
+#include "layer/kernel/twin_compiler.h"
 #include "layer/kernel/twin_kernel.h"
 
 namespace clsan {
@@ -21,9 +22,12 @@ struct TwinChecks {
 // A checked twin, as the driver built it.
 class TwinProgram {
  public:
-  // Null if it cannot be made, and then `obstacle` says why.
+  // Null if it cannot be made, and then `obstacle` says why. `range` is that of the first launch of a
+  // twin that has one kernel.
   static std::shared_ptr<TwinProgram> Make(Build& build, const std::vector<const KernelInfo*>& kernels,
-                                           TwinChecks checks, Unchecked& obstacle);
+                                           TwinChecks checks, const Range* range, Unchecked& obstacle);
+  // Why this launch would endanger the program.
+  std::optional<Unchecked> ObstacleTo(const Launch& launch);
 
   const std::shared_ptr<const TwinChecks>& checks() const { return checks_; }
 
@@ -33,6 +37,7 @@ class TwinProgram {
   void Return(std::unique_ptr<TwinKernel> kernel);
 
  private:
+  std::optional<TwinCompiler> compiler_;
   Owned<cl_program> program_;
   std::shared_ptr<const TwinChecks> checks_;
   std::mutex mutex_;

@@ -1,6 +1,6 @@
 #include "layer/state/device.h"
 
-#include "layer/state/driver.h"
+#include "layer/state/device_identity.h"
 
 namespace clsan {
 namespace {
@@ -21,8 +21,9 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
   DeviceInfo info;
   info.name = text(CL_DEVICE_NAME);
   info.extensions = " " + text(CL_DEVICE_EXTENSIONS) + " ";
-  info.identity = info.name + text(CL_DEVICE_VERSION) + text(CL_DRIVER_VERSION) + info.extensions +
-                  QueryText(Next().clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
+  info.identity = DeviceIdentity(device, platform);
+  info.compiles_at_launch =
+      QueryText(Next().clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
   info.version = ParseVersion(text(CL_DEVICE_VERSION));
   get(info.type, CL_DEVICE_TYPE);
   get(info.address_bits, CL_DEVICE_ADDRESS_BITS);

@@ -23,6 +23,7 @@ struct DeviceInfo {
   std::string extensions;
   int version = 0;
   cl_device_type type = 0;
+  bool compiles_at_launch = false;  // PoCL does, and again to give a binary.
   cl_uint address_bits = 0;
   cl_ulong max_allocation = 0, global_memory = 0, local_memory = 0, constant_memory = 0;
   size_t base_alignment = 1;  // In bytes.
@@ -38,6 +39,8 @@ struct DeviceInfo {
   cl_uint pitch_alignment = 0, image_base_alignment = 0;  // In pixels.
 
   bool Has(std::string_view extension) const;
+  // Simulators claim every type.
+  bool is_cpu() const { return (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU; }
 };
 
 struct Device : ObjectOf<Kind::kDevice, cl_device_id> {
