@@ -127,7 +127,10 @@ std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked
 std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Launch& launch,
                                                  const std::vector<uint32_t>& sites, bool plain_extents,
                                                  Unchecked& obstacle) {
-  auto twin = Grow(growing, launch, sites, plain_extents, obstacle);
+  auto twin = Grow(growing, launch, sites, plain_extents, 0, obstacle);
+  // A size is only demanded once the driver has chosen another: on PoCL it follows each launch's groups.
+  if (twin && !twin->HasSubGroupsOf(launch) && build_.device().info().Has("cl_intel_required_subgroup_size"))
+    twin = Grow(growing, launch, sites, plain_extents, launch.sub_group_size, obstacle);
   const auto misfit = twin ? twin->ObstacleTo(launch) : std::nullopt;
   if (!misfit) return twin;
   obstacle = *misfit;
@@ -136,17 +139,21 @@ std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Lau
 
 std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const Launch& launch,
                                               const std::vector<uint32_t>& sites, bool plain_extents,
-                                              Unchecked& obstacle) {
+                                              uint32_t sub_group_size, Unchecked& obstacle) {
   // Each twin costs a build, so a kernel whose launches keep needing more gets all checks at last.
   constexpr int kMaxPartialTwins = 2;
   const std::lock_guard lock(growing.mutex);
   const TwinChecks none{.plain_extents = true};
   const TwinChecks& had = growing.twin ? *growing.twin->checks() : none;
-  if (growing.twin && (!had.plain_extents || plain_extents) && std::ranges::includes(had.sites, sites))
+  if (had.sub_group_size) sub_group_size = had.sub_group_size;
+  if (growing.twin && had.sub_group_size == sub_group_size && (!had.plain_extents || plain_extents) &&
+      std::ranges::includes(had.sites, sites))
     return growing.twin;
   if (!growing.obstacle) {
     const bool takes_all = growing.builds++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn;
-    TwinChecks checks{.deep = growing.deep, .plain_extents = had.plain_extents && plain_extents};
+    TwinChecks checks{.deep = growing.deep,
+                      .plain_extents = had.plain_extents && plain_extents,
+                      .sub_group_size = sub_group_size};
     std::set<uint32_t> all(had.sites.begin(), had.sites.end());
     all.insert(sites.begin(), sites.end());
     if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());

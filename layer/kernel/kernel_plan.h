@@ -45,7 +45,7 @@ class KernelPlan {
                                        Unchecked& obstacle);
   std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const Launch& launch,
                                     const std::vector<uint32_t>& sites, bool plain_extents,
-                                    Unchecked& obstacle);
+                                    uint32_t sub_group_size, Unchecked& obstacle);
   std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
 
   Build& build_;

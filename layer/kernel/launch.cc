@@ -3,6 +3,7 @@
 #include "layer/kernel/build.h"
 #include "layer/kernel/kernel_plan.h"
 #include "layer/kernel/parameters.h"
+#include "layer/kernel/sub_groups.h"
 
 namespace clsan {
 namespace {
@@ -48,6 +49,8 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   launch.info = &plan->info();
   launch.parameters = {launch.analysis, &launch.info->parameters};
   launch.may_allow_non_uniform = plan->may_allow_non_uniform();
+  if (launch.info->sees_sub_groups)
+    launch.sub_group_size = SubGroupSize(kernel.cl(), *launch.device, launch.range);
   LaunchFacts facts{launch.range, launch.device->info().max_group};
   facts.arguments.reserve(launch.arguments.size());
   for (size_t i = 0; i < launch.arguments.size(); ++i) {

@@ -32,6 +32,7 @@ struct Launch {
   KernelPlan* plan = nullptr;
   std::shared_ptr<const Verdict> verdict;
   bool has_foreign_pointers = false;
+  size_t sub_group_size = 0;  // The original's, if the kernel can see it and the driver can say it.
 
   std::optional<Unchecked> unchecked;  // Why nothing inside it is checked.
   std::vector<Touch> touches;

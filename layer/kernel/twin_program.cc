@@ -7,6 +7,7 @@
 #include "layer/kernel/analyzer_client.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/cache.h"
+#include "layer/kernel/sub_groups.h"
 #include "layer/os/files.h"
 
 namespace clsan {
@@ -36,9 +37,17 @@ void Dump(const std::string& kernel, const TwinSource& source) {
 
 }  // namespace
 
+Unchecked OtherSubGroups() {
+  return {"the driver gives its checked form sub-groups of another size",
+          "give the kernel a required sub-group size, if the driver has such an attribute"};
+}
+
 std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
                                                TwinChecks checks, const Range* range, Unchecked& obstacle) {
-  TwinRequest request{.sites = checks.sites, .deep = checks.deep, .plain_extents = checks.plain_extents};
+  TwinRequest request{.sites = checks.sites,
+                      .deep = checks.deep,
+                      .plain_extents = checks.plain_extents,
+                      .sub_group_size = checks.sub_group_size};
   for (const KernelInfo* kernel : kernels) request.kernels.push_back(kernel->name);
   TwinSource source = SourceOf(build, request);
   if (!source.failure.empty()) {
@@ -62,7 +71,17 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
   return twin->program_ ? twin : nullptr;
 }
 
+bool TwinProgram::HasSubGroupsOf(const Launch& launch) {
+  if (!launch.sub_group_size) return true;
+  auto kernel = Borrow(launch.kernel_name);
+  if (!kernel) return false;
+  const size_t own = SubGroupSize(kernel->handle(), *launch.device, launch.range);
+  Return(std::move(kernel));
+  return own == launch.sub_group_size;
+}
+
 std::optional<Unchecked> TwinProgram::ObstacleTo(const Launch& launch) {
+  if (!HasSubGroupsOf(launch)) return OtherSubGroups();
   return compiler_->ObstacleTo({*launch.info, launch.range});
 }
 

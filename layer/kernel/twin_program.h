@@ -15,9 +15,12 @@ struct TwinChecks {
   std::vector<uint32_t> sites;
   bool deep = false;
   bool plain_extents = false;
+  uint32_t sub_group_size = 0;  // 0 leaves it to the driver.
 
   LogLayout layout() const { return {sites.size(), deep}; }
 };
+
+Unchecked OtherSubGroups();
 
 // A checked twin, as the driver built it.
 class TwinProgram {
@@ -26,8 +29,9 @@ class TwinProgram {
   // twin that has one kernel.
   static std::shared_ptr<TwinProgram> Make(Build& build, const std::vector<const KernelInfo*>& kernels,
                                            TwinChecks checks, const Range* range, Unchecked& obstacle);
-  // Why this launch would endanger the program.
+  // Why this launch would endanger the program or change its results.
   std::optional<Unchecked> ObstacleTo(const Launch& launch);
+  bool HasSubGroupsOf(const Launch& launch);
 
   const std::shared_ptr<const TwinChecks>& checks() const { return checks_; }
 

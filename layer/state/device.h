@@ -30,6 +30,7 @@ struct DeviceInfo {
   size_t max_group = 0;
   std::vector<size_t> max_items;
   bool non_uniform_groups = false;
+  bool sub_groups = false;
   cl_device_svm_capabilities svm = 0;
   bool system_usm = false;
   bool images = false;
