@@ -88,6 +88,9 @@ void AddMemoryRecords() {
   });
   AfterSuccess<&Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
+        // A property may ask for an address that kernels can use, as that of cl_ext_buffer_device_address
+        // does.
+        if (properties && *properties) call.context->reveals_addresses = true;
         size ? RecordBuffer(call, flags, size, host, properties && *properties) : RecordByQuery(call);
       });
   AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
@@ -119,6 +122,11 @@ void AddMemoryRecords() {
   AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture,
                &Api::clCreateFromGLTexture2D, &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer,
                &Api::clCreateFromEGLImageKHR>([](Call& call, auto...) { RecordByQuery(call); });
+
+  AfterSuccess<&Api::clGetMemObjectInfo>([](Call& call, auto, cl_mem_info name, auto...) {
+    // An extension's query may give the object's address on the device.
+    if (name < CL_MEM_TYPE || name > CL_MEM_PROPERTIES) call.context->reveals_addresses = true;
+  });
 
   AfterSuccess<&Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
     RecordAllocation(call, size, flags & CL_MEM_READ_ONLY);

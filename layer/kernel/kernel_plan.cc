@@ -39,6 +39,11 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
       info_(info),
       analysis_(build.Analyze()),
       is_chosen_(IsChosen(info.name)),
+      has_lasting_objects_(std::ranges::any_of(analysis_->objects,
+                                               [](const DeclaredObject& object) {
+                                                 return object.space == Space::kGlobal ||
+                                                        object.space == Space::kConstant;
+                                               })),
       matters_(info.parameters.size()) {
   for (const std::string& options : build.recipe().options) {
     const auto has = [&](std::string_view option) { return options.find(option) != std::string::npos; };

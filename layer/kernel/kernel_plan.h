@@ -20,6 +20,8 @@ class KernelPlan {
   const KernelInfo& info() const { return info_; }
   bool is_chosen() const { return is_chosen_; }
   bool may_allow_non_uniform() const { return may_allow_non_uniform_; }
+  // Whether the program declares objects that outlive a launch.
+  bool has_lasting_objects() const { return has_lasting_objects_; }
   // Whether even a launch that is proved safe must run as a twin.
   bool always_needs_twin() const;
 
@@ -51,7 +53,7 @@ class KernelPlan {
   Build& build_;
   const KernelInfo& info_;
   const std::shared_ptr<const Analysis> analysis_;
-  const bool is_chosen_;
+  const bool is_chosen_, has_lasting_objects_;
   bool may_allow_non_uniform_ = false;
   std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.
 

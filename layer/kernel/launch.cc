@@ -48,6 +48,10 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   launch.analysis = build.Analyze();
   launch.info = &plan->info();
   launch.parameters = {launch.analysis, &launch.info->parameters};
+  // A kernel may have stored a variable's address: that of the original's copy, or for another program to
+  // find.
+  launch.has_foreign_pointers |= plan->has_lasting_objects();
+  if (launch.analysis->has_mutable_globals) kernel.context->reveals_addresses = true;
   launch.may_allow_non_uniform = plan->may_allow_non_uniform();
   if (launch.info->sees_sub_groups)
     launch.sub_group_size = SubGroupSize(kernel.cl(), *launch.device, launch.range);
@@ -99,8 +103,11 @@ Memory* Launch::MemoryAt(size_t index) const {
 }
 
 std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range) {
-  const uint64_t allocation_changes = kernel.context->allocation_changes.load(std::memory_order_relaxed);
-  const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed);
+  const Context& context = *kernel.context;
+  const bool shares_addresses = context.reveals_addresses || MayBeUnseen(Kind::kMemory);
+  const uint64_t allocation_changes = context.allocation_changes.load(std::memory_order_relaxed);
+  const uint64_t stamp =
+      allocation_changes + used_size_changes.load(std::memory_order_relaxed) + shares_addresses;
   ParameterOf(kernel, 0);
   std::unique_lock lock(kernel.mutex);
   if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&
@@ -119,10 +126,8 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   launch->range = range;
   launch->parameters = kernel.parameters;
   launch->bounds_stamp = stamp;
-  const DeviceInfo& info = device.info();
-  launch->has_foreign_pointers = allocation_changes ||
-                                 (info.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM && !launch->exec_info.empty()) ||
-                                 MayBeUnseen(Kind::kMemory);
+  launch->has_foreign_pointers = allocation_changes || shares_addresses ||
+                                 device.info().takes_host_pointers() || !launch->exec_info.empty();
   if (const auto build = kernel.program->BuildFor(&device)) {
     Judge(*launch, kernel, *build);
   } else {

@@ -48,6 +48,8 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
 
   std::vector<std::shared_ptr<Device>> devices;
   std::atomic<uint64_t> allocation_changes = 0;  // Zero if there was never any SVM.
+  // Whether the program may know the address of a buffer or of a program-scope variable.
+  std::atomic<bool> reveals_addresses = false;
   std::atomic<int> unset_user_events = 0;
   std::atomic<int> pending_host_transfers = 0;
   std::shared_ptr<HostTransfers> host_transfers;

@@ -39,6 +39,7 @@ struct DeviceInfo {
   size_t max_layers = 0, max_buffer_pixels = 0;
   cl_uint pitch_alignment = 0, image_base_alignment = 0;  // In pixels.
 
+  bool takes_host_pointers() const { return (svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) || system_usm; }
   bool Has(std::string_view extension) const;
   // Simulators claim every type.
   bool is_cpu() const { return (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU; }
