@@ -5,6 +5,7 @@
 
 #include "layer/intercept/hook.h"
 #include "layer/intercept/public_api.h"
+#include "layer/intercept/unknown_functions.h"
 
 #define CLSAN_QUOTE(...) #__VA_ARGS__
 
@@ -15,25 +16,6 @@ cl_icd_dispatch own_dispatch{};
 
 consteval size_t CountNames(std::string_view names) {
   return names.empty() ? 0 : std::ranges::count(names, ',') + 1;
-}
-
-// Judges by its name what an extension function that we do not understand might do behind our back.
-void NoteUnknownExtension(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  if (name.starts_with("clEnqueue")) {
-    ExpectUnseenObjects(Kind::kEvent);
-  } else if (name.starts_with("clSetKernel")) {
-    ExpectUnseenArguments();
-  } else if (has("Alloc") && !name.starts_with("clGet")) {
-    ExpectUnseenObjects(Kind::kMemory);
-  } else if ((has("clCreate") || has("clImport")) && !has("CommandBuffer") && !has("Semaphore")) {
-    for (const Kind kind : {Kind::kContext, Kind::kQueue, Kind::kMemory, Kind::kSampler, Kind::kProgram,
-                            Kind::kKernel, Kind::kEvent}) {
-      ExpectUnseenObjects(kind);
-    }
-  }
-  // Semaphores and the like order commands, and may carry data, in ways that we cannot follow.
-  if (name.starts_with("clEnqueue") && !has("INTEL")) ExpectUnseenCommands();
 }
 
 void* WrapExtension(ExtensionTable& table, std::string_view name, void* function) {

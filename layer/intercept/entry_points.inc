@@ -157,6 +157,7 @@ CLSAN_EXTENSION(clSharedMemAllocINTEL, context, device?, properties, size, align
 CLSAN_EXTENSION(clMemFreeINTEL, context, ptr)
 CLSAN_EXTENSION(clMemBlockingFreeINTEL, context, ptr)
 CLSAN_EXTENSION(clSetKernelArgMemPointerINTEL, kernel, arg_index, arg_value)
+CLSAN_EXTENSION(clSetKernelArgDevicePointerEXT, kernel, arg_index, arg_value)
 CLSAN_EXTENSION(clEnqueueMemFillINTEL, command_queue, dst_ptr!, pattern!, pattern_size, size, CLSAN_EVENTS)
 CLSAN_EXTENSION(clEnqueueMemsetINTEL, command_queue, dst_ptr!, value, size, CLSAN_EVENTS)
 CLSAN_EXTENSION(clEnqueueMemcpyINTEL, command_queue, blocking, dst_ptr!, src_ptr!, size, CLSAN_EVENTS)

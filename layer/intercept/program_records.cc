@@ -275,6 +275,11 @@ void AddProgramRecords() {
   AfterSuccess<&Api::clSetKernelArg>(RecordArgument);
   AfterSuccess<&Api::clSetKernelArgSVMPointer>(RecordPointer<Argument::Form::kSvm>);
   AfterSuccess<&Extension::clSetKernelArgMemPointerINTEL>(RecordPointer<Argument::Form::kUsm>);
+  AfterSuccess<&Extension::clSetKernelArgDevicePointerEXT>(
+      [](Call& call, cl_kernel handle, cl_uint index, cl_ulong address) {
+        RecordPointer<Argument::Form::kDeviceAddress>(call, handle, index,
+                                                      reinterpret_cast<const void*>(address));
+      });
   AfterSuccess<&Api::clSetKernelExecInfo>(
       [](Call& call, cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
         auto& kernel = call.Get<Kernel>(handle);

@@ -1,5 +1,6 @@
 #include "layer/kernel/launch.h"
 
+#include "layer/intercept/unknown_functions.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/kernel_plan.h"
 #include "layer/kernel/parameters.h"
@@ -59,9 +60,16 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   facts.arguments.reserve(launch.arguments.size());
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     auto argument = FactsOf(launch, i, *kernel.context);
+    if (!argument && launch.info->parameters[i].is_buffer() && launch.arguments[i].is_set()) {
+      argument = {.extent = kUnboundedExtent};
+      launch.partly_unchecked = {
+          "an argument is memory whose size clsan has not seen, such as a system SVM pointer; accesses to "
+          "other objects were checked",
+          "pass buffers or clSVMAlloc memory"};
+    }
     if (!argument) {
-      launch.unchecked = {"an argument is memory whose size clsan has not seen, such as a system SVM pointer",
-                          "pass buffers or clSVMAlloc memory"};
+      launch.unchecked = {"an argument was not set, or is an object that clsan has not seen created",
+                          "create and set the arguments with core functions while checking"};
       return;
     }
     facts.arguments.push_back(std::move(*argument));
@@ -71,6 +79,10 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
     launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
   } else if (!plan->is_chosen()) {
     launch.unchecked = {"the option kernels leaves it out", "name it there"};
+  } else if (const std::string* setter = UnknownFunction(Reach::kArguments)) {
+    launch.unchecked = {
+        fmt::format("its arguments may have been set with {}, which clsan does not know", *setter),
+        "do not fetch that function while checking"};
   } else if (!launch.info->obstacle.empty()) {
     launch.unchecked = {launch.info->obstacle, "none yet; clsan cannot rewrite such kernels"};
   }
@@ -106,8 +118,8 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   const Context& context = *kernel.context;
   const bool shares_addresses = context.reveals_addresses || MayBeUnseen(Kind::kMemory);
   const uint64_t allocation_changes = context.allocation_changes.load(std::memory_order_relaxed);
-  const uint64_t stamp =
-      allocation_changes + used_size_changes.load(std::memory_order_relaxed) + shares_addresses;
+  const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed) +
+                         shares_addresses + (UnknownFunction(Reach::kArguments) != nullptr);
   ParameterOf(kernel, 0);
   std::unique_lock lock(kernel.mutex);
   if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&

@@ -10,6 +10,10 @@ namespace clsan {
 
 class KernelPlan;
 
+// For a pointer into memory of unknown size. No access near it falls outside, with addresses of 32 bits
+// or 64.
+inline constexpr TwinExtent kUnboundedExtent = {(uint64_t{1} << 62) + (1U << 30), ~kExtentReadOnly};
+
 // A kernel with its arguments and range, frozen at the moment of a launch. Launches that repeat it
 // share it.
 struct Launch {
@@ -35,6 +39,7 @@ struct Launch {
   size_t sub_group_size = 0;  // The original's, if the kernel can see it and the driver can say it.
 
   std::optional<Unchecked> unchecked;  // Why nothing inside it is checked.
+  std::optional<Unchecked> partly_unchecked;
   std::vector<Touch> touches;
   mutable std::atomic<bool> passed_checks = false;
 };

@@ -21,6 +21,7 @@ struct ExtensionTable {
   CLSAN_SLOT(clEnqueueMemsetINTEL);
 #undef CLSAN_SLOT
   cl_mem (*clCreateBufferNV)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
+  cl_int (*clSetKernelArgDevicePointerEXT)(cl_kernel, cl_uint, cl_ulong);
   cl_int (*clEnqueueCommandBufferKHR)(cl_uint, cl_command_queue*, void*, cl_uint, const cl_event*, cl_event*);
 };
 

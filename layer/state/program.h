@@ -54,6 +54,7 @@ struct Argument {
     kObject,  // A memory object, a sampler or a queue; null for a NULL buffer.
     kSvm,
     kUsm,
+    kDeviceAddress,
     kUnknown,  // A handle that we have not seen created.
   };
 
@@ -63,6 +64,7 @@ struct Argument {
   std::shared_ptr<Object> object;
 
   bool operator==(const Argument&) const = default;
+  bool is_set() const { return form != Form::kUnset && form != Form::kRejected; }
   bool is_pointer() const { return form == Form::kSvm || form == Form::kUsm; }
   void* pointer() const {
     void* value = nullptr;
