@@ -161,6 +161,10 @@ CLSAN_EXTENSION(clSetKernelArgDevicePointerEXT, kernel, arg_index, arg_value)
 CLSAN_EXTENSION(clEnqueueMemFillINTEL, command_queue, dst_ptr!, pattern!, pattern_size, size, CLSAN_EVENTS)
 CLSAN_EXTENSION(clEnqueueMemsetINTEL, command_queue, dst_ptr!, value, size, CLSAN_EVENTS)
 CLSAN_EXTENSION(clEnqueueMemcpyINTEL, command_queue, blocking, dst_ptr!, src_ptr!, size, CLSAN_EVENTS)
+CLSAN_EXTENSION(clGetDeviceGlobalVariablePointerINTEL, device, program, name, size_ret, pointer_ret)
+CLSAN_EXTENSION(clEnqueueReadGlobalVariableINTEL, command_queue, program, name, blocking_read, size, offset, ptr, CLSAN_EVENTS)
+CLSAN_EXTENSION(clEnqueueWriteGlobalVariableINTEL, command_queue, program, name, blocking_write, size, offset, ptr, CLSAN_EVENTS)
+CLSAN_EXTENSION(clCommandNDRangeKernelKHR, command_buffer, command_queue?, properties, kernel, work_dim, global_work_offset, global_work_size, local_work_size, num_sync_points_in_wait_list, sync_point_wait_list, sync_point, mutable_handle)
 CLSAN_EXTENSION(clEnqueueCommandBufferKHR, num_queues, queues, command_buffer, CLSAN_EVENTS)
 
 #undef CLSAN_EVENTS

@@ -12,6 +12,7 @@
 #include "layer/intercept/records.h"
 #include "layer/kernel/definedness.h"
 #include "layer/kernel/pending_launches.h"
+#include "layer/kernel/twin_routes.h"
 #include "layer/report/reporter.h"
 #include "layer/selftest/selftest.h"
 
@@ -48,6 +49,7 @@ void Start() {
   AddWaitChecks();
   AddDefinednessRecords();
   AddTwinLaunches();
+  AddTwinRoutes();
   AddSelfTest();
   started = true;
 }

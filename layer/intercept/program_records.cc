@@ -92,6 +92,12 @@ cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_devic
   if (status != CL_SUCCESS) builds.swap(program.builds);
   lock.unlock();
   program.failure_reported = false;
+  // A program without source keeps its builds, but its variables start afresh.
+  if (status == CL_SUCCESS && !program.source) {
+    for (const auto& device : ChosenDevices(call, program.devices)) {
+      if (const auto build = program.BuildFor(device.get())) build->whole_twin.Reset();
+    }
+  }
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "layer/kernel/twin_routes.h"
 #include "layer/state/registry.h"
 
 namespace clsan {
@@ -39,8 +40,10 @@ void NoteUnknownExtension(std::string_view name) {
   const bool is_harmless = name.starts_with("clCreateProgram") || name.starts_with("clGetKernel") ||
                            name.starts_with("clGetProgram");
   if (!is_harmless &&
-      std::ranges::any_of(std::array{"Kernel", "Program", "Variable", "FunctionPointer", "HostPipe"}, has))
+      std::ranges::any_of(std::array{"Kernel", "Program", "Variable", "FunctionPointer", "HostPipe"}, has)) {
     Remember(Reach::kPrograms, name);
+    NoteUnroutedFunction(name);
+  }
 }
 
 const std::string* UnknownFunction(Reach reach) {

@@ -6,13 +6,13 @@
 #include <mutex>
 
 #include "common/analysis.h"
+#include "layer/kernel/whole_twin.h"
 #include "layer/report/reporter.h"
 #include "layer/state/context.h"
 
 namespace clsan {
 
 class KernelPlan;
-class TwinProgram;
 
 // A program as built for one device: what the analyzer knows of it, and the twins made from that.
 class Build {
@@ -49,10 +49,7 @@ class Build {
   cl_context context() const { return context_; }
   const Device& device() const { return *device_; }
 
-  // The one twin of a program whose kernels share mutable variables.
-  std::once_flag whole_twin_made;
-  std::shared_ptr<TwinProgram> whole_twin;
-  Unchecked whole_twin_obstacle;
+  WholeTwin whole_twin;
 
   Build(const Context& context, std::shared_ptr<Device> device);
   ~Build();

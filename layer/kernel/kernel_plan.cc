@@ -1,6 +1,5 @@
 #include "layer/kernel/kernel_plan.h"
 
-#include <numeric>
 #include <set>
 
 #include "common/text.h"
@@ -22,10 +21,6 @@ bool IsChosen(const std::string& kernel) {
   return chosen;
 }
 
-bool CanRunDeepTwins(const Build& build) {
-  return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics");
-}
-
 template <class T>
 void AppendBytes(std::string& key, const T& value) {
   static_assert(std::has_unique_object_representations_v<T>);
@@ -33,6 +28,14 @@ void AppendBytes(std::string& key, const T& value) {
 }
 
 }  // namespace
+
+bool CanRunDeepTwins(const Build& build) {
+  return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics");
+}
+
+bool CanDemandSubGroups(const Build& build) {
+  return build.device().info().Has("cl_intel_required_subgroup_size");
+}
 
 KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
     : build_(build),
@@ -88,44 +91,20 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   return verdict;
 }
 
-// The original and the twin each have their own variables, so all launches must go to one of them.
-std::shared_ptr<TwinProgram> KernelPlan::WholeTwin(Unchecked& obstacle) {
-  std::call_once(build_.whole_twin_made, [this] {
-    std::vector<const KernelInfo*> kernels;
-    for (const KernelInfo& kernel : analysis_->kernels) kernels.push_back(&kernel);
-    std::vector<uint32_t> sites(analysis_->sites.size());
-    std::iota(sites.begin(), sites.end(), 0);
-    if (std::ranges::all_of(kernels, [](const KernelInfo* kernel) {
-          return kernel->obstacle.empty() && IsChosen(kernel->name);
-        })) {
-      if (Config().checks == Checks::kAll && CanRunDeepTwins(build_))
-        build_.whole_twin =
-            TwinProgram::Make(build_, kernels, {sites, true}, nullptr, build_.whole_twin_obstacle);
-      if (!build_.whole_twin)
-        build_.whole_twin = TwinProgram::Make(build_, kernels, {sites}, nullptr, build_.whole_twin_obstacle);
-    } else {
-      build_.whole_twin_obstacle = {"it shares program-scope variables with a kernel that is not checked",
-                                    "check all of the program's kernels"};
-    }
-  });
-  if (!build_.whole_twin) obstacle = build_.whole_twin_obstacle;
-  return build_.whole_twin;
-}
-
 std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
                                                      Unchecked& obstacle) {
   if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
     return Fitting(deep_twin_, launch, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
   if (!analysis_->has_mutable_globals) return nullptr;
-  auto whole = WholeTwin(obstacle);
+  auto whole = build_.whole_twin.Get(build_, *launch.program, obstacle);
   return whole && whole->checks()->deep ? whole : nullptr;
 }
 
 std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked& obstacle) {
   const Verdict& verdict = *launch.verdict;
   return analysis_->has_mutable_globals
-             ? WholeTwin(obstacle)
+             ? build_.whole_twin.Get(build_, *launch.program, obstacle)
              : Fitting(twin_, launch, verdict.unproved, verdict.has_plain_extents, obstacle);
 }
 
@@ -134,7 +113,7 @@ std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Lau
                                                  Unchecked& obstacle) {
   auto twin = Grow(growing, launch, sites, plain_extents, 0, obstacle);
   // A size is only demanded once the driver has chosen another: on PoCL it follows each launch's groups.
-  if (twin && !twin->HasSubGroupsOf(launch) && build_.device().info().Has("cl_intel_required_subgroup_size"))
+  if (twin && !twin->HasSubGroupsOf(launch) && CanDemandSubGroups(build_))
     twin = Grow(growing, launch, sites, plain_extents, launch.sub_group_size, obstacle);
   const auto misfit = twin ? twin->ObstacleTo(launch) : std::nullopt;
   if (!misfit) return twin;

@@ -12,6 +12,9 @@ class Build;
 class TwinProgram;
 struct Launch;
 
+bool CanRunDeepTwins(const Build& build);
+bool CanDemandSubGroups(const Build& build);
+
 // One kernel of a build: the verdicts on its launches so far, and the twin that they have called for.
 class KernelPlan {
  public:
@@ -48,7 +51,6 @@ class KernelPlan {
   std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const Launch& launch,
                                     const std::vector<uint32_t>& sites, bool plain_extents,
                                     uint32_t sub_group_size, Unchecked& obstacle);
-  std::shared_ptr<TwinProgram> WholeTwin(Unchecked& obstacle);
 
   Build& build_;
   const KernelInfo& info_;

@@ -45,6 +45,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
                                        : build.obstacle();
     return;
   }
+  launch.program = kernel.program;
   launch.plan = plan;
   launch.analysis = build.Analyze();
   launch.info = &plan->info();

@@ -30,7 +30,9 @@ struct Launch {
   bool may_allow_non_uniform = true;
   uint64_t bounds_stamp = 0;  // Changes when the bounds of an unchanged argument may have.
 
-  // These are set where the source is known. The plan is only valid while the kernel is alive.
+  // These are set where the source is known. The program and the plan are only valid while the kernel is
+  // alive.
+  const Program* program = nullptr;
   std::shared_ptr<const Analysis> analysis;
   const KernelInfo* info = nullptr;
   KernelPlan* plan = nullptr;

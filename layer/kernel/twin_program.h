@@ -33,6 +33,7 @@ class TwinProgram {
   std::optional<Unchecked> ObstacleTo(const Launch& launch);
   bool HasSubGroupsOf(const Launch& launch);
 
+  cl_program handle() const { return program_.get(); }
   const std::shared_ptr<const TwinChecks>& checks() const { return checks_; }
 
   // Threads that launch at once each get a kernel object of their own, so that no lock is held

@@ -32,7 +32,13 @@ std::optional<SharedAllocation> Context::AllocationAt(const void* address) const
   return std::nullopt;
 }
 
+void Context::KeepUntilDeath(std::shared_ptr<void> resource) {
+  const std::lock_guard lock(mutex);
+  kept_.push_back(std::move(resource));
+}
+
 void Context::OnDeath() {
+  kept_.clear();
   for (const auto& device : devices) device->Unhold();
 }
 

@@ -45,6 +45,7 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   void FreeAllocation(const void* start, Origin freed);
   // Finds an allocation from any address in it or just past it; also the recently freed.
   std::optional<SharedAllocation> AllocationAt(const void* address) const;
+  void KeepUntilDeath(std::shared_ptr<void> resource);
 
   std::vector<std::shared_ptr<Device>> devices;
   std::atomic<uint64_t> allocation_changes = 0;  // Zero if there was never any SVM.
@@ -63,6 +64,7 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
  private:
   std::map<uintptr_t, SharedAllocation> allocations_;
   std::vector<SharedAllocation> recently_freed_;
+  std::vector<std::shared_ptr<void>> kept_;
 };
 
 }  // namespace clsan

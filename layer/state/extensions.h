@@ -22,6 +22,13 @@ struct ExtensionTable {
 #undef CLSAN_SLOT
   cl_mem (*clCreateBufferNV)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
   cl_int (*clSetKernelArgDevicePointerEXT)(cl_kernel, cl_uint, cl_ulong);
+  cl_int (*clGetDeviceGlobalVariablePointerINTEL)(cl_device_id, cl_program, const char*, size_t*, void**);
+  cl_int (*clEnqueueReadGlobalVariableINTEL)(cl_command_queue, cl_program, const char*, cl_bool, size_t,
+                                             size_t, void*, cl_uint, const cl_event*, cl_event*);
+  cl_int (*clEnqueueWriteGlobalVariableINTEL)(cl_command_queue, cl_program, const char*, cl_bool, size_t,
+                                              size_t, const void*, cl_uint, const cl_event*, cl_event*);
+  cl_int (*clCommandNDRangeKernelKHR)(void*, cl_command_queue, const void*, cl_kernel, cl_uint, const size_t*,
+                                      const size_t*, const size_t*, cl_uint, const cl_uint*, cl_uint*, void*);
   cl_int (*clEnqueueCommandBufferKHR)(cl_uint, cl_command_queue*, void*, cl_uint, const cl_event*, cl_event*);
 };
 
