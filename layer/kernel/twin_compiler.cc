@@ -30,7 +30,7 @@ Unchecked StallObstacle() {
 
 std::optional<Unchecked> RememberedObstacle(const std::string& record) {
   if (record.starts_with(kTrialCrashed)) return CrashObstacle(record.substr(kTrialCrashed.size()));
-  if (record.starts_with(kTrialStalled) &&
+  if (record.starts_with(kTrialStalled) && Config().build_seconds > 0 &&
       std::stoi(record.substr(kTrialStalled.size())) >= Config().build_seconds)
     return StallObstacle();
   return std::nullopt;
@@ -111,7 +111,7 @@ Trial TwinCompiler::TryInBuilder(const std::optional<Use>& use, bool wants_binar
   const std::string record = CacheLoad(key).value_or("");
   obstacle = RememberedObstacle(record);
   if (record == kTrialPassed && !wants_binary) return {End::kBuilt};
-  if (obstacle || !device_.info().is_cpu()) return {};
+  if (obstacle || !device_.info().is_cpu() || Config().build_seconds == 0) return {};
   Trial trial = RunBuilder(
       {device_.info().identity, job_, wants_binary, use ? std::optional(RehearsalOf(*use)) : std::nullopt});
   if (trial.end == End::kBuilt) {
