@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "layer/os/files.h"
+#include "tests/support/meddling.h"
 #include "tests/support/scenario.h"
 
 namespace clsan {
@@ -10,8 +11,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr const char* kBelow = "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=";
 
 void Compute(Session& session, const std::string& before) {
   cl_mem result = session.BufferOf({0, 5});
@@ -55,7 +54,7 @@ TEST_F(ProcessFallback, AnalyzerMissingKilledHungOrBabbling) {
 }
 
 TEST_F(ProcessFallback, TwinDoesNotBuild) {
-  ExpectUnchecked(Run("Compute", "cache=cache", kBelow + std::string("no-twins")), "no twins here");
+  ExpectUnchecked(Run("Compute", "cache=cache", Meddling("no-twins")), "no twins here");
 }
 
 SCENARIO(KeepsItsBinary) {
@@ -71,8 +70,7 @@ SCENARIO(KeepsItsBinary) {
 TEST_F(ProcessFallback, LaterRunsNeedNotCompileATwin) {
   for (const char* scenario : {"Overrun", "KeepsItsBinary"}) {
     for (const char* meddling : {"", "no-twins"}) {
-      EXPECT_THAT(Run(scenario, "cache=cache", kBelow + std::string(meddling)).rules(),
-                  ElementsAre(kKernelBounds.name));
+      EXPECT_THAT(Run(scenario, "cache=cache", Meddling(meddling)).rules(), ElementsAre(kKernelBounds.name));
     }
   }
 }
@@ -128,7 +126,7 @@ SCENARIO(FaultThenNone) {
 }
 
 TEST_F(ProcessFallback, LogIsReadBackFromADeviceWithItsOwnMemory) {
-  const Outcome outcome = Run("FaultThenNone", "", kBelow + std::string("own-memory"));
+  const Outcome outcome = Run("FaultThenNone", "", Meddling("own-memory"));
   EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
   EXPECT_EQ(outcome.Count("repeats"), 1);
 }
@@ -145,20 +143,19 @@ SCENARIO(FinishThenAsk) {
 }
 
 TEST_F(ProcessFallback, FinishWaitsEvenWhereAFlushDisarmsIt) {
-  EXPECT_EQ(Run("FinishThenAsk", "proofs=0", kBelow + std::string("own-memory,hasty-finish")).status, 0);
+  EXPECT_EQ(Run("FinishThenAsk", "proofs=0", Meddling("own-memory,hasty-finish")).status, 0);
 }
 
 COVERS(kDriverError);
 TEST_F(ProcessFallback, UnexplainedErrorNamesItsArguments) {
   EXPECT_THAT(Run("Flush").rules(), IsEmpty());
   EXPECT_THAT(
-      Run("Flush", "", kBelow + std::string("failing-flush")).output,
+      Run("Flush", "", Meddling("failing-flush")).output,
       HasSubstr("error[driver-error] clFlush: CL_OUT_OF_RESOURCES from clFlush(command_queue = queue #1)"));
 }
 
 TEST_F(ProcessFallback, DeviceWithoutImages) {
-  EXPECT_THAT(Run("MakeImage", "", kBelow + std::string("no-images")).rules(),
-              ElementsAre(kUnsupportedFeature.name));
+  EXPECT_THAT(Run("MakeImage", "", Meddling("no-images")).rules(), ElementsAre(kUnsupportedFeature.name));
 }
 
 TEST_F(ProcessFallback, TwinsCanBeInspected) {
@@ -171,7 +168,7 @@ TEST_F(ProcessFallback, SelfTestInsideAProgram) {
   EXPECT_THAT(
       Run("Compute", "selftest=1").output,
       testing::AllOf(HasSubstr("the self-test passed"), HasSubstr("0 errors, 0 warnings; 1 launch checked")));
-  EXPECT_THAT(Run("Compute", "selftest=1", kBelow + std::string("wrong-reads")).rules(),
+  EXPECT_THAT(Run("Compute", "selftest=1", Meddling("wrong-reads")).rules(),
               ElementsAre(kSelfTestFailed.name));
 }
 

@@ -1,11 +1,15 @@
 // A layer that goes below clsan and makes the real driver look like one that is not at hand.
 // MEDDLE says how; with none of these words, it only passes calls on.
 #include <CL/cl_layer.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 namespace {
@@ -39,10 +43,51 @@ cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_
   return status;
 }
 
+// Each process that compiles a twin adds its name and number to the file "compilers".
+void MeetTwin() {
+  if (Wants("compiler"))
+    std::ofstream("compilers", std::ios::app) << program_invocation_short_name << " " << getpid() << "\n";
+  if (Wants("crashing-compiler")) std::abort();
+  if (Wants("exiting-compiler")) _exit(1);
+  if (Wants("killed-compiler")) std::raise(SIGKILL);
+  while (Wants("stalling-compiler")) pause();
+}
+
+// The tests that ask this have originals of up to two arguments.
+bool IsTwinKernel(cl_kernel kernel) {
+  cl_uint count = 0;
+  next.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr);
+  return count > 2;
+}
+
+cl_int Launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+              const size_t* global, const size_t* local, cl_uint count, const cl_event* events,
+              cl_event* event) {
+  if (IsTwinKernel(kernel) && local && local[0] == 2) std::abort();
+  return next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, events, event);
+}
+
+cl_int GetWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t size,
+                        void* value, size_t* size_ret) {
+  const cl_int status = next.clGetKernelWorkGroupInfo(kernel, device, name, size, value, size_ret);
+  if (value && name == CL_KERNEL_WORK_GROUP_SIZE && IsTwinKernel(kernel)) *static_cast<size_t*>(value) /= 2;
+  return status;
+}
+
+cl_int GetSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                       size_t input_size, const void* input, size_t size, void* value, size_t* size_ret) {
+  const cl_int status =
+      next.clGetKernelSubGroupInfo(kernel, device, name, input_size, input, size, value, size_ret);
+  if (value && IsTwinKernel(kernel)) *static_cast<size_t*>(value) *= 2;
+  return status;
+}
+
 cl_program CreateProgram(cl_context context, cl_uint count, const char** strings, const size_t* lengths,
                          cl_int* error) {
   const char* broken = "#error no twins here";
-  const bool spoils = Wants("no-twins") && std::strstr(strings[0], "__clsan_state");
+  const bool is_twin = std::strstr(strings[0], "__clsan_state");
+  if (is_twin) MeetTwin();
+  const bool spoils = is_twin && Wants("no-twins");
   return spoils ? next.clCreateProgramWithSource(context, 1, &broken, nullptr, error)
                 : next.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
@@ -89,6 +134,11 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
     own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* {
       return nullptr;
     };
+  if (Wants("every-extension"))
+    own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* { return &own; };
+  if (Wants("crash-in-pairs")) own.clEnqueueNDRangeKernel = Launch;
+  if (Wants("smaller-groups")) own.clGetKernelWorkGroupInfo = GetWorkGroupInfo;
+  if (Wants("larger-sub-groups")) own.clGetKernelSubGroupInfo = GetSubGroupInfo;
   if (Wants("hasty-finish")) own.clFinish = next.clFlush;
   *entries = sizeof own / sizeof(void*);
   *table = &own;
