@@ -117,6 +117,8 @@ def test_tarball(packages: Path, run: Run, tmp_path: Path) -> None:
     done = run(prefix / "bin/clsan", "--checks=all", sys.executable, "short_last_element.py")
     assert (done.returncode, FINDING in done.stderr) == (1, True), done.stderr
     libraries = run("ldd", prefix / "lib/libclsan.so", prefix / "lib/clsan/clsan-analyzer").stdout
+    assert (prefix / "lib/clsan/clsan-builder").is_file()
+    assert (prefix / "lib/clsan/libclsan-rehearsal.so").is_file()
     assert "LLVM" not in libraries
     assert f"libdw.so.1 => {prefix}" in libraries
 
