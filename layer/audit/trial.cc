@@ -150,7 +150,7 @@ Contents AuditTrial::RunTwin(const size_t* local) {
 // every time, so repeating shows nothing.
 bool AuditTrial::MayRace() {
   Unchecked obstacle;
-  const auto deep = launch_.plan->DeepTwinFor(launch_.info->sites, obstacle);
+  const auto deep = launch_.plan->DeepTwinFor(launch_, launch_.info->sites, obstacle);
   if (!deep) return false;
   Shadow shadow = PlanShadow(*replica_.launch(), deep->checks()->sites);
   if (!(shadow.flags & kLaunchFindsRaces)) return true;

@@ -31,6 +31,7 @@ std::map<uintptr_t, Section> SectionsOf(const Launch& launch) {
     const uint64_t size = extent.size & ~kExtentReadOnly;
     if (launch.info->parameters[i].kind != ParameterKind::kGlobal || size == 0 || (!use.reads && !use.writes))
       continue;
+    if (extent == kUnboundedExtent) continue;
     const Memory* memory = launch.MemoryAt(i);
     Section& section =
         sections[memory ? reinterpret_cast<uintptr_t>(memory->storage)

@@ -23,6 +23,10 @@ cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
       const auto own = launch.device->platform->extensions.clSetKernelArgMemPointerINTEL;
       status = (own ? own : any_platform_extensions.clSetKernelArgMemPointerINTEL)(handle(), i,
                                                                                    argument.pointer());
+    } else if (argument.form == Argument::Form::kDeviceAddress) {
+      const auto own = launch.device->platform->extensions.clSetKernelArgDevicePointerEXT;
+      status = (own ? own : any_platform_extensions.clSetKernelArgDevicePointerEXT)(
+          handle(), i, reinterpret_cast<uintptr_t>(argument.pointer()));
     } else if (!before || *before != argument) {
       status = Next().clSetKernelArg(handle(), i, argument.size,
                                      argument.bytes.empty() ? nullptr : argument.bytes.data());

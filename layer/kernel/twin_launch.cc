@@ -5,6 +5,7 @@
 #include "layer/kernel/original_groups.h"
 #include "layer/kernel/pending_launches.h"
 #include "layer/kernel/twin_program.h"
+#include "layer/kernel/twin_routes.h"
 #include "layer/report/cl_names.h"
 
 namespace clsan {
@@ -192,14 +193,14 @@ bool TryTwins(Attempt& attempt, const Launch& launch) {
   if (Config().checks == Checks::kAll) {
     const std::vector<uint32_t> sites = DeepSites(launch);
     if (sites.empty() && launch.info->barriers.empty() && !launch.analysis->has_mutable_globals) return false;
-    if (const auto deep = launch.plan->DeepTwinFor(sites, obstacle);
+    if (const auto deep = launch.plan->DeepTwinFor(launch, sites, obstacle);
         deep && TryTwinInAnyGroups(attempt, deep, obstacle))
       return true;
     outcome.skipped = {
         {"races, barrier divergence and uninitialized reads, since " + obstacle.reason, obstacle.remedy}};
     if (launch.verdict->unproved.empty() && !launch.analysis->has_mutable_globals) return false;
   }
-  if (const auto twin = launch.plan->TwinFor(*launch.verdict, obstacle);
+  if (const auto twin = launch.plan->TwinFor(launch, obstacle);
       twin && TryTwinInAnyGroups(attempt, twin, obstacle))
     return true;
   outcome.unchecked = obstacle;
@@ -209,8 +210,11 @@ bool TryTwins(Attempt& attempt, const Launch& launch) {
 template <class Forward>
 cl_int EnqueueLaunch(Call& call, cl_kernel original, const Events& events, const Forward& enqueue) {
   const Launch* launch = call.stopped ? nullptr : call.effects().launch.get();
-  if (!launch || launch->unchecked ||
-      (launch->verdict->unproved.empty() && !launch->plan->always_needs_twin()))
+  if (!launch || launch->unchecked) {
+    const auto stand_in = StandInFor(call, call.As<cl_command_queue>(call.signature.params[0]), original);
+    return enqueue(stand_in ? stand_in->handle() : original, std::nullopt, events);
+  }
+  if (launch->verdict->unproved.empty() && !launch->plan->always_needs_twin())
     return enqueue(original, std::nullopt, events);
   call.effects().outcome = std::make_shared<LaunchOutcome>();
   Attempt attempt{
@@ -229,7 +233,7 @@ void RecordLaunch(Call& call) {
   const Effects& effects = call.effects();
   const Launch& launch = *effects.launch;
   LaunchOutcome* outcome = effects.outcome.get();
-  std::optional<Unchecked> blind;
+  std::optional<Unchecked> blind = launch.partly_unchecked;
   if (launch.info && !launch.info->blind_spot.empty())
     blind = {launch.info->blind_spot + "; its other accesses were checked", "none yet"};
   const std::optional<Unchecked>& unchecked = launch.unchecked                ? launch.unchecked
