@@ -1,7 +1,9 @@
 #include "layer/kernel/pending_launches.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <bit>
 #include <deque>
 #include <list>
 #include <thread>
@@ -52,8 +54,27 @@ bool ReportOn(const PendingLaunch& pending, const LogHeader& header) {
   return true;
 }
 
+// Exit handlers run newest first, and a driver that compiles in its own thread adds some as it goes. So ours
+// is added again, ever more rarely, as launches end.
+void AwaitAheadOfNewerHandlers() {
+  static std::atomic<uint64_t> finished = 0;
+  if (std::has_single_bit(++finished)) std::atexit(AwaitPendingLaunches);
+}
+
+// exit() destroys its own thread's objects before it runs any handler. Other threads must not wait as they
+// end.
+void AwaitFirstIfMainThreadExits() {
+  struct Waiter {
+    ~Waiter() {
+      if (gettid() == getpid()) AwaitPendingLaunches();
+    }
+  };
+  thread_local const Waiter waiter;
+}
+
 void Finish(PendingLaunch& pending) {
   if (cl_event read = pending.log_read.get()) Next().clWaitForEvents(1, &read);
+  AwaitAheadOfNewerHandlers();
   LogHeader header{};
   std::memcpy(&header, pending.slot.host.data(), sizeof header);
   pending.pool->Give(pending.slot, ReportOn(pending, header));
@@ -126,6 +147,7 @@ void AddPendingLaunch(PendingLaunch pending) {
   static const bool registered =
       std::atexit(AwaitPendingLaunches) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
   static_cast<void>(registered);
+  AwaitFirstIfMainThreadExits();
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();
   {
