@@ -25,6 +25,11 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
     info.sees_groups |=
         (function->builtin_traits & Builtin::kSeesGroups) || !function->local_variables.empty();
     info.sees_sub_groups |= (function->builtin_traits & Builtin::kSeesSubGroups) != 0;
+    ForEachInside(function->declaration->getBody(), [&](const Stmt* stmt) {
+      const Builtin* builtin = program.BuiltinOf(stmt);
+      info.prints |= builtin && builtin->role == Builtin::kPrintf;
+      info.computes_reals |= isa<Expr>(stmt) && cast<Expr>(stmt)->getType()->hasFloatingRepresentation();
+    });
     if (function != &kernel && !function->local_variables.empty())
       info.obstacle = "it calls a kernel that declares local memory, which only some drivers allow";
   }

@@ -84,6 +84,7 @@ struct KernelInfo {
   std::string blind_spot;        // What a twin of it would not check.
   bool sees_groups = false;      // Whether its results could depend on the size of its work-groups,
   bool sees_sub_groups = false;  // or on that of its sub-groups.
+  bool prints = false, computes_reals = false;
 
   // For checks=all.
   std::vector<uint32_t> barriers;  // Sites.

@@ -8,25 +8,6 @@
 namespace clsan {
 namespace {
 
-// Whether the program has the word, and then one of `followers` if there are any. It may find what the kernel
-// does not use, but misses nothing.
-bool ProgramMentions(const Launch& launch, std::string_view word, std::string_view followers = "") {
-  return std::ranges::any_of(launch.analysis->units, [&](std::string_view unit) {
-    for (size_t at = unit.find(word); at != std::string_view::npos; at = unit.find(word, at + 1)) {
-      const size_t next = unit.find_first_not_of(" \t\r\n", at + word.size());
-      if (followers.empty() || unit.find_first_of(followers, next) == next) return true;
-    }
-    return false;
-  });
-}
-
-bool MayPrint(const Launch& launch) { return ProgramMentions(launch, "printf", "()#"); }
-
-bool MayComputeReals(const Launch& launch) {
-  return std::ranges::any_of(std::array{"float", "double", "half", "_imagef", "_imageh"},
-                             [&](const char* word) { return ProgramMentions(launch, word); });
-}
-
 bool UsesAtomics(const Launch& launch) {
   return std::ranges::any_of(launch.info->sites,
                              [&](uint32_t site) { return launch.analysis->sites[site].atomic; });
@@ -62,7 +43,7 @@ class AuditTrial {
         launch_(audit.snapshot.launch()),
         queue_(audit.bench->queue()),
         input_(audit.snapshot.Read(queue_)),
-        computes_reals_(MayComputeReals(launch_)),
+        computes_reals_(launch_.info->computes_reals),
         comparison_(audit.snapshot, input_, computes_reals_),
         replica_(audit.snapshot, audit.bench->context(), queue_) {}
 
@@ -277,8 +258,8 @@ std::optional<Unchecked> AuditObstacle(const Launch& launch) {
   if (launch.analysis->has_mutable_globals)
     return Unchecked{"its program-scope variables cannot be copied for the original",
                      "pass them in a buffer"};
-  if (MayPrint(launch))
-    return Unchecked{"its program may call printf, which an audit would repeat",
+  if (launch.info->prints)
+    return Unchecked{"it calls printf, which an audit would repeat",
                      "remove printf while auditing"};
   if (!launch.info->blind_spot.empty())
     return Unchecked{"it is not safe to repeat, since " + launch.info->blind_spot, "none yet"};
