@@ -21,7 +21,7 @@ inline constexpr uint32_t kLaunchFindsUndefined = 4;
 struct TwinExtent {
   // Bytes of the object before the pointer; an image's PixelClass; a sampler's SamplerBits.
   uint64_t before;
-  uint64_t size;  // With kExtentReadOnly.
+  uint64_t size;  // In bytes, with kExtentReadOnly; an image's width.
   bool operator==(const TwinExtent&) const = default;
 };
 inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63;

@@ -147,7 +147,11 @@ std::string Printer::Print(const Expr& expr, const CheckedImageAccess& planned) 
   std::array<std::string, 3> texels = {"0", "0", "0"};
   std::string inside = "1";
   for (uint32_t axis = 0; axis < image.axes; ++axis) {
-    const std::string size = fmt::format("(int){}({})", ImageSizeQuery(image.shape, axis), arguments[0]);
+    // PoCL 3.1 cannot tell the width of an image that is a buffer.
+    const std::string size =
+        image.shape == ImageShape::k1DBuffer
+            ? fmt::format("(int){}.size", Print(planned.image))
+            : fmt::format("(int){}({})", ImageSizeQuery(image.shape, axis), arguments[0]);
     texels[axis] = type->isVectorType() ? fmt::format("{}.s{}", at, axis) : at;
     if (type->hasFloatingRepresentation())
       texels[axis] = fmt::format("__clsan_texel({}, {}, {})", texels[axis], size, sampler);

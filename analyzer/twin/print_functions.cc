@@ -116,7 +116,7 @@ std::string Printer::EntryPrologue() const {
         Print(Bounds{Bounds::kHeld, own().holders.lookup(static_cast<const VarDecl*>(parameter))});
     const std::string extent = hidden(Hidden::kExtent, index);
     if (!type->isPointerType()) {
-      text += fmt::format("{} = __clsan_object({}.before, 0, {});\n", holder, extent, index);
+      text += fmt::format("{0} = __clsan_object({1}.before, {1}.size, {2});\n", holder, extent, index);
       continue;
     }
     const Space space = SpaceOf(type->getPointeeType());

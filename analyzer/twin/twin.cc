@@ -9,7 +9,8 @@ void WriteTwin(const Program& program, const TwinRequest& request, TwinSource& t
   const TwinPlan plan = PlanTwin(program, request);
   for (const SourceUnit& source : program.units) {
     Printer printer(plan, source);
-    twin.units.push_back(Prelude(plan, source.unit.dialect) + printer.Run());
+    twin.units.push_back(std::string(source.unit.Preamble()) + Prelude(plan, source.unit.dialect) +
+                         printer.Run());
     VerifyTwin(source, twin.units.back(), printer.marks());
   }
 }

@@ -26,6 +26,7 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
     return std::nullopt;
   } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
     facts.extent.before = ClassOf(memory->image->format);
+    facts.extent.size = memory->image->size[0];
     facts.image_size = memory->image->size;
   } else if (memory) {
     facts.extent.size = memory->used_size | (memory->flags & CL_MEM_READ_ONLY ? kExtentReadOnly : 0);

@@ -246,6 +246,12 @@ void RecordLaunch(Call& call) {
       if (touch.writes) CountAsDefined(*touch.memory);
     }
   }
+  if (Config().proofs == Proofs::kVerify && launch.verdict && launch.verdict->broken_invariant) {
+    CountGap(
+        {fmt::format("its proof, which gave up on a broken invariant: {}", launch.verdict->broken_invariant),
+         "please report this as a bug in clsan"},
+        "launch", launch.kernel_name);
+  }
   if (!outcome) return;
   for (const Unchecked& skipped : outcome->skipped) CountGap(skipped, "launch", launch.kernel_name);
   if (!outcome->pending) return;
