@@ -1,0 +1,141 @@
+#include "tests/generator/judge.h"
+
+#include <cstring>
+
+#include "tests/generator/kernel.h"
+
+namespace clsan::generator {
+namespace {
+
+using Blame = Fault::Blame;
+using Memory = std::map<std::string, std::string>;
+
+Fault LayerFault(std::string kind, std::string detail = "") {
+  return {Blame::kLayer, "", std::move(kind), std::move(detail)};
+}
+
+bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+// Empty if there is none.
+std::string FirstDifference(const Memory& expected, const Memory& actual) {
+  for (const auto& [name, bytes] : actual) {
+    if (!expected.contains(name)) return name + " is written";
+    const std::string& wanted = expected.at(name);
+    if (bytes == wanted) continue;
+    const size_t word = (std::ranges::mismatch(bytes, wanted).in1 - bytes.begin()) / sizeof(uint32_t);
+    const auto value_in = [&](const std::string& memory) {
+      uint32_t value = 0;
+      memory.copy(reinterpret_cast<char*>(&value), sizeof value, word * sizeof value);
+      return value;
+    };
+    return fmt::format("word {} of {} is {:#x} for {:#x}", word, name, value_in(bytes), value_in(wanted));
+  }
+  return expected == actual ? "" : "only the original writes to padding";
+}
+
+// docs/limits.md allows these under checks=all.
+bool IsExpectedGap(const Trial& trial, std::string_view reason) {
+  const auto uses = [&](const char* word) { return Has(trial.source, word); };
+  return (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
+         (Has(reason, "protocol of its own") && uses("atomic_")) || Has(reason, "lacks 64-bit atomics");
+}
+
+// A launch with a deliberate fault must be reported at the marked line, and nowhere else.
+std::optional<Fault> JudgeDeliberate(const Trial& trial, const Launch& launch, std::string_view mark) {
+  const std::string_view before = std::string_view(trial.source).substr(0, trial.source.find(mark));
+  const int line = 1 + std::ranges::count(before, '\n');
+  const std::string what(mark.substr(std::strlen("// ")));
+  if (launch.reports.empty()) return LayerFault(what + " fault missed");
+  for (const Report& report : launch.reports) {
+    if (report.proved_safe) return LayerFault(what + " fault proved safe", report.message);
+    if (report.line != line || !Has(report.rule, "out-of-bounds")) {
+      return LayerFault(fmt::format("{} fault misreported as {}", what, report.rule),
+                        fmt::format("line {}, not {}: {}", report.line, line, report.message));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const Outcome& twin) {
+  if (!twin.failure.empty()) return LayerFault(twin.failure, twin.detail);
+  if (!twin.correct.reports.empty()) {
+    const Report& report = twin.correct.reports[0];
+    return LayerFault("false " + report.rule, fmt::format("line {}: {}", report.line, report.message));
+  }
+  if (expected != twin.correct.memory)
+    return LayerFault("wrong result", FirstDifference(expected, twin.correct.memory));
+  for (const std::string& reason : twin.gaps) {
+    if (!IsExpectedGap(trial, reason))
+      return LayerFault("unchecked: " + reason.substr(0, reason.find(':')), reason);
+  }
+  if (!Has(trial.source, kPlantedMark)) return std::nullopt;
+  if (auto fault = JudgeDeliberate(trial, twin.canary, kCanaryMark)) return fault;
+  if (auto fault = JudgeDeliberate(trial, twin.armed, kPlantedMark)) return fault;
+  if (expected != twin.armed.memory)
+    return LayerFault("planted fault changes the result", FirstDifference(expected, twin.armed.memory));
+  return std::nullopt;
+}
+
+// What the kernel really computes, if two other ways to compile it agree against the original.
+std::optional<Memory> Overrule(Runner& runner, const Trial& trial, const Memory& original) {
+  const auto opinion = [&](bool optimizes, bool splits_at_barriers) -> std::optional<Memory> {
+    Trial other = trial;
+    if (!optimizes) other.options += " -cl-opt-disable";
+    Setup setup;
+    if (splits_at_barriers) setup.environment["POCL_WORK_GROUP_METHOD"] = "cbs";
+    const Outcome outcome = runner.Run(setup, {other})[0];
+    return outcome.failure.empty() ? std::optional(outcome.correct.memory) : std::nullopt;
+  };
+  auto cautious = opinion(false, true);
+  if (!cautious || *cautious == original) return std::nullopt;
+  return opinion(true, true) == cautious || opinion(false, false) == cautious ? cautious : std::nullopt;
+}
+
+std::optional<Fault> JudgeAgainstOriginal(Runner& runner, const Trial& trial, const Memory& original,
+                                          const Outcome& twin) {
+  auto fault = JudgeTwin(trial, original, twin);
+  // A miscompiled original explains nothing about a launch that gave the same result.
+  if (!fault || (twin.correct.ran && twin.correct.memory == original)) return fault;
+  const auto truth = Overrule(runner, trial, original);
+  if (!truth) return fault;
+  fault = JudgeTwin(trial, *truth, twin);
+  if (fault && twin.correct.memory == *truth) return fault;
+  return Fault{Blame::kDriver, "", fault ? "original and twin both wrong" : "original wrong, twin right",
+               FirstDifference(*truth, original)};
+}
+
+}  // namespace
+
+std::vector<std::optional<Fault>> Judge(Runner& runner, const std::vector<Trial>& trials,
+                                        const std::vector<std::string>& levels) {
+  const std::vector<Outcome> originals = runner.Run({}, trials);
+  std::vector<std::optional<Fault>> faults(trials.size());
+  for (size_t i = 0; i < trials.size(); ++i) {
+    const Outcome& original = originals[i];
+    if (original.failure.empty()) continue;
+    const bool died = original.failure == "crash" || original.failure == "hang";
+    faults[i] = {died ? Blame::kDriver : Blame::kGenerator, "", "original: " + original.failure,
+                 original.detail};
+  }
+  for (const std::string& level : levels) {
+    std::vector<size_t> indices;
+    std::vector<Trial> open;
+    for (size_t i = 0; i < trials.size(); ++i) {
+      // A wrong original does not keep the next level from showing a fault of the layer.
+      if (!originals[i].failure.empty() || (faults[i] && faults[i]->blame == Blame::kLayer)) continue;
+      indices.push_back(i);
+      open.push_back(trials[i]);
+    }
+    const Setup setup{fmt::format("checks={}:proofs={}", level, ProofsFor(trials.at(0).seed))};
+    const std::vector<Outcome> twins = runner.Run(setup, open);
+    for (size_t i = 0; i < open.size(); ++i) {
+      auto fault = JudgeAgainstOriginal(runner, open[i], originals[indices[i]].correct.memory, twins[i]);
+      if (!fault) continue;
+      fault->checks = level;
+      faults[indices[i]] = std::move(fault);
+    }
+  }
+  return faults;
+}
+
+}  // namespace clsan::generator
