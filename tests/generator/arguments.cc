@@ -121,8 +121,8 @@ void Arguments::SetImage(const std::string& name, std::vector<cl_uint> words, cl
   outputs_.push_back({name, image, words.size() * sizeof(cl_uint), true});
 }
 
-std::map<std::string, std::string> Arguments::Read(cl_command_queue queue) const {
-  std::map<std::string, std::string> memory;
+Memory Arguments::Read(cl_command_queue queue) const {
+  Memory memory;
   for (const Output& output : outputs_) {
     std::string bytes(output.bytes, '\0');
     if (output.is_image) {

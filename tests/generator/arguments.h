@@ -34,7 +34,7 @@ class Arguments {
   // Makes new objects, whose content depends only on the trial's seed and the parameter's name.
   Arguments(cl_context context, cl_kernel kernel, const Trial& trial, Arming arming);
 
-  std::map<std::string, std::string> Read(cl_command_queue queue) const;
+  Memory Read(cl_command_queue queue) const;
 
  private:
   struct Output {

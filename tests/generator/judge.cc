@@ -3,12 +3,12 @@
 #include <cstring>
 
 #include "tests/generator/kernel.h"
+#include "tests/generator/second_opinion.h"
 
 namespace clsan::generator {
 namespace {
 
 using Blame = Fault::Blame;
-using Memory = std::map<std::string, std::string>;
 
 Fault LayerFault(std::string kind, std::string detail = "") {
   return {Blame::kLayer, "", std::move(kind), std::move(detail)};
@@ -76,28 +76,14 @@ std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const
   return std::nullopt;
 }
 
-// What the kernel really computes, if two other ways to compile it agree against the original.
-std::optional<Memory> Overrule(Runner& runner, const Trial& trial, const Memory& original) {
-  const auto opinion = [&](bool optimizes, bool splits_at_barriers) -> std::optional<Memory> {
-    Trial other = trial;
-    if (!optimizes) other.options += " -cl-opt-disable";
-    Setup setup;
-    if (splits_at_barriers) setup.environment["POCL_WORK_GROUP_METHOD"] = "cbs";
-    const Outcome outcome = runner.Run(setup, {other})[0];
-    return outcome.failure.empty() ? std::optional(outcome.correct.memory) : std::nullopt;
-  };
-  auto cautious = opinion(false, true);
-  if (!cautious || *cautious == original) return std::nullopt;
-  return opinion(true, true) == cautious || opinion(false, false) == cautious ? cautious : std::nullopt;
-}
-
 std::optional<Fault> JudgeAgainstOriginal(Runner& runner, const Trial& trial, const Memory& original,
                                           const Outcome& twin) {
   auto fault = JudgeTwin(trial, original, twin);
   // A miscompiled original explains nothing about a launch that gave the same result.
   if (!fault || (twin.correct.ran && twin.correct.memory == original)) return fault;
-  const auto truth = Overrule(runner, trial, original);
-  if (!truth) return fault;
+  const auto truth = TrueResult(runner, trial, original, twin.correct.memory);
+  if (!truth) fault->detail += "\nno second opinion settles whether the original is right";
+  if (!truth || *truth == original) return fault;
   fault = JudgeTwin(trial, *truth, twin);
   if (fault && twin.correct.memory == *truth) return fault;
   return Fault{Blame::kDriver, "", fault ? "original and twin both wrong" : "original wrong, twin right",

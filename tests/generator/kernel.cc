@@ -99,7 +99,8 @@ Kernel MakeKernel(unsigned seed, const std::set<std::string>& lacking, bool plan
   Kernel kernel{.seed = seed, .themes = ChooseThemes(random, lacking)};
   const auto has = [&](const char* theme) { return kernel.themes.contains(theme); };
   kernel.range = ChooseRange(random, has("groups") || has("local"));
-  const std::string old_standard = random.Word({"", "-cl-std=CL1.2"});
+  // PoCL 7.1 has no image functions under -cl-std=CL1.2.
+  const std::string old_standard = random.OneIn(2) || has("images") ? "" : "-cl-std=CL1.2";
   kernel.options = fmt::format("{} {}", random.Word({"-DBIAS=3", "-D BIAS=(1+1)"}),
                                has("generic") || has("variables") ? kModernStandard : old_standard);
 
@@ -151,17 +152,20 @@ Trial Kernel::ToTrial() const {
   return {seed, name, source, options, range};
 }
 
-std::map<std::string, Trial> ThemeProbes() {
-  const auto probe = [](const char* source, const char* options) {
-    return Trial{0, "probe", source, options, {.global = {1}}};
+std::vector<Trial> ThemeProbes() {
+  const auto probe = [](const char* theme, const char* options,
+                        fmt::format_string<const std::string&> source) {
+    const std::string name = fmt::format("{}{}", kProbePrefix, theme);
+    return Trial{0, name, fmt::format(source, name), options, {.global = {1}}};
   };
   return {
-      {"images", probe("kernel void probe(read_only image2d_t picture) {}", "")},
-      {"generic",
-       probe("kernel void probe(global uint* all_u) { *to_global((uint*)all_u + *all_u % 2) = 1; }",
-             kModernStandard)},
-      {"variables",
-       probe("global uint x = 1; kernel void probe(global uint* all_u) { *all_u = x++; }", kModernStandard)},
+      probe("images", "",
+            "kernel void {}(read_only image2d_t picture, global uint4* all_u) {{ "
+            "*all_u = read_imageui(picture, (int2)(0)); }}"),
+      probe("generic", kModernStandard,
+            "kernel void {}(global uint* all_u) {{ *to_global((uint*)all_u) = 1; }}"),
+      probe("variables", kModernStandard,
+            "global uint x = 1; kernel void {}(global uint* all_u) {{ *all_u = x++; }}"),
   };
 }
 

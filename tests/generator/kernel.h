@@ -24,6 +24,7 @@ std::string ProofsFor(unsigned seed);
 Kernel MakeKernel(unsigned seed, const std::set<std::string>& lacking, bool plants);
 
 // For each theme that a device may lack, a kernel that runs only if the device has it.
-std::map<std::string, Trial> ThemeProbes();
+std::vector<Trial> ThemeProbes();
+inline constexpr std::string_view kProbePrefix = "has_";  // The theme follows, in a probe's name.
 
 }  // namespace clsan::generator

@@ -37,8 +37,10 @@ class Campaign {
  public:
   explicit Campaign(const Settings& settings)
       : settings_(settings), runner_(std::filesystem::absolute(settings.layer), settings.seconds) {
-    for (const auto& [theme, probe] : ThemeProbes()) {
-      if (!runner_.Run({}, {probe})[0].failure.empty()) lacking_.insert(theme);
+    const std::vector<Trial> probes = ThemeProbes();
+    const std::vector<Outcome> outcomes = runner_.Run({}, probes);
+    for (size_t i = 0; i < probes.size(); ++i) {
+      if (!outcomes[i].failure.empty()) lacking_.insert(probes[i].name.substr(kProbePrefix.size()));
     }
   }
 
@@ -70,9 +72,9 @@ class Campaign {
     return trial;
   }
 
-  // A batch shares its workers, and so its options.
+  // A batch shares its workers, and so its options. A worker costs as much to start as several kernels.
   std::vector<std::vector<Trial>> Batches() const {
-    const size_t size = std::clamp(settings_.count / settings_.jobs / 2, 1U, 25U);
+    const size_t size = std::clamp(settings_.count / settings_.jobs, 1U, 50U);
     std::vector<std::vector<Trial>> batches;
     std::map<std::string, size_t> open;
     for (unsigned i = 0; i < settings_.count; ++i) {

@@ -40,9 +40,12 @@ struct Report {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, rule, message, line, proved_safe)
 
+// The bytes of each argument, by its name.
+using Memory = std::map<std::string, std::string>;
+
 struct Launch {
   bool ran = false;
-  std::map<std::string, std::string> memory;  // The bytes of each argument afterwards.
+  Memory memory;
   std::vector<Report> reports;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, ran, memory, reports)
