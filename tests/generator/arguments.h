@@ -49,7 +49,7 @@ class Arguments {
   void SetBuffer(const std::string& name, const std::vector<cl_uint>& words, size_t bytes, bool is_output);
   void SetImage(const std::string& name, std::vector<cl_uint> words, cl_mem_flags access);
   template <class T>
-  T* Keep(std::shared_ptr<T> object) {
+  T* Keep(const std::shared_ptr<T>& object) {
     objects_.push_back(object);
     return object.get();
   }
