@@ -3,6 +3,22 @@
 #include "common/twin_abi.h"
 
 namespace clsan {
+namespace {
+
+// Only once all functions are planned is it known where pointers get lost.
+void DropNeedlessListings(TwinPlan& plan) {
+  plan.listed.remove_if([&](const auto& listed) { return !plan.MayBeLost(listed.second); });
+  for (auto entry = plan.expressions.begin(); entry != plan.expressions.end(); ++entry) {
+    auto& [replacement, wrappers] = entry->second;
+    std::erase_if(wrappers, [&](const Wrapper& wrapper) {
+      const auto* enlist = std::get_if<Enlist>(&wrapper);
+      return enlist && !plan.listed.contains(enlist->object);
+    });
+    if (wrappers.empty() && std::holds_alternative<std::monostate>(replacement)) plan.expressions.erase(entry);
+  }
+}
+
+}  // namespace
 
 void Planner::Run() {
   own_.synchronizes = synchronizes_(function_.declaration->getBody());
@@ -130,7 +146,7 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
   plan.shares_state = divergence || loops.has_group_guards();
   for (const Function* function : functions)
     Planner(plan, *function, loops, divergence ? &*divergence : nullptr).Run();
-  plan.listed.remove_if([&](const auto& listed) { return !plan.MayBeLost(listed.second); });
+  DropNeedlessListings(plan);
   return plan;
 }
 

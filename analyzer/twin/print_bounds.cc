@@ -78,9 +78,7 @@ std::string Printer::Wrap(const Expr& expr, const std::string& text, const Locat
 }
 
 std::string Printer::Wrap(const Expr&, const std::string& text, const Enlist& planned) const {
-  return plan_.listed.contains(planned.object)
-             ? fmt::format("({}, {})", Listing(planned.object, Print(planned.bounds)), text)
-             : text;
+  return fmt::format("({}, {})", Listing(planned.object, Print(planned.bounds)), text);
 }
 
 }  // namespace clsan
