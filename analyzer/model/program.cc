@@ -39,6 +39,12 @@ void Program::NoteGlobal(const VarDecl& variable) {
   has_mutable_globals |=
       SpaceOf(type) == Space::kGlobal && !type.isConstant(variable.getASTContext()) && !type->isSamplerT();
   has_pointers_in_globals |= HoldsPointer(type);
+  ForEachInside(HoldsPointer(type) ? variable.getInit() : nullptr, [&](const Stmt* stmt) {
+    if (const VarDecl* target = isa<Expr>(stmt) ? VariableOf(cast<Expr>(stmt)) : nullptr) {
+      exposed_.insert(target->getCanonicalDecl());
+      AddObject(target);
+    }
+  });
   if (variable.isExternallyVisible() && variable.isThisDeclarationADefinition())
     external_variables_[variable.getNameAsString()] = &variable;
 }
