@@ -46,8 +46,15 @@
     if (__clsan->log[1]) return;     \
     barrier(CLK_LOCAL_MEM_FENCE);    \
   }
+// That method gives all work-items one copy of a variable unless two stretches name it.
+#define CLSAN_PIN(variable)                       \
+  while (CLSAN_ZERO) {                            \
+    __asm__ volatile("" : : "r"(&variable));      \
+    barrier(CLK_LOCAL_MEM_FENCE);                 \
+  }
 #else
 #define CLSAN_ENTER_AS_GROUP
+#define CLSAN_PIN(variable)
 #endif
 
 // For earlier versions, paths must meet in a block of their own, which no optimizer can merge or copy. And faults are

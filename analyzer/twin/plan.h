@@ -120,9 +120,10 @@ struct StatementPlan {
   LoopGuard guard = LoopGuard::kNone;  // Of a loop's passes, or of a backward goto.
   std::optional<Region> region;
   std::optional<Hop> hop;
-  std::vector<Enlist> enlists;  // After a declaration.
-  bool is_hoisted = false;      // A declaration that moves out of its function.
-  bool rejoins = false;         // A block whose paths must meet at its end; see CLSAN_REJOIN.
+  std::vector<Enlist> enlists;       // After a declaration.
+  std::vector<const VarDecl*> pins;  // Likewise; see CLSAN_PIN.
+  bool is_hoisted = false;           // A declaration that moves out of its function.
+  bool rejoins = false;              // A block whose paths must meet at its end; see CLSAN_REJOIN.
 };
 
 struct FunctionPlan {
@@ -131,9 +132,10 @@ struct FunctionPlan {
   bool synchronizes = false;  // By itself or through its callees.
   // What has a variable for its bounds: pointer variables, parameters and expressions.
   llvm::MapVector<const void*, uint32_t> holders;
-  std::vector<const Expr*> stored;  // The literals and temporaries that need storage.
+  llvm::SetVector<const Expr*> stored;  // The literals and temporaries that need storage.
   std::vector<const clang::DeclStmt*> hoisted;
-  std::vector<Enlist> enlists;  // The program-scope variables that an entry lists at its start.
+  std::vector<const VarDecl*> pins;  // Parameters.
+  std::vector<Enlist> enlists;       // The program-scope variables that an entry lists at its start.
 };
 
 struct TwinPlan {

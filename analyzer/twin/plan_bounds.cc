@@ -67,7 +67,13 @@ Enlist Planner::List(const VarDecl& variable) {
   return {object, BoundsOfVariable(variable)};
 }
 
+// Whether it is private, stays in memory, and may have to outlast a barrier.
+bool Planner::NeedsPin(const VarDecl& variable) const {
+  return own_.synchronizes && SpaceOf(variable.getType()) == Space::kPrivate && program_.ObjectOf(&variable);
+}
+
 void Planner::PlanBounds(const Stmt* stmt) {
+  if (const auto* counted = dyn_cast<clang::ForStmt>(stmt)) loop_headers_.insert(counted->getInit());
   if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) return PlanDeclarations(*declarations);
   if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
       exit && exit->getRetValue() && exit->getRetValue()->getType()->isPointerType())
@@ -81,7 +87,7 @@ void Planner::PlanBounds(const Stmt* stmt) {
   }
   if (const uint32_t object = program_.ObjectOf(expr)) {
     plan_.listed[object] = program_.object(object).space;
-    if (!IsStringLiteral(expr)) own_.stored.push_back(expr);
+    if (!IsStringLiteral(expr)) own_.stored.insert(expr);
     Wrap(expr, Locate{object, HolderOf(expr)});
   }
   if (program_.IsExposure(expr)) {
@@ -100,6 +106,8 @@ void Planner::PlanDeclarations(const clang::DeclStmt& declarations) {
     // Another work-item may be the one that takes its address.
     if (space != Space::kPrivate && program_.IsExposed(variable))
       plan_.statements[&declarations].enlists.push_back(List(*variable));
+    if (NeedsPin(*variable) && !loop_headers_.contains(&declarations))
+      plan_.statements[&declarations].pins.push_back(variable);
     if (variable->hasInit() && CarriesProvenance(program_, variable) &&
         !isa<clang::InitListExpr>(InitializerOf(*variable)))
       Keep(InitializerOf(*variable), HolderOf(variable));
@@ -114,6 +122,7 @@ void Planner::PlanDeclarations(const clang::DeclStmt& declarations) {
 void Planner::PlanParameters() {
   for (const VarDecl* parameter : function_.declaration->parameters()) {
     if (HasProvenance(parameter->getType())) HolderOf(parameter);
+    if (NeedsPin(*parameter)) own_.pins.push_back(parameter);
   }
   if (!own_.is_entry) return;
   for (const clang::ParmVarDecl* parameter : function_.declaration->parameters()) {

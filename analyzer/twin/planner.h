@@ -42,6 +42,7 @@ class Planner {
   Enlist List(const VarDecl& variable);
   void PlanBounds(const Stmt* stmt);
   void PlanDeclarations(const clang::DeclStmt& declarations);
+  bool NeedsPin(const VarDecl& variable) const;
   void PlanParameters();
 
   // plan_control.cc
@@ -62,7 +63,7 @@ class Planner {
   const LoopAnalysis& loops_;
   const DivergenceAnalysis* divergence_;
   const Reach synchronizes_{program_, Synchronizes};
-  llvm::DenseSet<const Stmt*> yielding_blocks_;
+  llvm::DenseSet<const Stmt*> yielding_blocks_, loop_headers_;
   // The regions around the current statement, with their numbers.
   std::vector<std::pair<const Stmt*, size_t>> regions_;
   size_t region_count_ = 0;

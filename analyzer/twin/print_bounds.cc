@@ -45,7 +45,7 @@ std::string Printer::Listing(uint32_t object, const std::string& bounds) const {
 // A statement expression would end the life of a literal inside it.
 std::string Printer::Storage() const {
   std::string text;
-  for (const Expr* stored : llvm::SetVector<const Expr*>(own().stored.begin(), own().stored.end())) {
+  for (const Expr* stored : own().stored) {
     const uint32_t object = program_.ObjectOf(stored);
     text += fmt::format("CLSAN_STORAGE({}, {}, {});\n", object, program_.object(object).size,
                         context().getTypeAlignInChars(stored->getType()).getQuantity());

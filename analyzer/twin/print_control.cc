@@ -39,6 +39,8 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
   }
   for (const Enlist& enlist : planned.enlists)
     insert(span.end, " " + Listing(enlist.object, Print(enlist.bounds)) + ";");
+  for (const VarDecl* pinned : planned.pins)
+    insert(span.end, fmt::format(" CLSAN_PIN({});", spell_.Name(*pinned)));
   if (planned.rejoins) insert(source_.InsideOf(*cast<clang::CompoundStmt>(stmt)).end, " CLSAN_REJOIN; ");
   if (planned.region)
     insert(span.end, RegionEnd(*planned.region) + (!is_body               ? " }"

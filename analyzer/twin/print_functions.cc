@@ -156,6 +156,12 @@ std::string Printer::Body(bool as_entry) {
   for (uint32_t holder = 0; holder < own().holders.size(); ++holder)
     prologue += fmt::format("__clsan_bounds {} = CLSAN_LOST;\n", Print(Bounds{Bounds::kHeld, holder}));
   prologue += as_entry ? EntryPrologue() : CalledPrologue();
+  for (const VarDecl* pinned : own().pins) prologue += fmt::format("CLSAN_PIN({});\n", spell_.Name(*pinned));
+  for (const Expr* stored : own().stored) {
+    if (own().synchronizes)
+      prologue += fmt::format("CLSAN_PIN(__clsan_storage{});\n", program_.ObjectOf(stored));
+  }
+  if (as_entry && own().synchronizes && plan_.request.deep) prologue += "CLSAN_PIN(__clsan_own);\n";
 
   const Span inside = source_.InsideOf(*body);
   Edits edits = {{{inside.begin, inside.begin}, prologue}};
