@@ -50,7 +50,7 @@ struct DeclaredObject {
   bool is_unnamed = false;  // Then `name` says what it is.
 };
 
-enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier, kIndex };
+enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier, kIndex, kConversion };
 
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
@@ -60,7 +60,7 @@ enum SamplerBits : uint8_t { kSamplerUnbounded = 1, kSamplerNormalized = 2 };
 struct Site {
   SiteKind kind = SiteKind::kMemory;
   SourcePlace place;
-  std::string through;  // The name that the access goes through.
+  std::string through;  // The name that the access goes through; the type that a conversion yields.
   std::string builtin;
   Space space = Space::kGlobal;
   bool reads = false, writes = false, atomic = false;

@@ -119,6 +119,16 @@ std::string DisplayName(const ASTContext& context, QualType type) {
   return QualType(type.getTypePtr(), 0).getAsString(policy);
 }
 
+QualType ElementOf(QualType type) {
+  const auto* vector = type->getAs<clang::VectorType>();
+  return vector ? vector->getElementType() : type;
+}
+
+const Expr* ConvertedOperand(const Expr& conversion) {
+  const auto* call = dyn_cast<CallExpr>(&conversion);
+  return call ? call->getArg(0) : cast<clang::CastExpr>(conversion).getSubExpr();
+}
+
 bool HoldsPointer(QualType type) {
   const clang::Type* element = type->getBaseElementTypeUnsafe();
   const clang::RecordDecl* record = element->getAsRecordDecl();

@@ -27,11 +27,15 @@ Space SpaceOf(QualType type);
 uint64_t SizeOf(const ASTContext& context, QualType type);
 // As the user would write it, without qualifiers.
 std::string DisplayName(const ASTContext& context, QualType type);
+// The type of a vector's lanes, or else the type itself.
+QualType ElementOf(QualType type);
 bool HoldsPointer(QualType type);
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr);
 const VarDecl* VariableOf(const Expr* expr);
 // The array that `expr` is the decay of.
 const Expr* DecayedArray(const Expr* expr);
+// What a cast, or a call of convert_T, converts.
+const Expr* ConvertedOperand(const Expr& conversion);
 // The lvalue that `stmt` takes the address of, with & or by decay.
 const Expr* AddressedLvalue(const Stmt* stmt);
 // The lvalue that `stmt` loads, stores or updates.

@@ -136,7 +136,7 @@ Builtin ClassifyBuiltin(const CallExpr& call) {
   if (builtin.role == kVectorAccess) ReadVectorShape(ending, builtin);
   if (builtin.meaning == kConvert) {
     builtin.saturates = ending.contains("_sat");
-    builtin.truncates = !ending.contains("_rt") || ending.ends_with("_rtz");
+    if (!ending.ends_with("_rtz")) builtin.rounding = ending.substr(ending.find("_rt"));
   }
   return builtin;
 }

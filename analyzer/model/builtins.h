@@ -68,7 +68,8 @@ struct Builtin {
   // These follow from the rest of the name.
   std::string name;
   uint32_t lanes = 1, stride = 1, alignment = 1;  // Of vloadn and vstoren, in elements.
-  bool saturates = false, truncates = true;       // Of a conversion.
+  bool saturates = false;                         // Of a conversion, and so is the next.
+  std::string rounding;                           // As "_rte"; empty where it truncates.
 };
 
 // For a call of a function that the program does not define.
@@ -77,6 +78,9 @@ bool NamesBuiltin(llvm::StringRef name);
 
 // What a twin calls to learn an image's size along an axis.
 const char* ImageSizeQuery(ImageShape shape, uint32_t axis);
+
+// The function that converts to `type`, as "convert_int4".
+inline std::string ConversionTo(const std::string& type) { return "convert_" + type; }
 
 // The arguments of a read_image or write_image call.
 struct ImageCall {

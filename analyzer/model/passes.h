@@ -9,6 +9,7 @@ void RepairTree(const ASTContext& context, Stmt& stmt);
 std::vector<Parameter> DescribeParameters(const Function& kernel);
 void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel,
                       std::vector<PrintfFinding>& findings);
+llvm::DenseSet<const Stmt*> PartsOfIndices(const Program& program);
 // Why the order of a function's plain accesses cannot be judged; empty if it can.
 std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions);
 // Nothing where the kernel's control flow is beyond a summary.

@@ -35,7 +35,7 @@ struct Function {
 class Program {
  public:
   // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
-  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4;
+  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4, kConversion = -5;
 
   explicit Program(std::vector<SourceUnit> parsed);
 
@@ -88,6 +88,7 @@ class Program {
   llvm::DenseMap<const void*, uint32_t> object_numbers_;
   llvm::DenseSet<const VarDecl*> exposed_, assigned_;
   llvm::DenseSet<const Stmt*> discarded_, exposures_;
+  std::optional<llvm::DenseSet<const Stmt*>> parts_of_indices_;  // Found when first needed.
   mutable std::unordered_map<const Stmt*, Builtin> builtins_;
 };
 

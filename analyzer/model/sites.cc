@@ -1,6 +1,6 @@
 // Finds a function's sites, its callees, and the objects that it exposes or assigns. Whatever may touch
 // memory becomes a site or a blind spot here, unless it cannot fault.
-#include "analyzer/model/program.h"
+#include "analyzer/model/passes.h"
 
 namespace clsan {
 namespace {
@@ -109,13 +109,21 @@ class SiteFinder {
     const bool puns = conversion.getCastKind() == clang::CK_BitCast && type->isPointerType() &&
                       HoldsPointer(type->getPointeeType());
     function_.imports_pointers |= puns || conversion.getCastKind() == clang::CK_IntegralToPointer;
-    if (conversion.getCastKind() == clang::CK_FloatingToIntegral) NoteConversionFromReal(type);
+    if (conversion.getCastKind() == clang::CK_FloatingToIntegral) VisitConversionFromReal(conversion);
   }
 
-  void NoteConversionFromReal(QualType type) {
-    const auto* vector = type->getAs<clang::VectorType>();
-    function_.may_overflow_narrow_types |=
-        SizeOf(context_, vector ? vector->getElementType() : type) < sizeof(int32_t);
+  // Out of range, a char or a short that comes from a real may keep all of an int's bits. No test of an
+  // address that is made from it can be trusted, so the conversion itself is checked.
+  void VisitConversionFromReal(const Expr& conversion) {
+    const QualType element = ElementOf(conversion.getType());
+    if (SizeOf(context_, element) >= sizeof(int32_t) || element->isBooleanType()) return;
+    function_.may_overflow_narrow_types = true;
+    if (TargetOf(&conversion) || conversion.isEvaluatable(context_)) return;
+    if (!program_.parts_of_indices_) program_.parts_of_indices_ = PartsOfIndices(program_);
+    if (program_.parts_of_indices_->contains(&conversion)) {
+      Add(&conversion, Program::kConversion, &conversion,
+          {.kind = SiteKind::kConversion, .through = DisplayName(context_, conversion.getType())});
+    }
   }
 
   // `index` must be below `count`.
@@ -147,7 +155,7 @@ class SiteFinder {
     if (site.writes && lvalue.variable) program_.assigned_.insert(lvalue.variable->getCanonicalDecl());
     if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(stmt);
         update && update->getComputationResultType()->isFloatingType() && expr->getType()->isIntegerType())
-      NoteConversionFromReal(expr->getType());
+      VisitConversionFromReal(*update);
     function_.imports_pointers |=
         site.reads && HoldsPointer(lvalue.type) && (site.space != Space::kPrivate || lvalue.is_in_union);
     if (IsOpaque(lvalue.type)) {
@@ -266,7 +274,7 @@ class SiteFinder {
       Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
     if (builtin.meaning == Builtin::kConvert && !builtin.saturates &&
         call.getType()->hasIntegerRepresentation() && call.getArg(0)->getType()->hasFloatingRepresentation())
-      NoteConversionFromReal(call.getType());
+      VisitConversionFromReal(call);
     const bool writes = builtin.Has(Builtin::kWrites);
     // An exchange whose result goes unused is a store.
     const bool reads =

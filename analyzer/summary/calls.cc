@@ -24,11 +24,13 @@ Summarizer::Lanes Summarizer::Conversion(const Builtin& builtin, const CallExpr&
   const std::vector<NumberType> types = LaneTypes(call.getType());
   // The lanes of a vector of reals are not followed.
   if (value.size() != types.size()) {
+    CheckConversion(call, std::nullopt);
     const bool may_overflow = call.getArg(0)->getType()->hasFloatingRepresentation() && !builtin.saturates;
     return may_overflow ? FromUnknownReal(call.getType()) : Unknown(call.getType());
   }
   for (Temp& lane : value) {
-    if (TypeOf(lane).is_real && !builtin.truncates) lane = Emit({Op::kRound, TypeOf(lane), lane});
+    if (TypeOf(lane).is_real && !builtin.rounding.empty()) lane = Emit({Op::kRound, TypeOf(lane), lane});
+    CheckConversion(call, lane);
     lane = builtin.saturates ? Emit({Op::kSaturate, types[0], lane}) : Convert(lane, types[0]);
   }
   return value;
@@ -91,7 +93,10 @@ Summarizer::Temp Summarizer::IntegerCall(const Builtin& builtin, NumberType type
 Summarizer::Lanes Summarizer::PlainCall(const CallExpr& call, const Builtin& builtin,
                                         const std::vector<Lanes>& arguments) {
   const std::vector<NumberType> types = LaneTypes(call.getType());
-  if (types.empty()) return {};
+  if (types.empty()) {
+    CheckConversion(call, std::nullopt);
+    return {};
+  }
   if (builtin.meaning == Builtin::kConvert && !types[0].is_real)
     return Conversion(builtin, call, arguments[0]);
   if (llvm::any_of(arguments, [](const Lanes& lanes) { return lanes.empty(); }))

@@ -13,6 +13,7 @@ bool Summarizer::IsPure(const Expr* expr, bool fixed_only) const {
     const auto* variable = reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
     return TargetOf(stmt) || isa<clang::StmtExpr>(stmt) || program_.SiteOf(stmt, Program::kAccess) ||
            program_.SiteOf(stmt, Program::kDivisor) || program_.SiteOf(stmt, Program::kIndex) ||
+           program_.SiteOf(stmt, Program::kConversion) ||
            (fixed_only && variable && !program_.IsFixed(variable));
   });
 }

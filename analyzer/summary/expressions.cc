@@ -77,6 +77,17 @@ void Summarizer::CheckDivisor(const Expr& operation, const Lanes& divisor) {
     Emit({.op = Op::kCheckDivisor, .a = lane, .value = *site});
 }
 
+void Summarizer::CheckConversion(const Expr& conversion, std::optional<Temp> real) {
+  const auto site = program_.SiteOf(&conversion, Program::kConversion);
+  if (!site) return;
+  const QualType type = ElementOf(conversion.getType());
+  const int64_t values = int64_t{1} << context().getTypeSize(type);
+  const Temp whole = real ? Convert(*real, kOffset) : Emit({Op::kUnknown, kOffset});
+  const Temp above_least =
+      Emit({Op::kAdd, kOffset, whole, Constant(type->isSignedIntegerOrEnumerationType() ? values / 2 : 0)});
+  Emit({.op = Op::kCheckIndex, .a = above_least, .b = Constant(values), .value = *site});
+}
+
 // Evaluates the lvalue of an access, checks it, and gives what it holds.
 Summarizer::Lanes Summarizer::Load(const Expr* access, const Expr* expr) {
   const Lvalue lvalue = AnalyzeLvalue(context(), expr);
@@ -231,6 +242,7 @@ Summarizer::Lanes Summarizer::Cast(const clang::CastExpr& conversion) {
                                                                           : Opaque(&conversion);
     case clang::CK_FloatingToIntegral: {
       const Lanes real = Value(operand);
+      CheckConversion(conversion, real.empty() ? std::nullopt : std::optional(real[0]));
       return real.empty() ? FromUnknownReal(type) : Converted(real, type);
     }
     case clang::CK_NoOp:

@@ -57,6 +57,7 @@ class Summarizer {
   Lanes Opaque(const Expr* expr);
   void CheckAccess(std::optional<uint32_t> site, const Lanes& address,
                    std::optional<Temp> bytes = std::nullopt);
+  void CheckConversion(const Expr& conversion, std::optional<Temp> real);
   void CheckDivisor(const Expr& operation, const Lanes& divisor);
 
   // conditions.cc

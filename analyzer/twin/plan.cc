@@ -14,7 +14,8 @@ void DropNeedlessListings(TwinPlan& plan) {
       const auto* enlist = std::get_if<Enlist>(&wrapper);
       return enlist && !plan.listed.contains(enlist->object);
     });
-    if (wrappers.empty() && std::holds_alternative<std::monostate>(replacement)) plan.expressions.erase(entry);
+    if (wrappers.empty() && std::holds_alternative<std::monostate>(replacement))
+      plan.expressions.erase(entry);
   }
 }
 
@@ -66,6 +67,9 @@ void Planner::PlanExpression(const Expr* expr) {
     if (const auto check =
             CheckOf(expr, Program::kAccess, [&] { return ProvenanceOf(program_, context(), lvalue); }))
       replacement = CheckedAccess{*check, lvalue};
+  } else if (const auto counter = CounterOf(expr, Program::kConversion)) {
+    replacement =
+        CheckedConversion{*counter, program_.BuiltinOf(expr) ? program_.BuiltinOf(expr)->rounding : ""};
   } else if (const auto* call = dyn_cast<CallExpr>(expr)) {
     replacement = PlanCall(*call);
   }

@@ -52,6 +52,10 @@ struct CheckedImageAccess {
   uint32_t counter;
   Bounds image, sampler;
 };
+struct CheckedConversion {
+  uint32_t counter;
+  std::string rounding;
+};
 struct CallWithBounds {
   const Function* callee;
   std::vector<Bounds> bounds;
@@ -63,7 +67,7 @@ struct Synchronization {
   std::optional<uint32_t> counter;  // Set where a split group may get here, and must skip it.
 };
 using Replacement = std::variant<std::monostate, CheckedAccess, CheckedBuiltin, CheckedImageAccess,
-                                 CallWithBounds, Synchronization>;
+                                 CheckedConversion, CallWithBounds, Synchronization>;
 
 // These go around an expression.
 struct KeepBounds {

@@ -165,6 +165,25 @@ std::string Printer::Print(const Expr& expr, const CheckedImageAccess& planned) 
                            spell_.Type(call.getType())));
 }
 
+// By way of int, the result wraps around, as most compilers make it do.
+std::string Printer::Print(const Expr& expr, const CheckedConversion& planned) {
+  const std::string type = spell_.Type(expr.getType());
+  const auto* vector = expr.getType()->getAs<clang::VectorType>();
+  const std::string wide = vector ? fmt::format("int{}", vector->getNumElements()) : "int";
+  const auto convert = [&](const std::string& to) { return vector ? ConversionTo(to) : "(" + to + ")"; };
+  const std::string steps = fmt::format(
+      "const {wide} __clsan_whole = {saturate}_sat{rounding}({real}); const {type} __clsan_narrow = "
+      "{narrow}(__clsan_whole); "
+      "if (!CLSAN_LIKELY(!{any}({widen}(__clsan_narrow) != __clsan_whole))) __clsan_warn(__clsan, {counter}, "
+      "0, {value}, {is_known});",
+      fmt::arg("wide", wide), fmt::arg("saturate", ConversionTo(wide)),
+      fmt::arg("rounding", planned.rounding), fmt::arg("real", "(" + Text(ConvertedOperand(expr)) + ")"),
+      fmt::arg("type", type), fmt::arg("narrow", convert(type)), fmt::arg("any", vector ? "any" : ""),
+      fmt::arg("widen", convert(wide)), fmt::arg("counter", planned.counter),
+      fmt::arg("value", vector ? "0" : "__clsan_whole"), fmt::arg("is_known", !vector));
+  return Yield(steps, expr.getType(), "__clsan_narrow");
+}
+
 std::string Printer::Print(const Expr& expr, const Synchronization& planned) {
   const auto& call = cast<CallExpr>(expr);
   const Builtin& builtin = *planned.builtin;

@@ -89,6 +89,7 @@ class Printer {
   std::string PrintResultPointer(const CallExpr& call, const CheckedBuiltin& planned);
   std::string PrintAsyncCopy(const CallExpr& call, const CheckedBuiltin& planned);
   std::string Print(const Expr& expr, const CheckedImageAccess& planned);
+  std::string Print(const Expr& expr, const CheckedConversion& planned);
   std::string Print(const Expr& expr, const Synchronization& planned);
 
   // print_control.cc

@@ -115,15 +115,19 @@ CLSAN_HOT void __clsan_report(CLSAN_STATE, uint counter, uint object, ulong offs
   __clsan->reported = __clsan_record(CLSAN_REPORTER_OF(__clsan), counter, object, offset, bytes);
 }
 
-// For an access that is suppressed as a whole. Even a call that never happens slows a loop down, so a twin with few
-// sites has a note for each.
-CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offset, uint bytes) {
-  ++__clsan->faults;
+// Even a call that never happens slows a loop down, so a twin with few sites has a note for each.
+CLSAN_HOT void __clsan_warn(CLSAN_STATE, uint counter, uint object, ulong offset, uint bytes) {
   const uint site = counter / CLSAN_KINDS;
   if (site >= CLSAN_NOTES) return __clsan_report(__clsan, counter, object, offset, bytes);
   const __clsan_note note = {offset, object, bytes};
   if (!(__clsan->noted >> site & 1)) __clsan->notes[site] = note;
   __clsan->noted |= 1u << site;
+}
+
+// For an access that is suppressed as a whole.
+CLSAN_HOT void __clsan_fault(CLSAN_STATE, uint counter, uint object, ulong offset, uint bytes) {
+  ++__clsan->faults;
+  __clsan_warn(__clsan, counter, object, offset, bytes);
 }
 
 #define CLSAN_NOTED_CUT (1u << CLSAN_NOTES)

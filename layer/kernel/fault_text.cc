@@ -291,6 +291,17 @@ void DescribeIndexFault(const Fault& fault, Finding& finding) {
   finding.result = "it used 0 instead";
 }
 
+void DescribeConversion(const Fault& fault, Finding& finding) {
+  finding.rule = &kKernelConversion;
+  finding.message +=
+      fmt::format("makes an index by converting {} to {}, which cannot hold it",
+                  fault.record && fault.record->bytes ? std::to_string(fault.record->offset) : "a real",
+                  fault.site.through);
+  finding.hint =
+      "compilers may keep all 32 bits, which leads out of bounds; convert with _sat, or clamp first";
+  finding.result = "the value wrapped around";
+}
+
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
   const Image* image = target.memory ? target.memory->image.get() : nullptr;
   const std::string call = fmt::format("calls {} on {}", fault.site.builtin, target.name);
@@ -338,6 +349,8 @@ Finding DescribeFault(const Fault& fault) {
     finding.result = "it divided by 1 instead";
   } else if (fault.site.kind == SiteKind::kIndex) {
     DescribeIndexFault(fault, finding);
+  } else if (fault.site.kind == SiteKind::kConversion) {
+    DescribeConversion(fault, finding);
   } else if (fault.site.kind == SiteKind::kBarrier) {
     DescribeDivergence(fault, finding);
   } else {

@@ -89,6 +89,22 @@ const Route kRoutes[] = {
     {"Goto", "int i = 0; again: a[i] = 1; if (i++ < n) goto again;", 15, "a[16]"},
     {"Switch", "switch (n & 1) { case 0: a[n] = 1; default: b[0] = 1; }", 15, "a[16]"},
     {"UnrolledLoop", "\n#pragma unroll 2\nfor (int i = 0; i <= n; ++i) a[i] = i;", 15, "a[16]"},
+    {"LaneOfAVariable", "int4 v = 1; v[n] = 2; b[0] = v.x;", 3, "subscripts v with 4"},
+    {"LaneInMemory", "b[0] = ((global int4*)a)[3][n];", 3, "only 0 to 3"},
+    {"LaneOfAValue", "b[0] = (vload3(0, a) + 1)[n];", 2, "only 0 to 2"},
+    {"CompoundLiteral", "private int* p = (private int[]){1, 2, 3}; b[0] = p[n];", 2,
+     "p is a compound literal"},
+    {"ArrayInATemporary", "b[0] = make(n).v[n];", 2, "a temporary of 12 bytes",
+     "typedef struct { int v[3]; } T; T make(int x) { T t = {{x, x, x}}; return t; }"},
+    {"ArrayOfEvents",
+     "event_t e[2]; e[n] = async_work_group_copy(l, a, 1, 0); wait_group_events(1, &e[n & 1 & n < 2]);", 1,
+     "subscripts e with 2"},
+    {"CountOfEvents",
+     "event_t e[2]; e[0] = async_work_group_copy(l, a, 1, 0); e[1] = async_work_group_copy(l + 1, a, 1, 0); "
+     "wait_group_events(n, e);",
+     2, "room for 2 events"},
+    {"PureFunction", "b[0] = get(a, n);", 15, "a[16]",
+     "__attribute__((pure, noinline)) int get(global int* p, int i) { return p[i]; }"},
     {"Misaligned", "b[0] = ((global int4*)(a + n))->x;", 0, "not aligned to the 16 bytes", "", "",
      &kKernelMisaligned},
     {"Null", "global int* p = n ? 0 : a; *p = 1;", 0, "NULL", "", "", &kKernelNull},
@@ -137,6 +153,18 @@ BOUNDARY(Accesses, PartialLoad, kKernelPartialLoad, "a[0]") {
 }
 BOUNDARY(Accesses, Divisor, kKernelDivision, "d = 0") {
   Run("kernel void k(global int* a, int d) { *a = 7 % d; }", {1}, {}, Buffer(4), bad ? 0 : -1);
+}
+
+BOUNDARY(Accesses, RealAsANarrowIndex, kKernelConversion, "converting 256 to uchar") {
+  cl_mem bins = Buffer(1024);
+  Run("uchar bin(float x) { return x; } kernel void k(global int* a, float x) { uchar b = bin(x); a[b] = "
+      "(uchar)(x + 1) + 9; }",
+      {1}, {}, bins, bad ? 256.0F : 254.9F);
+  EXPECT_NE(Read(bins)[bad ? 0 : 254], 0);
+}
+BOUNDARY(Accesses, RealsAsNarrowIndices, kKernelConversion, "char2") {
+  Run("kernel void k(global int* a, float x) { a[128 + convert_char2_rte((float2)(0, x)).y] = 1; }", {1}, {},
+      Buffer(1024), bad ? 127.6F : 127.4F);
 }
 
 BOUNDARY(Accesses, ReadOnlyWriteGoesThrough, kKernelReadOnly, "CL_MEM_READ_ONLY") {

@@ -28,6 +28,16 @@ BOUNDARY(Twins, CompileAndLink, kKernelBounds, "helper.h") {
   Launch(Set(Keep(clCreateKernel(linked, "k", nullptr)), Buffer(16), bad ? 4 : 3), {1});
 }
 
+BOUNDARY(Twins, TableOfAnotherUnit, kKernelBounds, "primes[4]") {
+  const cl_program parts[] = {
+      Source("extern constant int primes[]; kernel void k(global int* a, int i) { *a = primes[i]; }"),
+      Source("constant int primes[4] = {2, 3, 5, 7};")};
+  for (cl_program part : parts)
+    ASSERT_CL(clCompileProgram(part, 0, nullptr, "-w", 0, nullptr, nullptr, nullptr, nullptr));
+  cl_program linked = Keep(clLinkProgram(context, 0, nullptr, "", 2, parts, nullptr, nullptr, &error));
+  Launch(Set(Keep(clCreateKernel(linked, "k", nullptr)), Buffer(4), bad ? 4 : 3), {1});
+}
+
 BOUNDARY(Twins, EditedInclude, kKernelBounds, "a[4]") {
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / ("clsan-include-" + std::to_string(getpid()));
