@@ -47,11 +47,9 @@
     barrier(CLK_LOCAL_MEM_FENCE);    \
   }
 // That method gives all work-items one copy of a variable unless two stretches name it.
-#define CLSAN_PIN(variable)                       \
-  while (CLSAN_ZERO) {                            \
-    __asm__ volatile("" : : "r"(&variable));      \
-    barrier(CLK_LOCAL_MEM_FENCE);                 \
-  }
+#define CLSAN_PIN(variable)                                              \
+  if (({ uint never = 0; __asm__ volatile("" : "+r"(never)); never; }))  \
+    for (;; barrier(CLK_LOCAL_MEM_FENCE)) __asm__ volatile("" : : "r"(&variable))
 #else
 #define CLSAN_ENTER_AS_GROUP
 #define CLSAN_PIN(variable)
