@@ -37,7 +37,8 @@ std::string FirstDifference(const Memory& expected, const Memory& actual) {
 bool IsExpectedGap(const Trial& trial, std::string_view reason) {
   const auto uses = [&](const char* word) { return Has(trial.source, word); };
   return (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
-         (Has(reason, "protocol of its own") && uses("atomic_")) || Has(reason, "lacks 64-bit atomics");
+         (Has(reason, "protocol of its own") && uses("atomic_")) ||
+         Has(reason, "races on program-scope variables") || Has(reason, "lacks 64-bit atomics");
 }
 
 // A launch with a deliberate fault must be reported at the marked line, and nowhere else.

@@ -20,6 +20,7 @@ struct Settings {
   unsigned first = 0, count = 100, jobs = 1, seconds = 15;
   int attempts = 40;
   std::vector<std::string> levels = {"kernel", "all"};
+  std::vector<std::string> reference;
   bool prints = false, shrinks = true, plants = true;
   std::string source, worker_folder;
 };
@@ -37,6 +38,8 @@ class Campaign {
  public:
   explicit Campaign(const Settings& settings)
       : settings_(settings), runner_(std::filesystem::absolute(settings.layer), settings.seconds) {
+    for (const std::string& setting : settings.reference)
+      runner_.reference.environment[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
     const std::vector<Trial> probes = ThemeProbes();
     const std::vector<Outcome> outcomes = runner_.Run({}, probes);
     for (size_t i = 0; i < probes.size(); ++i) {
@@ -161,6 +164,7 @@ int Main(int count, char** words) {
   app.add_option("--attempts", settings.attempts, "How many smaller kernels to try for each fault");
   app.add_option("--source", settings.source, "Run this edited listing of the first seed, and nothing else")
       ->check(CLI::ExistingFile);
+  app.add_option("--reference", settings.reference, "NAME=VALUE settings that select another driver, to ask when the two differ");
   app.add_flag("--print", settings.prints, "Only print the kernels");
   app.add_flag("!--no-shrink", settings.shrinks, "Print failing kernels as they are");
   app.add_flag("!--no-plant", settings.plants, "Make no out-of-range access");

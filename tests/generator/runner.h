@@ -26,6 +26,8 @@ class Runner {
   // Gives an outcome for each trial. Threads may call this at once.
   std::vector<Outcome> Run(const Setup& setup, const std::vector<Trial>& trials);
 
+  Setup reference;  // Selects another driver, for second opinions.
+
  private:
   // Returns the worker's wait status.
   int RunWorker(const Setup& setup, const std::filesystem::path& folder) const;

@@ -19,10 +19,16 @@ std::optional<Memory> InterpretedResult(Runner& runner, Trial trial) {
   return ResultOf(runner, {.environment = {{"OCL_ICD_VENDORS", CLSAN_OCLGRIND}}}, trial);
 }
 
+std::optional<Memory> ReferenceResult(Runner& runner, const Trial& trial) {
+  if (runner.reference.environment.empty() || trial.source.find("#if") != std::string::npos) return std::nullopt;
+  return ResultOf(runner, runner.reference, trial);
+}
+
 }  // namespace
 
 std::optional<Memory> TrueResult(Runner& runner, const Trial& trial, const Memory& original,
                                  const Memory& twin) {
+  if (auto other = ReferenceResult(runner, trial); other == original || other == twin) return other;
   auto interpreted = InterpretedResult(runner, trial);
   if (interpreted == original || interpreted == twin) return interpreted;
   // Other drivers ignore this, and PoCL 3.1 then chooses a method by the group's size.
