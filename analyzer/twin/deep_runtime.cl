@@ -179,12 +179,15 @@ CLSAN_HOT void __clsan_mark_defined(volatile __global ulong* cells, volatile __g
   }
 }
 
+CLSAN_APART void __clsan_mark_elements(volatile __global ulong* cells, volatile __global uchar* defined, uint shift, size_t offset,
+                                       size_t count, size_t element, size_t stride) {
+  for (size_t i = 0; i < count; ++i) __clsan_mark_defined(cells, defined, shift, offset + i * stride * element, element);
+}
+
 // For an asynchronous copy, whose accesses belong to no work-item.
-CLSAN_APART void __clsan_define(__clsan_bounds bounds, size_t address, size_t count, size_t element, size_t stride) {
+CLSAN_HOT void __clsan_define(__clsan_bounds bounds, size_t address, size_t count, size_t element, size_t stride) {
   if (bounds.in_group ? !bounds.cells : !bounds.defined) return;
-  for (size_t i = 0; i < count; ++i) {
-    __clsan_mark_defined(bounds.cells, bounds.defined, bounds.shift, address - bounds.base + i * stride * element, element);
-  }
+  __clsan_mark_elements(bounds.cells, bounds.defined, bounds.shift, address - bounds.base, count, element, stride);
 }
 
 CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint shift,
