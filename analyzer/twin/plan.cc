@@ -146,7 +146,9 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
 
   const LoopAnalysis loops(program, functions, request.sites);
   std::optional<DivergenceAnalysis> divergence;
-  if (request.deep && !divergence.emplace(program, functions).has_regions()) divergence.reset();
+  plan.may_split = plan.synchronizes &&
+                   (divergence.emplace(program, functions).has_regions() || !divergence->obstacle().empty());
+  if (!request.deep || !plan.may_split || !divergence->has_regions()) divergence.reset();
   plan.shares_state = divergence || loops.has_group_guards();
   for (const Function* function : functions)
     Planner(plan, *function, loops, divergence ? &*divergence : nullptr).Run();

@@ -126,6 +126,7 @@ struct StatementPlan {
   std::optional<Hop> hop;
   std::vector<Enlist> enlists;       // After a declaration.
   std::vector<const VarDecl*> pins;  // Likewise; see CLSAN_PIN.
+  bool is_rotated = false;           // A loop that becomes `if (test) do ... while (test)`.
   bool is_hoisted = false;           // A declaration that moves out of its function.
   bool rejoins = false;              // A block whose paths must meet at its end; see CLSAN_REJOIN.
 };
@@ -156,6 +157,7 @@ struct TwinPlan {
   size_t notes = 0;           // How many faults a work-item can keep until it ends.
   bool shares_state = false;  // Whether a group votes, or agrees to end loops.
   bool synchronizes = false, uses_sub_groups = false;
+  bool may_split = false;    // Whether a group may part ways around a barrier.
   bool hides_sizes = false;  // From a compiler that would trust a narrow type's range.
   std::set<Space> lost_spaces, checked_spaces;
   bool imports_pointers = false;

@@ -15,6 +15,11 @@ void Planner::PlanGuard(const Stmt* stmt) {
   } else if (guard != LoopGuard::kNone) {
     plan_.statements[stmt].guard = guard;
   }
+  // PoCL puts a barrier of its own before a loop of barriers, so a part of a group must not even enter one
+  // that makes no pass. An optimizer sees to that only where the test is short.
+  if (plan_.may_split && LoopCondition(stmt) && !isa<clang::DoStmt>(stmt) && synchronizes_(LoopBody(stmt)) &&
+      !LeavesByJump(LoopCondition(stmt)))
+    plan_.statements[stmt].is_rotated = true;
   if (isa<clang::CompoundStmt>(stmt) && !yielding_blocks_.contains(stmt) && synchronizes_(stmt))
     plan_.statements[stmt].rejoins = true;
 }

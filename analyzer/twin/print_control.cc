@@ -32,6 +32,8 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
   CollectGuard(stmt, planned.guard, edits);
   if (planned.hop) {
     edits.push_back({span, PrintHop(stmt, *planned.hop)});
+  } else if (planned.is_rotated) {
+    CollectRotated(stmt, edits);
   } else if (planned.is_hoisted) {
     edits.push_back({span, ";"});
   } else {
@@ -48,6 +50,25 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
                                                                           : " return __clsan_returned;"));
 }
 
+size_t Printer::HeaderEnd(const Stmt* loop) const {
+  clang::SourceLocation last = loop->getBeginLoc();
+  if (const auto* counted = dyn_cast<clang::ForStmt>(loop)) last = counted->getRParenLoc();
+  if (const auto* conditional = dyn_cast<clang::WhileStmt>(loop)) last = conditional->getRParenLoc();
+  return source_.SpanOf(clang::SourceRange(last)).end;
+}
+
+void Printer::CollectRotated(const Stmt* loop, Edits& edits) {
+  const auto* counted = dyn_cast<clang::ForStmt>(loop);
+  const std::string start = counted && counted->getInit() ? Text(counted->getInit()) : "";
+  const std::string step = counted && counted->getInc() ? Text(counted->getInc()) + ", " : "";
+  const std::string test = Text(LoopCondition(loop));
+  const Span span = source_.StatementSpan(loop);
+  const std::string hints = spell_.Text({span.begin, source_.SpanOf(loop).begin});
+  edits.push_back({{span.begin, HeaderEnd(loop)}, fmt::format("{{ {}; if ({})\n{} do ", start, test, hints)});
+  Collect(LoopBody(loop), edits);
+  edits.push_back({{span.end, span.end}, fmt::format(" while ({}({})); }}", step, test)});
+}
+
 // A guard goes before the body as `if (...) break; else`, which needs no knowledge of where that ends.
 void Printer::CollectGuard(const Stmt* stmt, LoopGuard guard, Edits& edits) const {
   if (guard == LoopGuard::kNone) return;
@@ -57,10 +78,7 @@ void Printer::CollectGuard(const Stmt* stmt, LoopGuard guard, Edits& edits) cons
     edits.push_back({{begin, begin}, fmt::format(" if (CLSAN_CUT_{}) {{}} else ", cut)});
     return;
   }
-  clang::SourceLocation last = stmt->getBeginLoc();
-  if (const auto* counted = dyn_cast<clang::ForStmt>(stmt)) last = counted->getRParenLoc();
-  if (const auto* conditional = dyn_cast<clang::WhileStmt>(stmt)) last = conditional->getRParenLoc();
-  const size_t end = source_.SpanOf(clang::SourceRange(last)).end;
+  const size_t end = HeaderEnd(stmt);
   edits.push_back({{end, end}, fmt::format(" if (CLSAN_CUT_{}) break; else ", cut)});
 }
 
