@@ -82,7 +82,9 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_NUMBER(cache_mb, "256", "Trim the cache to this many megabytes"),
     CLSAN_PATH(analyzer, "beside the layer", "The clsan-analyzer executable"),
     CLSAN_NUMBER(analyzer_seconds, "60", "Give up on a program whose analysis takes longer"),
-    CLSAN_NUMBER(build_seconds, "120", "Give up on a checked kernel that the driver takes longer to compile"),
+    CLSAN_NUMBER(build_seconds, "120",
+                 "On a CPU, give up on a checked kernel that the driver takes longer to compile; 0 compiles "
+                 "it in the program itself"),
     CLSAN_NUMBER(hang_seconds, "8", "Report a wait behind an unset user event after this long"),
     CLSAN_NUMBER(shadow_mb, "2048",
                  "Under checks=all, use at most this many megabytes of a device for one launch's races, and "
