@@ -1,8 +1,8 @@
 // clsan-generate: makes correct kernels at random, and compares each with its twins.
 #include <fmt/ranges.h>
-#include <sys/resource.h>
 #include <CLI/CLI.hpp>
 
+#include <chrono>
 #include <future>
 #include <mutex>
 
@@ -135,14 +135,12 @@ class Campaign {
       totals += fmt::format("; faults of {}: {}", NameOf(blame), count);
     }
     if (!lacking_.empty()) fmt::print("the device lacks: {}\n", fmt::join(lacking_, ", "));
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    const auto seconds = [](timeval time) { return time.tv_sec + time.tv_usec * 1e-6; };
-    fmt::print("{} kernels, {:.2f} CPU-seconds each{}\n", settings_.count,
-               (seconds(usage.ru_utime) + seconds(usage.ru_stime)) / settings_.count, totals);
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+    fmt::print("{} kernels in {:.0f} s{}\n", settings_.count, spent.count(), totals);
   }
 
   const Settings& settings_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Runner runner_;
   std::set<std::string> lacking_;
   std::mutex mutex_;
