@@ -6,15 +6,30 @@
 namespace clsan {
 namespace {
 
-// as_float(a[i]) loads a[i], but has no node for the load.
+Expr* Loaded(const ASTContext& context, Expr* lvalue) {
+  return clang::ImplicitCastExpr::Create(context, lvalue->getType().getUnqualifiedType(),
+                                         clang::CK_LValueToRValue, lvalue, nullptr, clang::VK_PRValue, {});
+}
+
+// as_float(a[i]) and to_global(p) load their operands, but have no node for the load.
 void ShowLoads(const ASTContext& context, Stmt& stmt) {
   for (Stmt*& child : stmt.children()) {
     auto* operand = dyn_cast<Expr>(child);
-    if (!operand || !operand->isGLValue()) continue;
-    child =
-        clang::ImplicitCastExpr::Create(context, operand->getType().getUnqualifiedType(),
-                                        clang::CK_LValueToRValue, operand, nullptr, clang::VK_PRValue, {});
+    if (operand && operand->isGLValue() && !operand->getType()->isArrayType() &&
+        !operand->getType()->isFunctionType())
+      child = Loaded(context, operand);
   }
+}
+
+// Nor has v[i].xx, which to Clang is no lvalue, since it cannot be assigned.
+bool HidesLoad(const Stmt& stmt) {
+  const auto* swizzle = dyn_cast<clang::ExtVectorElementExpr>(&stmt);
+  return swizzle && swizzle->isPRValue() && (swizzle->isArrow() || swizzle->getBase()->isGLValue());
+}
+
+bool SelectsFrom(const Stmt& stmt, const Stmt* child) {
+  const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(&stmt);
+  return subscript ? subscript->getBase() == child : isa<clang::ParenExpr, clang::ExtVectorElementExpr>(stmt);
 }
 
 // (int4)(1) ends at the 1, so text that is cut by its range would lack a parenthesis.
@@ -40,17 +55,29 @@ void LocateCallee(const ASTContext& context, CallExpr& call) {
   if (name != llvm::StringRef::npos) callee->setLocation(sources.getComposedLoc(file, name));
 }
 
-}  // namespace
-
-void RepairTree(const ASTContext& context, Stmt& stmt) {
-  for (Stmt* child : stmt.children()) {
-    if (child) RepairTree(context, *child);
+// Returns whether it made an lvalue of `stmt`, which its parent must then load or select from.
+bool Repair(const ASTContext& context, Stmt& stmt) {
+  bool becomes_lvalue = HidesLoad(stmt);
+  for (Stmt*& child : stmt.children()) {
+    if (!child || !Repair(context, *child)) continue;
+    if (SelectsFrom(stmt, child)) {
+      becomes_lvalue = true;
+    } else {
+      child = Loaded(context, cast<Expr>(child));
+    }
   }
-  if (isa<clang::AsTypeExpr, clang::ConvertVectorExpr, clang::ShuffleVectorExpr>(stmt))
+  if (becomes_lvalue) cast<Expr>(stmt).setValueKind(clang::VK_LValue);
+  if (isa<clang::AsTypeExpr, clang::ConvertVectorExpr, clang::ShuffleVectorExpr, clang::BuiltinBitCastExpr,
+          CallExpr>(stmt))
     ShowLoads(context, stmt);
   if (auto* call = dyn_cast<CallExpr>(&stmt)) LocateCallee(context, *call);
   auto* conversion = dyn_cast<clang::CStyleCastExpr>(&stmt);
   if (conversion && conversion->getType()->isVectorType()) CloseVectorLiteral(context, *conversion);
+  return becomes_lvalue;
 }
+
+}  // namespace
+
+void RepairTree(const ASTContext& context, Stmt& stmt) { Repair(context, stmt); }
 
 }  // namespace clsan

@@ -38,6 +38,7 @@ class SiteFinder {
 
   void Visit(const Stmt* stmt) {
     MarkDiscarded(stmt);
+    VisitOperands(stmt);
     if (const Expr* lvalue = AccessedLvalue(stmt)) VisitAccess(stmt, lvalue);
     if (const auto* subscript = dyn_cast<clang::ArraySubscriptExpr>(stmt)) VisitSubscript(*subscript);
     if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt)) VisitDivision(*binary);
@@ -91,6 +92,23 @@ class SiteFinder {
     const Lvalue lvalue = AnalyzeLvalue(context_, expr);
     if (lvalue.variable) program_.exposed_.insert(lvalue.variable->getCanonicalDecl());
     AddObject(lvalue);
+  }
+
+  // The net under all else: only these know what to do with an lvalue.
+  void VisitOperands(const Stmt* stmt) {
+    const auto* expr = dyn_cast<Expr>(stmt);
+    if (!expr || AccessedLvalue(expr) || AddressedLvalue(expr) || expr != expr->IgnoreParens() ||
+        isa<clang::MemberExpr, clang::ExtVectorElementExpr, clang::ArraySubscriptExpr,
+            clang::MaterializeTemporaryExpr>(expr))
+      return;
+    for (const Stmt* child : RunningChildren(expr)) {
+      const auto* operand = dyn_cast<Expr>(child);
+      if (operand && operand->isGLValue() && !program_.IsDiscarded(operand) &&
+          !operand->getType()->isFunctionType() && !operand->getType()->isVoidType() &&
+          (isa<clang::UnaryOperator>(expr) || !AnalyzeLvalue(context_, operand).offset))
+        function_.obstacle = std::string("it reaches memory through a construct that clsan does not know, ") +
+                             expr->getStmtClassName();
+    }
   }
 
   void VisitDeclarations(const clang::DeclStmt& declarations) {
