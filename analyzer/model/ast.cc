@@ -2,6 +2,7 @@
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/RecordLayout.h>
+#include <clang/Basic/Builtins.h>
 
 namespace clsan {
 namespace {
@@ -237,6 +238,11 @@ llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt) {
   if (isa<clang::UnaryExprOrTypeTraitExpr, clang::ConstantExpr, clang::OffsetOfExpr>(stmt)) return children;
   if (const auto* label = dyn_cast<clang::SwitchCase>(stmt)) return {label->getSubStmt()};
   if (isa<clang::PredefinedExpr>(stmt)) return children;
+  if (const auto* call = dyn_cast<CallExpr>(stmt);
+      call && call->getBuiltinCallee() &&
+      (call->getBuiltinCallee() == clang::Builtin::BI__builtin_assume ||
+       call->isUnevaluatedBuiltinCall(call->getDirectCallee()->getASTContext())))
+    return children;
   if (const auto* choice = dyn_cast<clang::ChooseExpr>(stmt)) return {choice->getChosenSubExpr()};
   if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt))
     return {selection->getResultExpr()};

@@ -151,6 +151,7 @@ void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin,
 }
 
 Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
+  if (RunningChildren(&call).empty()) return Unknown(call.getType());
   const Builtin* builtin = program_.BuiltinOf(&call);
   const bool selects = builtin && builtin->meaning == Builtin::kSelect && call.getType()->isIntegerType();
   std::vector<Lanes> arguments(selects ? 2 : call.getNumArgs());

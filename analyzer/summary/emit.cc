@@ -12,7 +12,8 @@ std::vector<NumberType> Summarizer::LaneTypes(QualType type) const {
   const auto* vector = type->getAs<clang::VectorType>();
   const QualType element = vector ? vector->getElementType() : type;
   const unsigned count = vector ? vector->getNumElements() : 1;
-  if (!element->isIntegralOrEnumerationType() || count > kMaxLanes || context().getTypeSize(element) > 64)
+  if (!element->isIntegralOrEnumerationType() || element->isBitIntType() || count > kMaxLanes ||
+      context().getTypeSize(element) > 64)
     return {};
   return std::vector(count, NumberType{static_cast<uint8_t>(context().getTypeSize(element)),
                                        element->isSignedIntegerOrEnumerationType()});
