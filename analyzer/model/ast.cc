@@ -65,6 +65,7 @@ void FindRoot(const ASTContext& context, const Expr* expr, Lvalue& lvalue) {
       const uint64_t element = std::max<uint64_t>(SizeOf(context, expr->getType()), 1);
       const bool inside =
           index && static_cast<uint64_t>(*index) < SizeOf(context, array->getType()) / element;
+      LimitAlignment(context, array->getType(), lvalue);
       move_by(inside ? std::optional(*index * element) : std::nullopt);
       return FindRoot(context, array, lvalue);
     }

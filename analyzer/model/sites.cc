@@ -193,7 +193,9 @@ class SiteFinder {
     }
     if (!lvalue.lanes.empty()) {
       site.used_begin = uint64_t{site.lane_size} * std::ranges::min(lvalue.lanes);
-      site.used_end = uint64_t{site.lane_size} * (std::ranges::max(lvalue.lanes) + 1);
+      // The upper half of a 3-vector names a fourth lane.
+      site.used_end = std::clamp(uint64_t{site.lane_size} * (std::ranges::max(lvalue.lanes) + 1),
+                                 site.used_begin, std::max(site.used_begin, site.used_end));
     }
     Add(stmt, Program::kAccess, expr->IgnoreParens(), site, lvalue.selects ? site.lane_size : 0);
   }

@@ -55,8 +55,10 @@ std::string Printer::Watch(const Operand& operand, const std::string& stored, co
   };
   if (!lvalue || lvalue->lanes.empty()) return watch(site.used_begin, site.used_end);
   std::string text;
-  for (const uint64_t lane : std::set(lvalue->lanes.begin(), lvalue->lanes.end()))
-    text += watch(lane * site.lane_size, (lane + 1) * site.lane_size);
+  for (const uint64_t lane : std::set(lvalue->lanes.begin(), lvalue->lanes.end())) {
+    if (lane * site.lane_size < site.used_end)
+      text += watch(lane * site.lane_size, (lane + 1) * site.lane_size);
+  }
   return text;
 }
 
