@@ -1,5 +1,7 @@
 // Finds a function's sites, its callees, and the objects that it exposes or assigns. Whatever may touch
 // memory becomes a site or a blind spot here, unless it cannot fault.
+#include <llvm/ADT/Sequence.h>
+
 #include "analyzer/model/passes.h"
 
 namespace clsan {
@@ -26,6 +28,17 @@ uint64_t ElementCount(const ASTContext& context, QualType type) {
   if (const auto* vector = type->getAs<clang::VectorType>()) return vector->getNumElements();
   const clang::ConstantArrayType* array = context.getAsConstantArrayType(type);
   return array ? array->getZExtSize() : 0;
+}
+
+bool IsNonzeroConstant(const ASTContext& context, const Expr* expr) {
+  Expr::EvalResult result;
+  if (!expr->EvaluateAsRValue(result, context) || result.HasSideEffects) return false;
+  const auto is_nonzero = [](const clang::APValue& value) {
+    return value.isInt() && !value.getInt().isZero();
+  };
+  if (!result.Val.isVector()) return is_nonzero(result.Val);
+  return llvm::all_of(llvm::seq(result.Val.getVectorLength()),
+                      [&](unsigned lane) { return is_nonzero(result.Val.getVectorElt(lane)); });
 }
 
 }  // namespace
@@ -208,7 +221,7 @@ class SiteFinder {
     if (!divisor->getType()->hasIntegerRepresentation() ||
         !operation.getLHS()->getType()->hasIntegerRepresentation())
       return;
-    if (ConstantOf(context_, divisor->IgnoreParenImpCasts()).value_or(0) != 0) return;
+    if (IsNonzeroConstant(context_, divisor)) return;
     Add(&operation, Program::kDivisor, &operation, {.kind = SiteKind::kDivision});
   }
 
