@@ -24,6 +24,7 @@ struct Function {
   std::string obstacle, blind_spot;
   // All of these by itself, not through its callees.
   bool synchronizes = false;
+  bool casts_spaces = false;
   uint16_t builtin_traits = 0;
   bool imports_pointers = false;           // Whether it can get a pointer that the launch did not make.
   bool may_overflow_narrow_types = false;  // Whether it converts a real to a char or a short, unsaturated.

@@ -139,7 +139,13 @@ class SiteFinder {
     const QualType type = conversion.getType();
     const bool puns = conversion.getCastKind() == clang::CK_BitCast && type->isPointerType() &&
                       HoldsPointer(type->getPointeeType());
-    function_.imports_pointers |= puns || conversion.getCastKind() == clang::CK_IntegralToPointer;
+    // An address that is computed from one of the kernel's own pointers is no stranger.
+    const auto is_address = [](const Stmt* stmt) {
+      return isa<clang::CastExpr>(stmt) &&
+             cast<clang::CastExpr>(stmt)->getCastKind() == clang::CK_PointerToIntegral;
+    };
+    function_.imports_pointers |= puns || (conversion.getCastKind() == clang::CK_IntegralToPointer &&
+                                           !AnyInside(conversion.getSubExpr(), is_address));
     if (conversion.getCastKind() == clang::CK_FloatingToIntegral) VisitConversionFromReal(conversion);
   }
 
@@ -303,6 +309,7 @@ class SiteFinder {
     const Builtin& builtin = *program_.BuiltinOf(&call);
     function_.synchronizes |= builtin.synchronizes();
     function_.builtin_traits |= builtin.traits;
+    function_.casts_spaces |= builtin.role == Builtin::kSpaceCast;
     if (builtin.holds_whole_group())
       Add(&call, Program::kBarrier, &call, {.kind = SiteKind::kBarrier, .builtin = builtin.name});
     if (builtin.meaning == Builtin::kConvert && !builtin.saturates &&

@@ -7,7 +7,9 @@ namespace {
 
 // Only once all functions are planned is it known where pointers get lost.
 void DropNeedlessListings(TwinPlan& plan) {
-  plan.listed.remove_if([&](const auto& listed) { return !plan.MayBeLost(listed.second); });
+  plan.listed.remove_if([&](const auto& listed) {
+    return llvm::none_of(listed.second, [&](Space space) { return plan.MayBeLost(space); });
+  });
   for (auto entry = plan.expressions.begin(); entry != plan.expressions.end(); ++entry) {
     auto& [replacement, wrappers] = entry->second;
     std::erase_if(wrappers, [&](const Wrapper& wrapper) {
@@ -135,6 +137,7 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
     plan.synchronizes |= function->synchronizes;
     plan.uses_sub_groups |= (function->builtin_traits & Builtin::kSeesSubGroups) != 0;
     plan.hides_sizes |= function->may_overflow_narrow_types;
+    plan.casts_spaces |= function->casts_spaces;
     plan.imports_pointers |= function->imports_pointers;
     plan.has_unlisted_objects |= !function->blind_spot.empty();
   }

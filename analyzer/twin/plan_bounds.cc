@@ -63,7 +63,7 @@ void Planner::Keep(const Expr* pointer, const Bounds& to) {
 
 Enlist Planner::List(const VarDecl& variable) {
   const uint32_t object = program_.ObjectOf(&variable);
-  if (object) plan_.listed[object] = program_.object(object).space;
+  if (object) plan_.listed[object].insert(program_.object(object).space);
   return {object, BoundsOfVariable(variable)};
 }
 
@@ -86,7 +86,7 @@ void Planner::PlanBounds(const Stmt* stmt) {
       Keep(assignment->getRHS(), HolderOf(target));
   }
   if (const uint32_t object = program_.ObjectOf(expr)) {
-    plan_.listed[object] = program_.object(object).space;
+    plan_.listed[object].insert(program_.object(object).space);
     if (!IsStringLiteral(expr)) own_.stored.insert(expr);
     Wrap(expr, Locate{object, HolderOf(expr)});
   }
@@ -127,7 +127,8 @@ void Planner::PlanParameters() {
   if (!own_.is_entry) return;
   for (const clang::ParmVarDecl* parameter : function_.declaration->parameters()) {
     if (parameter->getType()->isPointerType())
-      plan_.listed[parameter->getFunctionScopeIndex()] = SpaceOf(parameter->getType()->getPointeeType());
+      plan_.listed[parameter->getFunctionScopeIndex()].insert(
+          SpaceOf(parameter->getType()->getPointeeType()));
   }
   for (const clang::Decl* declaration : context().getTranslationUnitDecl()->decls()) {
     if (declaration == function_.declaration) break;

@@ -52,8 +52,12 @@ std::string Finder(const TwinPlan& plan, Space space) {
       "  if (bounds.object != CLSAN_LOST_OBJECT) return bounds;\n"
       "  __clsan_guess best = {{CLSAN_NULL, address ? ~(size_t)0 : 0}};\n",
       static_cast<int>(space));
+  const auto may_lead_to = [&](Space other) {
+    const bool is_flat = space == Space::kGeneric || (plan.casts_spaces && space != Space::kConstant);
+    return other == space || (is_flat && other != Space::kConstant);
+  };
   for (const auto& [slot, listed] : llvm::enumerate(plan.listed)) {
-    if (listed.second == space || (space == Space::kGeneric && listed.second != Space::kConstant))
+    if (llvm::any_of(listed.second, may_lead_to))
       text += fmt::format("  best = __clsan_nearer(best, __clsan->objects[{}], address, bytes);\n", slot);
   }
   return text + fmt::format("  return __clsan_settle(__clsan, best, {});\n}}\n", MayBeUnlisted(plan, space));
