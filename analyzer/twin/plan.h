@@ -78,6 +78,7 @@ struct KeepBounds {
 struct Locate {
   uint32_t object;
   Bounds to;
+  bool defines_its_type;
 };
 // Lists an object for the checks of pointers whose origin is lost.
 struct Enlist {

@@ -88,7 +88,10 @@ void Planner::PlanBounds(const Stmt* stmt) {
   if (const uint32_t object = program_.ObjectOf(expr)) {
     plan_.listed[object].insert(program_.object(object).space);
     if (!IsStringLiteral(expr)) own_.stored.insert(expr);
-    Wrap(expr, Locate{object, HolderOf(expr)});
+    const clang::TagDecl* tag = expr->getType()->getAsTagDecl();
+    const bool defines_its_type = tag && context().getSourceManager().isPointWithin(
+                                             tag->getLocation(), expr->getBeginLoc(), expr->getEndLoc());
+    Wrap(expr, Locate{object, HolderOf(expr), defines_its_type});
   }
   if (program_.IsExposure(expr)) {
     if (const VarDecl* variable = AnalyzeLvalue(context(), AddressedLvalue(expr)).variable)

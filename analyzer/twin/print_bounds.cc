@@ -59,17 +59,21 @@ std::string Printer::Wrap(const Expr& expr, const std::string& text, const KeepB
                      fmt::arg("to", Print(planned.to)), fmt::arg("from", Print(planned.from)));
 }
 
-std::string Printer::Wrap(const Expr& expr, const std::string& text, const Locate& planned) const {
+std::string Printer::Wrap(const Expr& expr, const std::string& text, const Locate& planned) {
   const DeclaredObject& object = program_.object(planned.object);
-  const std::string pointer = spell_.Pointer(expr.getType());
   std::string steps;
   if (IsStringLiteral(&expr)) {
-    steps = fmt::format("{0} __clsan_place = ({0})&({1});", pointer, text);
+    steps = fmt::format("{0} __clsan_place = ({0})&({1});", spell_.Pointer(expr.getType()), text);
   } else {
-    const bool is_temporary = expr.isPRValue();
-    if (is_temporary) steps = fmt::format("{} __clsan_temporary = ({}); ", spell_.Type(expr.getType()), text);
-    steps += fmt::format("{0} __clsan_place = ({0})CLSAN_STORE({1}, ({2}));", pointer, planned.object,
-                         is_temporary ? "__clsan_temporary" : text);
+    // Compilers disagree on a literal's address space, so its address is never taken.
+    const bool is_array = expr.getType()->isArrayType();
+    steps = fmt::format(
+        "{type} __clsan_temporary = {value}; __typeof__(&__clsan_temporary) __clsan_place = "
+        "(__typeof__(&__clsan_temporary))CLSAN_STORE({object}, __clsan_temporary);",
+        fmt::arg("type", planned.defines_its_type && !is_array ? "__auto_type" : spell_.Type(expr.getType())),
+        fmt::arg("value",
+                 is_array ? Text(cast<clang::CompoundLiteralExpr>(expr).getInitializer()) : "(" + text + ")"),
+        fmt::arg("object", planned.object));
   }
   const std::string holder = Print(planned.to);
   return fmt::format("*({{ {} {} = CLSAN_DECLARED({}, {}, {}); {}; __clsan_place; }})", steps, holder,

@@ -45,11 +45,8 @@ Printer::Arguments Printer::EvaluateArguments(const CallExpr& call, const std::m
     } else {
       arguments.texts.push_back(fmt::format("__clsan_operand{}", i));
       const QualType held = type->isPointerType() && written->isPointerType() ? written : type;
-      const auto* enumeration = held->getAs<clang::TypedefType>();
-      arguments.setup += fmt::format(
-          " {} {} = ({});",
-          held->isEnumeralType() && enumeration ? spell_.Name(*enumeration->getDecl()) : spell_.Type(held),
-          arguments.texts.back(), Text(argument));
+      arguments.setup +=
+          fmt::format(" {} {} = ({});", spell_.Type(held), arguments.texts.back(), Text(argument));
     }
   }
   return arguments;

@@ -58,7 +58,7 @@ class Printer {
   std::string Listing(uint32_t object, const std::string& bounds) const;
   std::string Storage() const;
   std::string Wrap(const Expr& expr, const std::string& text, const KeepBounds& planned) const;
-  std::string Wrap(const Expr& expr, const std::string& text, const Locate& planned) const;
+  std::string Wrap(const Expr& expr, const std::string& text, const Locate& planned);
   std::string Wrap(const Expr& expr, const std::string& text, const Enlist& planned) const;
 
   // print_accesses.cc

@@ -8,8 +8,6 @@ namespace clsan {
 namespace {
 
 std::string ScalarName(const ASTContext& context, QualType type) {
-  if (const auto* enumeration = type->getAs<clang::EnumType>())
-    return ScalarName(context, enumeration->getDecl()->getIntegerType().getCanonicalType());
   return type->isBooleanType() ? "bool" : type.getUnqualifiedType().getAsString(context.getPrintingPolicy());
 }
 
@@ -52,24 +50,27 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
   void Run(const clang::TranslationUnitDecl& unit) {
     for (clang::Decl* declaration : unit.decls()) {
       const auto* named = dyn_cast<clang::NamedDecl>(declaration);
-      if (named && named->getIdentifier() && !isa<clang::TagDecl>(named))
-        outer_names_.insert(named->getName());
+      if (isa<clang::TypedefNameDecl>(declaration)) outer_types_.insert(named->getName());
+      if (isa<VarDecl>(declaration)) outer_variables_.insert(named->getName());
       if (sources_.isInMainFile(declaration->getLocation())) TraverseDecl(declaration);
     }
   }
 
-  bool VisitRecordDecl(clang::RecordDecl* record) {
-    if (record->isAnonymousStructOrUnion()) return true;
-    if (!record->getIdentifier()) {
-      const std::string tag = NewName(*record);
-      Put(record->getBraceRange().getBegin(), 1, " " + tag + " {");
-      return true;
+  bool VisitTagDecl(clang::TagDecl* tag) {
+    if (!seen_tags_.insert(tag).second) return true;
+    if (tag->getIdentifier()) {
+      if (tag->isFirstDecl() && !tags_.insert(tag->getName()).second) NewName(*tag);
+      return Use(tag->getLocation(), *tag);
     }
-    // An enum's tag is never spelled, but it can hide a struct's.
-    return VisitTag(*record);
+    const auto* record = dyn_cast<clang::RecordDecl>(tag);
+    if (record ? !record->isAnonymousStructOrUnion() : !cast<clang::EnumDecl>(tag)->isFixed())
+      Put(tag->getBraceRange().getBegin(), 1, " " + NewName(*tag) + " {");
+    return true;
   }
-  bool VisitEnumDecl(clang::EnumDecl* enumeration) {
-    return !enumeration->getIdentifier() || VisitTag(*enumeration);
+
+  bool VisitAttributedStmt(clang::AttributedStmt* stmt) {
+    for (const clang::Attr* attribute : stmt->getAttrs()) TraverseAttr(const_cast<clang::Attr*>(attribute));
+    return true;
   }
 
   bool VisitNamedDecl(clang::NamedDecl* declaration) {
@@ -82,8 +83,10 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
         !isa<VarDecl, clang::TypedefNameDecl, clang::EnumConstantDecl>(declaration) ||
         !declaration->getParentFunctionOrMethod())
       return true;
-    if (hoisted_.contains(declaration) || outer_names_.contains(declaration->getName()) ||
-        NamesBuiltin(declaration->getName()))
+    // An entry names program-scope variables where only its parameters can hide them.
+    const llvm::StringRef name = declaration->getName();
+    if (hoisted_.contains(declaration) || outer_types_.contains(name) || NamesBuiltin(name) ||
+        (isa<clang::ParmVarDecl>(declaration) && outer_variables_.contains(name)))
       NewName(*declaration);
     return Use(declaration->getLocation(), *declaration);
   }
@@ -92,7 +95,11 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
   bool VisitTypedefTypeLoc(clang::TypedefTypeLoc use) {
     return Use(use.getNameLoc(), *use.getTypedefNameDecl());
   }
-  bool VisitTagTypeLoc(clang::TagTypeLoc use) { return Use(use.getNameLoc(), *use.getDecl()); }
+  bool VisitTagTypeLoc(clang::TagTypeLoc use) {
+    // A type may be defined inside an expression.
+    if (use.isDefinition() && !seen_tags_.contains(use.getDecl())) TraverseDecl(use.getDecl());
+    return Use(use.getNameLoc(), *use.getDecl());
+  }
 
   // A twin's functions have other names.
   bool VisitPredefinedExpr(clang::PredefinedExpr* name) {
@@ -102,11 +109,6 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
   }
 
  private:
-  bool VisitTag(const clang::TagDecl& tag) {
-    if (tag.isFirstDecl() && !tags_.insert(tag.getName()).second) NewName(tag);
-    return Use(tag.getLocation(), tag);
-  }
-
   std::string NewName(const clang::NamedDecl& declaration) {
     const std::string name =
         fmt::format("__clsan_own{}_{}", spelling_.new_names_.size(), declaration.getName().str());
@@ -128,8 +130,8 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
 
   Spelling& spelling_;
   const clang::SourceManager& sources_;
-  llvm::DenseSet<const clang::Decl*> hoisted_;
-  llvm::StringSet<> outer_names_, tags_;
+  llvm::DenseSet<const clang::Decl*> hoisted_, seen_tags_;
+  llvm::StringSet<> outer_types_, outer_variables_, tags_;
 };
 
 const char* Keyword(Space space) {
@@ -158,9 +160,9 @@ std::string Spelling::Name(const clang::NamedDecl& declaration) const {
 
 std::string Spelling::Pointer(QualType pointee) const {
   const QualType element = source_.context().getBaseElementType(pointee);
-  return fmt::format("{} {}{}{}*", Type(pointee), Keyword(SpaceOf(element)),
-                     element.isConstQualified() ? " const" : "",
-                     element.isVolatileQualified() ? " volatile" : "");
+  return fmt::format(
+      "{} {}{}{}{}*", Type(pointee), Keyword(SpaceOf(element)), element.isConstQualified() ? " const" : "",
+      element.isVolatileQualified() ? " volatile" : "", element.isRestrictQualified() ? " restrict" : "");
 }
 
 std::string Spelling::Type(QualType type) const {
@@ -177,10 +179,11 @@ std::string Spelling::Type(QualType type) const {
     return ShortName(context, vector->getElementType()) + std::to_string(vector->getNumElements());
   if (const auto* atomic = type->getAs<clang::AtomicType>())
     return "atomic_" + ShortName(context, atomic->getValueType());
-  if (const clang::RecordDecl* record = type->getAsRecordDecl()) {
-    const std::string tag = Name(*record);
-    return tag.empty() ? record->getTypedefNameForAnonDecl()->getNameAsString()
-                       : record->getKindName().str() + " " + tag;
+  if (const clang::TagDecl* tag = type->getAsTagDecl()) {
+    if (!Name(*tag).empty()) return tag->getKindName().str() + " " + Name(*tag);
+    if (tag->getTypedefNameForAnonDecl()) return Name(*tag->getTypedefNameForAnonDecl());
+    if (const auto* enumeration = dyn_cast<clang::EnumDecl>(tag)) return Type(enumeration->getIntegerType());
+    throw std::runtime_error("a struct has no name");
   }
   return ScalarName(context, type);
 }

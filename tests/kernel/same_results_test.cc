@@ -126,6 +126,18 @@ const Shape kShapes[] = {
      {120, 120},
      32,
      16},
+    {"PointersToEnums",
+     "typedef enum { kA, kB = 5 } E; int get(private E* private* restrict p, int i);"
+     "int twice(private E* private* p, int i) { return 2 * get(p, i); } int get(private E* private* restrict "
+     "p, int i) { return (*p)[i]; }",
+     "E t[2] = {kA, kB}; private E* p = t; out[0] = twice(&p, in[1]);",
+     {10}},
+    {"NamesInAttributes",
+     "constant int W = 4;",
+     "const int W = 2, max = 2; typedef int V __attribute__((ext_vector_type(W))); V x = 1;\n#pragma unroll "
+     "max\n"
+     "for (int i = 0; i < 2; ++i) out[in[i]] = sizeof x;",
+     {8, 8}},
     {"CastToAnAddressSpace",
      "",
      "int* any_space = out; global int* p = to_global(any_space); p[in[0]] = 3;",
