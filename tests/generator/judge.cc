@@ -33,10 +33,12 @@ std::string FirstDifference(const Memory& expected, const Memory& actual) {
   return expected == actual ? "" : "only the original writes to padding";
 }
 
-// docs/limits.md allows these under checks=all.
+// docs/limits.md allows these. All but the first only arise under checks=all.
 bool IsExpectedGap(const Trial& trial, std::string_view reason) {
   const auto uses = [&](const char* word) { return Has(trial.source, word); };
-  return (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
+  return (Has(reason, "followed a pointer from memory") && uses("* global")) ||
+         Has(reason, "uninitialized reads, since its program has program-scope variables") ||
+         (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
          (Has(reason, "protocol of its own") && uses("atomic_")) ||
          Has(reason, "races on program-scope variables") || Has(reason, "lacks 64-bit atomics");
 }
@@ -71,6 +73,10 @@ std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const
   }
   if (!Has(trial.source, kPlantedMark)) return std::nullopt;
   if (auto fault = JudgeDeliberate(trial, twin.canary, kCanaryMark)) return fault;
+  // The overrun was let through, and counted.
+  if (twin.armed.reports.empty() &&
+      std::ranges::any_of(twin.gaps, [](const auto& gap) { return Has(gap, "followed a pointer"); }))
+    return std::nullopt;
   if (auto fault = JudgeDeliberate(trial, twin.armed, kPlantedMark)) return fault;
   if (expected != twin.armed.memory)
     return LayerFault("planted fault changes the result", FirstDifference(expected, twin.armed.memory));
