@@ -50,6 +50,9 @@ struct HiddenArgument {
   uint32_t parameter = 0;  // The one that it tells about.
 };
 std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool deep);
+// Before a twin's source, this keeps Intel's compiler from vectorizing it.
+inline constexpr std::string_view kUnvectorizedTwin =
+    "#define CLSAN_KERNEL __attribute__((intel_vec_len_hint(1))) __kernel\n";
 // The records and constants of this file, in OpenCL C.
 std::string AbiDeclarations();
 

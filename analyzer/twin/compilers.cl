@@ -9,6 +9,10 @@
 #define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
 // Cold functions take values, never the state, so that the state can stay in registers.
 #define CLSAN_COLD CLSAN_STATIC __attribute__((noinline, cold))
+// The layer may have defined it otherwise; see kUnvectorizedTwin.
+#ifndef CLSAN_KERNEL
+#define CLSAN_KERNEL __kernel
+#endif
 // A compiler drops this hint unless it is in the same function as the branch.
 #define CLSAN_LIKELY(condition) __builtin_expect((condition), 1)
 

@@ -46,8 +46,8 @@ void Printer::CollectFunction(const FunctionDecl& declaration, Edits& edits) {
     // It inherits the other attributes.
     if (plan_.request.sub_group_size && !declaration.hasAttr<clang::OpenCLIntelReqdSubGroupSizeAttr>())
       text += fmt::format("__attribute__((intel_reqd_sub_group_size({}))) ", plan_.request.sub_group_size);
-    text +=
-        fmt::format("__kernel void {}({}) {}\n", function_->name(), EntryParameters(declaration), Body(true));
+    text += fmt::format("CLSAN_KERNEL void {}({}) {}\n", function_->name(), EntryParameters(declaration),
+                        Body(true));
   }
   edits.push_back({source_.SpanOf(declaration.getBody()), text});
 }

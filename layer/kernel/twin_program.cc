@@ -62,12 +62,20 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
       (!request.deep && source.units.size() == 1 && !build.Analyze()->has_mutable_globals);
   auto twin = std::make_shared<TwinProgram>();
   twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
-  twin->compiler_.emplace(
-      build.context(), build.device(),
-      CompileJob{std::move(source.units), build.recipe().options, build.recipe().link_options});
-  twin->program_ =
-      twin->compiler_->Build(range ? std::optional<TwinCompiler::Use>({*kernels[0], *range}) : std::nullopt,
-                             may_keep_binary, obstacle);
+  const auto compile = [&] {
+    twin->compiler_.emplace(build.context(), build.device(),
+                            CompileJob{source.units, build.recipe().options, build.recipe().link_options});
+    twin->program_ =
+        twin->compiler_->Build(range ? std::optional<TwinCompiler::Use>({*kernels[0], *range}) : std::nullopt,
+                               may_keep_binary, obstacle);
+  };
+  compile();
+  // Intel's vectorizer crashes on some pointers to private memory. Sub-groups cannot do without it.
+  if (!twin->program_ && build.device().info().Has("cl_intel_vec_len_hint") &&
+      std::ranges::none_of(kernels, &KernelInfo::sees_sub_groups)) {
+    for (std::string& unit : source.units) unit.insert(0, kUnvectorizedTwin);
+    compile();
+  }
   return twin->program_ ? twin : nullptr;
 }
 
