@@ -17,6 +17,11 @@ std::string ShortName(const ASTContext& context, QualType type) {
   return name.starts_with("unsigned ") ? name.replace(0, sizeof "unsigned", "u") : name;
 }
 
+std::string Extent(const clang::ArrayType& array) {
+  const auto* sized = dyn_cast<clang::ConstantArrayType>(&array);
+  return sized ? fmt::format("[{}]", sized->getZExtSize()) : "[]";
+}
+
 // A typedef that says more than the type behind it, and that any function can name.
 const clang::TypedefNameDecl* TellingTypedef(QualType type) {
   for (const auto* alias = type->getAs<clang::TypedefType>(); alias;
@@ -159,21 +164,23 @@ std::string Spelling::Name(const clang::NamedDecl& declaration) const {
 }
 
 std::string Spelling::Pointer(QualType pointee) const {
-  const QualType element = source_.context().getBaseElementType(pointee);
-  return fmt::format(
-      "{} {}{}{}{}*", Type(pointee), Keyword(SpaceOf(element)), element.isConstQualified() ? " const" : "",
+  std::string extents;
+  QualType element = pointee;
+  for (const clang::ArrayType* array; (array = source_.context().getAsArrayType(element));
+       element = array->getElementType())
+    extents += Extent(*array);
+  const std::string qualified = fmt::format(
+      "{} {}{}{}{}", Type(element), Keyword(SpaceOf(element)), element.isConstQualified() ? " const" : "",
       element.isVolatileQualified() ? " volatile" : "", element.isRestrictQualified() ? " restrict" : "");
+  return extents.empty() ? qualified + "*" : fmt::format("__typeof__({} (*){})", qualified, extents);
 }
 
 std::string Spelling::Type(QualType type) const {
   const ASTContext& context = source_.context();
   if (const clang::TypedefNameDecl* alias = TellingTypedef(type)) return Name(*alias);
   if (type->isPointerType()) return Pointer(type->getPointeeType());
-  if (const clang::ArrayType* array = context.getAsArrayType(type)) {
-    const auto* sized = dyn_cast<clang::ConstantArrayType>(array);
-    return fmt::format("__typeof__({}[{}])", Type(array->getElementType()),
-                       sized ? std::to_string(sized->getZExtSize()) : "");
-  }
+  if (const clang::ArrayType* array = context.getAsArrayType(type))
+    return fmt::format("__typeof__({}{})", Type(array->getElementType()), Extent(*array));
   type = type.getCanonicalType();
   if (const auto* vector = type->getAs<clang::VectorType>())
     return ShortName(context, vector->getElementType()) + std::to_string(vector->getNumElements());

@@ -43,7 +43,7 @@ const Shape kShapes[] = {
      "= (v / by).x; }",
      {3, 4, 3, 4, 4}},
     {"UnevaluatedCalls",
-     "int next(int x) { return x + 1; }",
+     "static int next(int x) { return x + 1; }",
      "__typeof__(next(in[2])) x = next(in[2]); out[in[0]] = x + sizeof(next(0)) + _Generic(x, int: 0, "
      "default: next(1));",
      {7}},
@@ -126,6 +126,10 @@ const Shape kShapes[] = {
      {120, 120},
      32,
      16},
+    {"PointerToRows",
+     "",
+     "global const int (*rows)[4] = (global const int (*)[4])in + in[1]; out[0] = rows[in[2]][in[3]];",
+     {7}},
     {"PointersToEnums",
      "typedef enum { kA, kB = 5 } E; int get(private E* private* restrict p, int i);"
      "int twice(private E* private* p, int i) { return 2 * get(p, i); } int get(private E* private* restrict "
