@@ -38,6 +38,7 @@ bool IsExpectedGap(const Trial& trial, std::string_view reason) {
   const auto uses = [&](const char* word) { return Has(trial.source, word); };
   return (Has(reason, "followed a pointer from memory") && uses("* global")) ||
          Has(reason, "uninitialized reads, since its program has program-scope variables") ||
+         (Has(reason, "jumps out of expressions") && uses("({")) ||
          (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
          (Has(reason, "protocol of its own") && uses("atomic_")) ||
          Has(reason, "races on program-scope variables") || Has(reason, "lacks 64-bit atomics");

@@ -30,7 +30,7 @@ std::set<std::string> ChooseThemes(Generator& random, const std::set<std::string
   std::vector<std::string> ordinary;
   for (const std::string& theme : TheGrammar().themes) {
     if (!special_percent.contains(theme)) {
-      ordinary.push_back(theme);
+      if (!lacking.contains(theme)) ordinary.push_back(theme);
     } else if (random.Between(1, 100) <= special_percent.at(theme) && !lacking.contains(theme)) {
       themes.insert(theme);
     }

@@ -20,7 +20,7 @@ struct Settings {
   unsigned first = 0, count = 100, jobs = 1, seconds = 15;
   int attempts = 40;
   std::vector<std::string> levels = {"kernel", "all"};
-  std::vector<std::string> reference;
+  std::vector<std::string> reference, without;
   bool prints = false, shrinks = true, plants = true;
   std::string source, worker_folder;
 };
@@ -39,7 +39,9 @@ class Campaign {
   explicit Campaign(const Settings& settings)
       : settings_(settings), runner_(std::filesystem::absolute(settings.layer), settings.seconds) {
     for (const std::string& setting : settings.reference)
-      runner_.reference.environment[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
+      runner_.reference.environment[setting.substr(0, setting.find('='))] =
+          setting.substr(setting.find('=') + 1);
+    lacking_.insert(settings.without.begin(), settings.without.end());
     const std::vector<Trial> probes = ThemeProbes();
     const std::vector<Outcome> outcomes = runner_.Run({}, probes);
     for (size_t i = 0; i < probes.size(); ++i) {
@@ -134,7 +136,7 @@ class Campaign {
       }
       totals += fmt::format("; faults of {}: {}", NameOf(blame), count);
     }
-    if (!lacking_.empty()) fmt::print("the device lacks: {}\n", fmt::join(lacking_, ", "));
+    if (!lacking_.empty()) fmt::print("left out: {}\n", fmt::join(lacking_, ", "));
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
     fmt::print("{} kernels in {:.0f} s{}\n", settings_.count, spent.count(), totals);
   }
@@ -162,7 +164,9 @@ int Main(int count, char** words) {
   app.add_option("--attempts", settings.attempts, "How many smaller kernels to try for each fault");
   app.add_option("--source", settings.source, "Run this edited listing of the first seed, and nothing else")
       ->check(CLI::ExistingFile);
-  app.add_option("--reference", settings.reference, "NAME=VALUE settings that select another driver, to ask when the two differ");
+  app.add_option("--reference", settings.reference,
+                 "NAME=VALUE settings that select another driver, to ask when the two differ");
+  app.add_option("--without", settings.without, "Themes of the grammar to leave out");
   app.add_flag("--print", settings.prints, "Only print the kernels");
   app.add_flag("!--no-shrink", settings.shrinks, "Print failing kernels as they are");
   app.add_flag("!--no-plant", settings.plants, "Make no out-of-range access");
