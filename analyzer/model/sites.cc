@@ -60,6 +60,10 @@ class SiteFinder {
     if (const auto* assembly = dyn_cast<clang::AsmStmt>(stmt)) VisitAssembly(*assembly);
     if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) VisitDeclarations(*declarations);
     if (isa<clang::BlockExpr>(stmt)) function_.obstacle = "it uses blocks or device-side enqueue";
+    if (const auto* selection = dyn_cast<clang::GenericSelectionExpr>(stmt);
+        selection && function_.unit->unit.dialect.nvptx &&
+        selection->getAssociation(selection->getResultIndex()).getTypeSourceInfo())
+      function_.obstacle = "NVIDIA's compiler may take another branch of its _Generic than the standard does";
     if (isa<clang::AtomicExpr>(stmt)) function_.blind_spot = "it uses Clang's own atomic built-ins";
     if (const Expr* addressed = AddressedLvalue(stmt); addressed && !kept_here_.contains(addressed)) {
       Expose(addressed);

@@ -25,16 +25,14 @@ SourceUnit::Span ParameterSpan(const SourceUnit& source, const FunctionDecl& dec
 void Printer::CollectFunction(const FunctionDecl& declaration, Edits& edits) {
   function_ = program_.Definition(&declaration);
   const bool defines = declaration.doesThisDeclarationHaveABody();
-  // NVIDIA's compiler wants a body for a static function that is named at all.
-  const char* no_body = declaration.isExternallyVisible() ? ";\n" : "{}\n";
   if (!plan_.functions.contains(function_)) {
-    if (defines) edits.push_back({source_.SpanOf(declaration.getBody()), no_body});
+    if (defines) edits.push_back({source_.SpanOf(declaration.getBody()), ";"});
     return;
   }
   if (own().is_entry) edits.push_back({ParameterSpan(source_, declaration), EntryParameters(declaration)});
   if (!defines) return;
 
-  std::string text = no_body;
+  std::string text = ";\n";
   for (const clang::DeclStmt* declarations : own().hoisted)
     text += spell_.Text(source_.SpanOf(declarations)) + "\n";
   text += Prototypes(*function_);
