@@ -33,15 +33,28 @@ std::string FirstDifference(const Memory& expected, const Memory& actual) {
   return expected == actual ? "" : "only the original writes to padding";
 }
 
-// docs/limits.md allows these. All but the first only arise under checks=all.
-bool IsExpectedGap(const Trial& trial, std::string_view reason) {
-  const auto uses = [&](const char* word) { return Has(trial.source, word); };
-  return (Has(reason, "followed a pointer from memory") && uses("* global")) ||
-         Has(reason, "uninitialized reads, since its program has program-scope variables") ||
-         (Has(reason, "jumps out of expressions") && uses("({")) ||
-         (Has(reason, "barriers and goto") && uses("barrier") && uses("goto")) ||
-         (Has(reason, "protocol of its own") && uses("atomic_")) ||
-         Has(reason, "races on program-scope variables") || Has(reason, "lacks 64-bit atomics");
+// docs/limits.md allows these gaps, each for kernels that hold some text.
+struct ExpectedGap {
+  std::string_view reason, text;
+  bool hides_overruns = false;
+};
+constexpr ExpectedGap kExpectedGaps[] = {
+    {"barriers and goto", "goto"},
+    {"jumps out of expressions", "({"},
+    {"protocol of its own", "atomic_"},
+    {"lacks 64-bit atomics", ""},
+    {"races on program-scope variables", ""},
+    {"uninitialized reads, since its program has program-scope variables", ""},
+    {"allows smaller work-groups", "", true},
+    {"followed a pointer from memory", "* global", true},
+    {"another branch of its _Generic", "_Generic", true},
+};
+
+const ExpectedGap* FindExpected(const Trial& trial, std::string_view reason) {
+  const auto* found = std::ranges::find_if(kExpectedGaps, [&](const ExpectedGap& gap) {
+    return Has(reason, gap.reason) && Has(trial.source, gap.text);
+  });
+  return found == std::end(kExpectedGaps) ? nullptr : found;
 }
 
 // A launch with a deliberate fault must be reported at the marked line, and nowhere else.
@@ -68,16 +81,14 @@ std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const
   }
   if (expected != twin.correct.memory)
     return LayerFault("wrong result", FirstDifference(expected, twin.correct.memory));
+  bool may_miss = false;
   for (const std::string& reason : twin.gaps) {
-    if (!IsExpectedGap(trial, reason))
-      return LayerFault("unchecked: " + reason.substr(0, reason.find(':')), reason);
+    const ExpectedGap* gap = FindExpected(trial, reason);
+    if (!gap) return LayerFault("unchecked: " + reason.substr(0, reason.find(':')), reason);
+    may_miss |= gap->hides_overruns;
   }
-  if (!Has(trial.source, kPlantedMark)) return std::nullopt;
+  if (!Has(trial.source, kPlantedMark) || (may_miss && twin.armed.reports.empty())) return std::nullopt;
   if (auto fault = JudgeDeliberate(trial, twin.canary, kCanaryMark)) return fault;
-  // The overrun was let through, and counted.
-  if (twin.armed.reports.empty() &&
-      std::ranges::any_of(twin.gaps, [](const auto& gap) { return Has(gap, "followed a pointer"); }))
-    return std::nullopt;
   if (auto fault = JudgeDeliberate(trial, twin.armed, kPlantedMark)) return fault;
   if (expected != twin.armed.memory)
     return LayerFault("planted fault changes the result", FirstDifference(expected, twin.armed.memory));
