@@ -8,14 +8,14 @@ namespace {
 
 using OptionKind = BuildOption::Kind;
 
-// Those that programs test most.
+// Those that programs test most. __FILE__ would keep the probe out of the driver's cache.
 constexpr std::string_view kUsualNames =
     "__OPENCL_C_VERSION__ __OPENCL_VERSION__ __opencl_c_generic_address_space __NVPTX__ "
     "cl_khr_fp64 cl_amd_fp64 cl_khr_fp16 CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 "
     "CL_VERSION_3_0 __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __FAST_RELAXED_MATH__ __EMBEDDED_PROFILE__ "
     "__cplusplus __OPENCL_CPP_VERSION__ __CUDACC__ __clang__ __GNUC__ __APPLE__ _MSC_VER __STDC_VERSION__ "
     "NULL M_PI FLT_MAX FP_FAST_FMAF __opencl_c_fp64 cl_khr_subgroups cl_intel_subgroups "
-    "__FILE__ __FILE_NAME__ __BASE_FILE__ __COUNTER__ __INCLUDE_LEVEL__ "
+    "__COUNTER__ __INCLUDE_LEVEL__ "
     "__has_builtin __has_attribute __has_feature __has_extension __has_include";
 
 std::vector<std::string> UsualQuestions(const Device& device) {
