@@ -144,18 +144,22 @@ void Snapshot::Chain(std::span<const cl_event> wait_list, const Enqueue& enqueue
 void Snapshot::CopyObject(const Memory& memory, const Placement& place, cl_command_queue queue,
                           std::span<const cl_event> wait_list) {
   cl_mem to = copies_[place.region].buffer.get();
-  if (!memory.image) {
-    return Chain(wait_list, [&](auto events, cl_event* done) {
-      return Next().clEnqueueCopyBuffer(queue, memory.cl(), to, 0, place.offset, memory.size, events.size(),
-                                        events.data(), done);
-    });
-  }
+  const auto copy_bytes = [&](const Memory& from, std::span<const cl_event> events, cl_event* done) {
+    return Next().clEnqueueCopyBuffer(queue, from.cl(), to, 0, place.offset, memory.size, events.size(),
+                                      events.data(), done);
+  };
+  if (!memory.image)
+    return Chain(wait_list, [&](auto events, cl_event* done) { return copy_bytes(memory, events, done); });
   // The driver packs what it copies, so padded rows go one by one.
   const Image& image = *memory.image;
   const bool packed = image.row_pitch == image.size[0] * image.pixel_size;
   const Triple extent = packed ? image.size : Triple{image.size[0], 1, 1};
   for (Triple origin{}; origin[1] < image.size[1]; origin[1] += extent[1]) {
     Chain(wait_list, [&](auto events, cl_event* done) {
+      // PoCL 3.1 crashes on a copy from such an image, but takes its parent even after a release.
+      if (memory.type == CL_MEM_OBJECT_IMAGE1D_BUFFER && memory.parent &&
+          copy_bytes(*memory.parent, events, done) == CL_SUCCESS)
+        return CL_SUCCESS;
       return Next().clEnqueueCopyImageToBuffer(queue, memory.cl(), to, origin.data(), extent.data(),
                                                place.offset + origin[1] * image.row_pitch, events.size(),
                                                events.data(), done);
