@@ -259,8 +259,7 @@ std::optional<Unchecked> AuditObstacle(const Launch& launch) {
     return Unchecked{"its program-scope variables cannot be copied for the original",
                      "pass them in a buffer"};
   if (launch.info->prints)
-    return Unchecked{"it calls printf, which an audit would repeat",
-                     "remove printf while auditing"};
+    return Unchecked{"it calls printf, which an audit would repeat", "remove printf while auditing"};
   if (!launch.info->blind_spot.empty())
     return Unchecked{"it is not safe to repeat, since " + launch.info->blind_spot, "none yet"};
   if (UsesAtomics(launch) && std::ranges::any_of(launch.arguments, &Argument::is_pointer)) {

@@ -20,7 +20,8 @@ std::optional<Memory> InterpretedResult(Runner& runner, Trial trial) {
 }
 
 std::optional<Memory> ReferenceResult(Runner& runner, const Trial& trial) {
-  if (runner.reference.environment.empty() || trial.source.find("#if") != std::string::npos) return std::nullopt;
+  if (runner.reference.environment.empty() || trial.source.find("#if") != std::string::npos)
+    return std::nullopt;
   return ResultOf(runner, runner.reference, trial);
 }
 
