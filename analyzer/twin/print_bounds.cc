@@ -28,7 +28,7 @@ std::string Printer::Print(const Bounds& bounds) const {
       break;
   }
   const DeclaredObject& object = program_.object(bounds.number);
-  const std::string text =
+  std::string text =
       fmt::format("CLSAN_DECLARED({}, {}, {})", AddressOf("&" + spell_.Name(*bounds.variable), object.space),
                   object.size, bounds.number);
   if (!bounds.shadow_offset) return text;

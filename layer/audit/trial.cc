@@ -176,7 +176,7 @@ std::optional<Unchecked> AuditTrial::Judge() {
 // The twin is accused only as the odd one out: each form must repeat itself, a third must side with the
 // original, and the order of work-items must not matter.
 std::optional<Unchecked> AuditTrial::Investigate(const Contents& original, const Contents& twin) {
-  const Unchecked undecided = {
+  Unchecked undecided = {
       "its two forms differ, but atomics, races or uninitialized values may decide its results",
       "checks=all finds races and uninitialized reads"};
   const bool uses_atomics = UsesAtomics(launch_);
