@@ -41,6 +41,7 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
     const DivergenceAnalysis divergence(program, Program::Reachable({&kernel}));
     info.may_split = divergence.has_regions();
     info.divergence_obstacle = divergence.obstacle();
+    info.conditional_barriers = divergence.ConditionalBarriers(kernel);
   }
   for (const VarDecl* variable : kernel.local_variables)
     info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);

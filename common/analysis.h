@@ -87,9 +87,10 @@ struct KernelInfo {
   bool prints = false, computes_reals = false;
 
   // For checks=all.
-  std::vector<uint32_t> barriers;  // Sites.
-  uint64_t local_bytes = 0;        // Of its local variables, each padded to kLocalPadding.
-  bool may_split = false;          // Whether a group may part ways around a barrier.
+  std::vector<uint32_t> barriers;     // Sites.
+  uint64_t local_bytes = 0;           // Of its local variables, each padded to kLocalPadding.
+  bool may_split = false;             // Whether a group may part ways around a barrier.
+  uint32_t conditional_barriers = 0;  // What checking that would add.
   std::string race_obstacle, divergence_obstacle;
 };
 
@@ -145,7 +146,8 @@ struct TwinRequest {
   std::vector<std::string> units;
   std::vector<std::string> kernels;
   std::vector<uint32_t> sites;  // Those to check, ascending.
-  bool deep = false;            // Also races, barrier divergence and uninitialized reads.
+  bool deep = false;            // Also races and uninitialized reads.
+  bool divergence = false;      // Also barrier divergence; only if `deep`.
   bool plain_extents = false;   // Whether every pointer argument's extent IsPlain.
   uint32_t sub_group_size = 0;  // What the kernels must be compiled for; 0 leaves that to the driver.
 };

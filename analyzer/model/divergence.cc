@@ -36,6 +36,29 @@ DivergenceAnalysis::DivergenceAnalysis(const Program& program,
   after_return_.clear();
 }
 
+uint32_t DivergenceAnalysis::ConditionalBarriers(const Function& kernel) const {
+  if (!has_regions()) return 0;
+  llvm::DenseMap<const Function*, uint32_t> in_callee;
+  const auto count = [&](auto& self, const Stmt* stmt, bool may_be_split) -> uint32_t {
+    if (!barriers_(stmt)) return 0;
+    may_be_split |= (IsRegion(stmt) && stmt != kernel.declaration->getBody()) || FollowsReturn(stmt);
+    uint32_t total = may_be_split && program_.SiteOf(stmt, Program::kBarrier);
+    // A loop's test is printed twice.
+    if (IsVoted(ControllingCondition(stmt))) total += LoopBody(stmt) ? 2 : 1;
+    if (const Function* callee = program_.Callee(stmt)) {
+      if (in_callee.try_emplace(callee).second) {
+        const uint32_t inside = self(self, callee->declaration->getBody(), true);
+        in_callee[callee] = inside;
+      }
+      total = llvm::SaturatingAdd(total, in_callee[callee]);
+    }
+    for (const Stmt* child : RunningChildren(stmt))
+      total = llvm::SaturatingAdd(total, self(self, child, may_be_split));
+    return total;
+  };
+  return count(count, kernel.declaration->getBody(), false);
+}
+
 bool DivergenceAnalysis::SkipsBarrier(const Stmt* jump, const Stmt* destination) const {
   if (!destination || !barriers_(destination)) return false;
   if (JumpOf(jump) == Jump::kBreak ||

@@ -151,7 +151,7 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
   std::optional<DivergenceAnalysis> divergence;
   plan.may_split = plan.synchronizes &&
                    (divergence.emplace(program, functions).has_regions() || !divergence->obstacle().empty());
-  if (!request.deep || !plan.may_split || !divergence->has_regions()) divergence.reset();
+  if (!request.divergence || !plan.may_split || !divergence->has_regions()) divergence.reset();
   plan.shares_state = divergence || loops.has_group_guards();
   for (const Function* function : functions)
     Planner(plan, *function, loops, divergence ? &*divergence : nullptr).Run();

@@ -113,6 +113,21 @@ std::vector<uint32_t> DeepSites(const Launch& launch) {
   return {sites.begin(), sites.end()};
 }
 
+std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device) {
+  constexpr uint32_t kMaxDoublings = 8;
+  if (!kernel.may_split) return kernel.divergence_obstacle;
+  if (device.doubles_at_barriers && kernel.conditional_barriers > kMaxDoublings)
+    return "this driver would take minutes to compile the check for so many barriers";
+  // All kernels of such a program share one twin.
+  if (!analysis.has_mutable_globals) return "";
+  for (const KernelInfo& other : analysis.kernels) {
+    if (!other.divergence_obstacle.empty())
+      return fmt::format("it shares program-scope variables with {}, and {}", other.name,
+                         other.divergence_obstacle);
+  }
+  return "";
+}
+
 Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
   const KernelInfo& kernel = *launch.info;
   const DeviceInfo& device = launch.device->info();
@@ -120,7 +135,8 @@ Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
   const auto skip = [&](std::string_view what, std::string_view why) {
     Skip(shadow, fmt::format("{}, since {}", what, why), "none yet");
   };
-  if (!kernel.divergence_obstacle.empty()) skip("barrier divergence", kernel.divergence_obstacle);
+  if (const std::string why = DivergenceObstacle(*launch.analysis, kernel, device); !why.empty())
+    skip("barrier divergence", why);
   if (launch.analysis->has_mutable_globals)
     skip("races on program-scope variables", "they have no shadow memory");
   if (!kernel.race_obstacle.empty()) {

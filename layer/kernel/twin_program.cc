@@ -7,6 +7,7 @@
 #include "layer/kernel/analyzer_client.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/cache.h"
+#include "layer/kernel/shadow.h"
 #include "layer/kernel/sub_groups.h"
 #include "layer/os/files.h"
 
@@ -48,7 +49,11 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
                       .deep = checks.deep,
                       .plain_extents = checks.plain_extents,
                       .sub_group_size = checks.sub_group_size};
-  for (const KernelInfo* kernel : kernels) request.kernels.push_back(kernel->name);
+  for (const KernelInfo* kernel : kernels) {
+    request.kernels.push_back(kernel->name);
+    request.divergence |= checks.deep && kernel->may_split &&
+                          DivergenceObstacle(*build.Analyze(), *kernel, build.device().info()).empty();
+  }
   TwinSource source = SourceOf(build, request);
   if (!source.failure.empty()) {
     obstacle = UnbuiltTwin(source.failure);

@@ -24,6 +24,8 @@ struct DeviceInfo {
   int version = 0;
   cl_device_type type = 0;
   bool compiles_at_launch = false;  // PoCL does, and again to give a binary.
+  // Before version 7, PoCL copies the rest of a kernel for each conditional barrier.
+  bool doubles_at_barriers = false;
   cl_uint address_bits = 0;
   cl_ulong max_allocation = 0, global_memory = 0, local_memory = 0, constant_memory = 0;
   size_t base_alignment = 1;  // In bytes.

@@ -40,6 +40,7 @@ struct ExpectedGap {
 };
 constexpr ExpectedGap kExpectedGaps[] = {
     {"barriers and goto", "goto"},
+    {"the check for so many barriers", "SYNC"},
     {"jumps out of expressions", "({"},
     {"protocol of its own", "atomic_"},
     {"lacks 64-bit atomics", ""},

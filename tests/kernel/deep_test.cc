@@ -142,6 +142,14 @@ BOUNDARY(AllBarriers, UnreachedBarrier, kBarrierDivergence, "barrier") {
   if (!bad) EXPECT_EQ(Read(result), (Ints{3, 3, 3, 2, 2, 2, 2, 2, 3, 3, 3, 2, 2, 2, 2, 2}));
 }
 
+// PoCL 3 would never finish a twin that makes each of these barriers conditional.
+BOUNDARY(AllBarriers, ManyLeaveTheOtherChecksOn, kDataRace, "g[0]") {
+  RunGroups(*this,
+            "for (int j = i; j < 16; j += 8) { TWICE(TWICE(TWICE(TWICE(l[i] = j; SYNC;)))) }\ng[bad ? 0 : "
+            "id] = id;",
+            bad, "#define TWICE(code) code code");
+}
+
 BOUNDARY(AllUninitialized, Local, kKernelUninitialized, "l[7]") {
   RunGroups(*this, "if (i < 8 - bad) l[i] = 1; SYNC; g[id] = l[7 - i];", bad);
 }
