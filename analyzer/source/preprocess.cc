@@ -15,7 +15,8 @@ constexpr size_t kMaxExpandedBytes = 4 * kMaxSourceBytes;
 
 class PassPragma : public clang::PragmaHandler {
  public:
-  PassPragma(UnitWriter& writer, std::string space) : writer_(writer), space_(std::move(space)) {}
+  PassPragma(UnitWriter& writer, DriverMacros& macros, std::string space)
+      : writer_(writer), macros_(macros), space_(std::move(space)) {}
 
   void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer,
                     clang::Token& token) override {
@@ -24,7 +25,7 @@ class PassPragma : public clang::PragmaHandler {
         !space_.empty() || !llvm::is_contained({"OPENCL", "STDC"}, preprocessor.getSpelling(token));
     std::string line = "#pragma " + space_;
     while (token.isNot(clang::tok::eod)) {
-      line += " " + preprocessor.getSpelling(token);
+      line += " " + (expands ? macros_.Spell(token) : preprocessor.getSpelling(token));
       expands ? preprocessor.Lex(token) : preprocessor.LexUnexpandedToken(token);
     }
     writer_.WriteDirective(line);
@@ -32,6 +33,7 @@ class PassPragma : public clang::PragmaHandler {
 
  private:
   UnitWriter& writer_;
+  DriverMacros& macros_;
   std::string space_;
 };
 
@@ -76,7 +78,7 @@ class Expand : public clang::PreprocessorFrontendAction {
     preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(macros));
     preprocessor.setPredefines(macros->Definitions() + DirectivesOf(request_.options, inquiry_));
     for (const char* space : {"", "clang", "GCC"})
-      preprocessor.AddPragmaHandler(space, new PassPragma(*writer_, space));
+      preprocessor.AddPragmaHandler(space, new PassPragma(*writer_, *macros, space));
 
     for (const std::string& name : request_.added_macros) unit_.text += "#undef " + name + "\n";
     preprocessor.EnterMainSourceFile();
