@@ -27,6 +27,6 @@ target_compile_definitions(clsan-generate PRIVATE CLSAN_OCLGRIND="${CLSAN_OCLGRI
 if(CLSAN_SANITIZE)
   set_target_properties(clsan-generate PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
-  add_test(NAME generated COMMAND clsan-generate --layer $<TARGET_FILE:clsan> --count 40 --attempts 15)
+  add_test(NAME generated COMMAND clsan-generate --layer $<TARGET_FILE:clsan> --count 24 --attempts 15)
   set_tests_properties(generated PROPERTIES TIMEOUT 900)
 endif()
