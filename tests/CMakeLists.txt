@@ -23,7 +23,7 @@ add_test(NAME unit COMMAND clsan-unit-tests)
 function(clsan_add_suite name filter options)
   add_test(NAME ${name} COMMAND clsan-tests --gtest_filter=${filter})
   # PoCL would compile a kernel again for each group size.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 400
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "CLSAN_OPTIONS=notes=1:hang_seconds=1:${options};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
 endfunction()
 clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
@@ -34,7 +34,12 @@ if(NOT CLSAN_SANITIZE STREQUAL thread)
 endif()
 if(CLSAN_SANITIZE)
   # The others need a program that has no sanitizer, or another one.
-  clsan_add_suite(processes "Process*-*AddressSanitizer:*ClosedAndReopened:*TracksHeapBlocks" "")
+  set(unfit "*AddressSanitizer:*ClosedAndReopened:*TracksHeapBlocks")
+  # ThreadSanitizer's runtime crashes under LD_AUDIT, which the builder needs.
+  if(CLSAN_SANITIZE STREQUAL thread)
+    string(APPEND unfit ":ProcessBuilder.*")
+  endif()
+  clsan_add_suite(processes "Process*-${unfit}" "")
 else()
   clsan_add_suite(processes "Process*:Oclgrind*" "")
 endif()
