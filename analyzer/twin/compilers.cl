@@ -30,6 +30,14 @@
 #define CLSAN_POCL_7 0
 #endif
 
+// An optimizer may move a local variable's address from the calls of a static function into it. PoCL then gives only
+// the kernel the group's own variable, and leaves the function with another.
+#if CLSAN_POCL
+#define CLSAN_NEAR_LOCALS
+#else
+#define CLSAN_NEAR_LOCALS CLSAN_STATIC
+#endif
+
 // Zero, though no compiler can know that.
 #define CLSAN_ZERO (__clsan->launch_flags >> 16)
 

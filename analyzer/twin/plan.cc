@@ -137,6 +137,7 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
     plan.synchronizes |= function->synchronizes;
     plan.uses_sub_groups |= (function->builtin_traits & Builtin::kSeesSubGroups) != 0;
     plan.hides_sizes |= function->may_overflow_narrow_types;
+    plan.has_local_variables |= !function->local_variables.empty();
     plan.casts_spaces |= function->casts_spaces;
     plan.imports_pointers |= function->imports_pointers;
     plan.has_unlisted_objects |= !function->blind_spot.empty();

@@ -162,6 +162,7 @@ struct TwinPlan {
   bool hides_sizes = false;  // From a compiler that would trust a narrow type's range.
   std::set<Space> lost_spaces, checked_spaces;
   bool imports_pointers = false;
+  bool has_local_variables = false;
   bool casts_spaces = false;  // On a CPU, to_private and its like may let any pointer pass.
   bool has_unlisted_objects = false;
   // The objects that lost pointers are looked up in. Two entries may have different spaces for one

@@ -58,7 +58,9 @@ std::string Printer::CalledName(const Function& function) const {
 
 std::string Printer::CalledHead(const Function& function, const FunctionDecl& declaration,
                                 const std::string& parameters) const {
-  std::string text = program_.units.size() == 1 ? "CLSAN_STATIC " : "";
+  std::string text = program_.units.size() > 1   ? ""
+                     : plan_.has_local_variables ? "CLSAN_NEAR_LOCALS "
+                                                 : "CLSAN_STATIC ";
   if (declaration.hasAttr<clang::AlwaysInlineAttr>()) text += "__attribute__((always_inline)) ";
   if (declaration.hasAttr<clang::NoInlineAttr>()) text += "__attribute__((noinline)) ";
   text += fmt::format("{} {}({}CLSAN_STATE", spell_.Type(declaration.getReturnType()), CalledName(function),
