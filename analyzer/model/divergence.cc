@@ -43,8 +43,9 @@ uint32_t DivergenceAnalysis::ConditionalBarriers(const Function& kernel) const {
     if (!barriers_(stmt)) return 0;
     may_be_split |= (IsRegion(stmt) && stmt != kernel.declaration->getBody()) || FollowsReturn(stmt);
     uint32_t total = may_be_split && program_.SiteOf(stmt, Program::kBarrier);
-    // A loop's test is printed twice.
+    // A loop's test is printed twice, and PoCL gives each loop of barriers one more.
     if (IsVoted(ControllingCondition(stmt))) total += LoopBody(stmt) ? 2 : 1;
+    if (LoopBody(stmt)) ++total;
     if (const Function* callee = program_.Callee(stmt)) {
       if (in_callee.try_emplace(callee).second) {
         const uint32_t inside = self(self, callee->declaration->getBody(), true);

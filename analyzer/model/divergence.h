@@ -28,7 +28,8 @@ class DivergenceAnalysis {
   bool FollowsReturn(const Stmt* barrier) const { return after_return_.contains(barrier); }
   // The region at whose end a jump arrives: its loop or switch, its loop's body or its function's body.
   const Stmt* DestinationOf(const Stmt* jump) const { return destinations_.lookup(jump); }
-  // How many barriers the check adds or makes conditional, once all calls are inlined.
+  // How many barriers the check adds or makes conditional, and loops that hold one, once all calls are
+  // inlined.
   uint32_t ConditionalBarriers(const Function& kernel) const;
 
  private:
