@@ -12,12 +12,13 @@
 namespace clsan {
 namespace {
 
-KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
+KernelInfo DescribeKernel(const Program& program, const Function& kernel,
+                          const llvm::SetVector<const Function*>& reachable) {
   KernelInfo info{.name = kernel.name(), .parameters = DescribeParameters(kernel)};
   if (const auto* size = kernel.declaration->getAttr<clang::ReqdWorkGroupSizeAttr>()) {
     info.required_group = {size->getXDim(), size->getYDim(), size->getZDim()};
   }
-  for (const Function* function : Program::Reachable({&kernel})) {
+  for (const Function* function : reachable) {
     info.sites.insert(info.sites.end(), function->sites.begin(), function->sites.end());
     info.barriers.insert(info.barriers.end(), function->barriers.begin(), function->barriers.end());
     if (info.obstacle.empty()) info.obstacle = function->obstacle;
@@ -36,9 +37,9 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel) {
   info.sees_groups |= std::ranges::count(info.parameters, ParameterKind::kLocal, &Parameter::kind) > 0;
   std::ranges::sort(info.sites);
   std::ranges::sort(info.barriers);
-  info.race_obstacle = RaceObstacle(program, Program::Reachable({&kernel}));
+  info.race_obstacle = RaceObstacle(program, reachable);
   if (!info.barriers.empty()) {
-    const DivergenceAnalysis divergence(program, Program::Reachable({&kernel}));
+    const DivergenceAnalysis divergence(program, reachable);
     info.may_split = divergence.has_regions();
     info.divergence_obstacle = divergence.obstacle();
     info.conditional_barriers = divergence.ConditionalBarriers(kernel);
@@ -53,9 +54,9 @@ void Describe(const Program& program, Analysis& analysis) {
   llvm::DenseMap<const Function*, std::string> first_kernel;
   for (const Function& function : program.functions) {
     if (!function.is_kernel()) continue;
-    analysis.kernels.push_back(DescribeKernel(program, function));
-    for (const Function* reached : Program::Reachable({&function}))
-      first_kernel.try_emplace(reached, function.name());
+    const auto reachable = Program::Reachable({&function});
+    analysis.kernels.push_back(DescribeKernel(program, function, reachable));
+    for (const Function* reached : reachable) first_kernel.try_emplace(reached, function.name());
   }
   for (const Function& function : program.functions) {
     CheckPrintfCalls(program, function,
