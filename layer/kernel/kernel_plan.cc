@@ -27,6 +27,13 @@ void AppendBytes(std::string& key, const T& value) {
   key.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
+std::string OwnDivergenceObstacle(const KernelInfo& kernel, const DeviceInfo& device) {
+  constexpr uint32_t kMaxDoublings = 8;
+  if (kernel.may_split && device.doubles_at_barriers && kernel.conditional_barriers > kMaxDoublings)
+    return "this driver would take minutes to compile the check for so many barriers";
+  return kernel.divergence_obstacle;
+}
+
 }  // namespace
 
 bool CanRunDeepTwins(const Build& build) {
@@ -35,6 +42,19 @@ bool CanRunDeepTwins(const Build& build) {
 
 bool CanDemandSubGroups(const Build& build) {
   return build.device().info().Has("cl_intel_required_subgroup_size");
+}
+
+std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device) {
+  std::string own = OwnDivergenceObstacle(kernel, device);
+  if (!own.empty() || !kernel.may_split || !analysis.has_mutable_globals) return own;
+  // All kernels of such a program share one twin.
+  for (const KernelInfo& other : analysis.kernels) {
+    if (const std::string why = OwnDivergenceObstacle(other, device); !why.empty()) {
+      return fmt::format("it shares program-scope variables with {}, which cannot have that check: {}",
+                         other.name, why);
+    }
+  }
+  return "";
 }
 
 KernelPlan::KernelPlan(Build& build, const KernelInfo& info)

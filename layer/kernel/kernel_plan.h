@@ -10,10 +10,13 @@ namespace clsan {
 
 class Build;
 class TwinProgram;
+struct DeviceInfo;
 struct Launch;
 
 bool CanRunDeepTwins(const Build& build);
 bool CanDemandSubGroups(const Build& build);
+// Why a kernel is not checked for barrier divergence, or nothing if it is.
+std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device);
 
 // One kernel of a build: the verdicts on its launches so far, and the twin that they have called for.
 class KernelPlan {

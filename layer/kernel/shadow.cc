@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "layer/kernel/kernel_plan.h"
+
 namespace clsan {
 namespace {
 
@@ -111,21 +113,6 @@ std::vector<uint32_t> DeepSites(const Launch& launch) {
       sites.insert(number);
   }
   return {sites.begin(), sites.end()};
-}
-
-std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device) {
-  constexpr uint32_t kMaxDoublings = 8;
-  if (!kernel.may_split) return kernel.divergence_obstacle;
-  if (device.doubles_at_barriers && kernel.conditional_barriers > kMaxDoublings)
-    return "this driver would take minutes to compile the check for so many barriers";
-  // All kernels of such a program share one twin.
-  if (!analysis.has_mutable_globals) return "";
-  for (const KernelInfo& other : analysis.kernels) {
-    if (!other.divergence_obstacle.empty())
-      return fmt::format("it shares program-scope variables with {}, and {}", other.name,
-                         other.divergence_obstacle);
-  }
-  return "";
 }
 
 Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {

@@ -27,9 +27,6 @@ struct Shadow {
 // write.
 std::vector<uint32_t> DeepSites(const Launch& launch);
 
-// Why a kernel is not checked for barrier divergence, or nothing if it is.
-std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device);
-
 // Lays out cells for the bytes that the launch may write, and for its local memory.
 Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites);
 

@@ -7,7 +7,7 @@
 #include "layer/kernel/analyzer_client.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/cache.h"
-#include "layer/kernel/shadow.h"
+#include "layer/kernel/kernel_plan.h"
 #include "layer/kernel/sub_groups.h"
 #include "layer/os/files.h"
 

@@ -176,6 +176,24 @@ SCENARIO(SeesSubGroups) {
   EXPECT_THAT(session.Read(result), ElementsAre(promised));
 }
 
+SCENARIO(BarrierBesideAGoto) {
+  cl_program program = session.Build(
+      "#define SYNC barrier(CLK_GLOBAL_MEM_FENCE);\nglobal int total = 5;\n"
+      "kernel void k(global int* a) { if (a[get_local_id(0)] == 0) SYNC a[get_local_id(0)] = total; }\n"
+      "kernel void other(global int* a) { if (a[0]) goto end; SYNC end: a[1] = total; }",
+      "-cl-std=CL3.0");
+  cl_mem result = session.Buffer(8);
+  session.Launch(session.Set(session.Keep(clCreateKernel(program, "k", nullptr)), result), {2}, {2});
+  EXPECT_THAT(session.Read(result), ElementsAre(5, 5));
+}
+
+SCENARIO(ManyBarriers) {
+  session.Run(
+      "#define TWICE(code) code code\nkernel void k(global int* a) { for (int j = get_local_id(0); j < 4; j "
+      "+= 2) { TWICE(TWICE(TWICE(TWICE(barrier(CLK_GLOBAL_MEM_FENCE);)))) } }",
+      {2}, {2}, session.Buffer(8));
+}
+
 class ProcessSameLaunch : public ProcessTest {
  protected:
   bool HasExtension(const char* name) const {
@@ -234,6 +252,21 @@ TEST_F(ProcessSameLaunch, VariablesAndUnknownFunctions) {
 TEST_F(ProcessSameLaunch, VariablesStayWhereEveryLaunchFits) {
   NEEDS(HasVariables());
   Expect("Counts", 2, "allows smaller work-groups", "smaller-groups");
+}
+
+TEST_F(ProcessSameLaunch, VariablesShareAnObstacleToTheDivergenceCheck) {
+  NEEDS(HasVariables());
+  const Outcome outcome = Run("BarrierBesideAGoto", "checks=all");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(outcome.output,
+              HasSubstr("with other, which cannot have that check: it mixes barriers and goto"));
+}
+
+TEST_F(ProcessSameLaunch, TooManyBarriersForTheDriverAreCounted) {
+  using Text = std::array<char, 256>;
+  NEEDS(std::string(session.DeviceInfo<Text>(CL_DRIVER_VERSION).data()).starts_with("3.1"));
+  EXPECT_THAT(Run("ManyBarriers", "checks=all").output,
+              HasSubstr("barrier divergence, since this driver would take minutes"));
 }
 
 TEST_F(ProcessSameLaunch, ArgumentsThatMayBeStale) {
