@@ -98,7 +98,7 @@ std::pair<const BuiltinRow*, StringRef> FindRow(StringRef name) {
 // What follows "vload" or "vstore": "4", "_half", "a_half3_rte".
 void ReadVectorShape(StringRef suffix, Builtin& builtin) {
   const bool aligned = suffix.consume_front("a");
-  suffix.consume_front("_half");
+  builtin.converts_halves = suffix.consume_front("_half");
   if (suffix.consumeInteger(10, builtin.lanes)) builtin.lanes = 1;
   builtin.stride = aligned && builtin.lanes == 3 ? 4 : builtin.lanes;
   builtin.alignment = aligned ? builtin.stride : 1;

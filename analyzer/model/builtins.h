@@ -68,8 +68,9 @@ struct Builtin {
   // These follow from the rest of the name.
   std::string name;
   uint32_t lanes = 1, stride = 1, alignment = 1;  // Of vloadn and vstoren, in elements.
-  bool saturates = false;                         // Of a conversion, and so is the next.
-  std::string rounding;                           // As "_rte"; empty where it truncates.
+  bool converts_halves = false;
+  bool saturates = false;  // Of a conversion, and so is the next.
+  std::string rounding;    // As "_rte"; empty where it truncates.
 };
 
 // For a call of a function that the program does not define.

@@ -107,7 +107,8 @@ Replacement Planner::PlanBuiltin(const CallExpr& call, const Builtin& builtin) {
         .image = BoundsOf(image.image),
         .sampler = image.sampler ? BoundsOf(image.sampler) : Bounds{Bounds::kSampler, kSamplerUnbounded}};
   }
-  CheckedBuiltin planned{&builtin};
+  CheckedBuiltin planned{.builtin = &builtin,
+                         .converts_in_copy = builtin.converts_halves && builtin.lanes > 1};
   for (unsigned i = 0; i < call.getNumArgs(); ++i) {
     const auto provenance = [&] { return ProvenanceOf(program_, context(), call.getArg(i)); };
     if (const auto check = CheckOf(&call, static_cast<int>(i), provenance)) planned.checks.emplace(i, *check);

@@ -46,6 +46,8 @@ struct CheckedAccess {
 struct CheckedBuiltin {
   const Builtin* builtin;
   std::map<unsigned, Check> checks;  // By argument.
+  // PoCL takes a vector of halves to be aligned as a whole, so it is converted in a copy that is.
+  bool converts_in_copy = false;
 };
 struct CheckedImageAccess {
   const Site* site;

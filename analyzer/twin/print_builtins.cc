@@ -1,6 +1,8 @@
 // Built-in functions that access memory or hold a group together.
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "analyzer/twin/printer.h"
 
 namespace clsan {
@@ -75,18 +77,29 @@ std::string Printer::PrintVectorAccess(const CallExpr& call, const CheckedBuilti
   arguments[index] = fmt::format("(__private {}*)__clsan_copy.bytes",
                                  spell_.Type(call.getArg(index)->getType()->getPointeeType()));
   const std::string in_copy = CallText(planned.builtin->name, arguments);
+  const Site& site = *check.site;
+  if (site.writes)
+    setup += fmt::format(" {} __clsan_value = {};", spell_.Type(call.getArg(0)->getType()), arguments[0]);
+  const std::string watch = Watch(operand, site.writes ? "__clsan_value" : "");
+  if (planned.converts_in_copy) {
+    setup += fmt::format(
+        " typedef struct __attribute__((may_alias, aligned({}))) {{ uchar bytes[{}]; }} __clsan_halves; {}",
+        std::gcd<uint64_t>(site.alignment, site.size), site.size, DeclareCopy(operand, "ushort16"));
+    std::string from = fmt::format("*({} __clsan_halves*){}", Keyword(site.space), operand.pointer);
+    std::string to = "*(__private __clsan_halves*)__clsan_copy.bytes";
+    if (site.writes) std::swap(from, to);
+    const std::string move = fmt::format("if ({}) {}{} = {}; else {{ {} }}", Fits(operand), watch, to, from,
+                                         Salvage(operand, site.writes));
+    return site.writes ? Yield(setup + in_copy + ";", call.getType(), move)
+                       : Yield(setup + move + " CLSAN_REJOIN;", call.getType(), in_copy);
+  }
   // No variable may be a half.
   const std::string copy = DeclareCopy(operand, "uchar");
-  if (!check.site->writes) {
-    return Yield(setup, call.getType(),
-                 fmt::format("{} ? ({}{}) : ({{ {} {} {}; }})", Fits(operand), Watch(operand, ""), in_memory,
-                             copy, Salvage(operand, false), in_copy));
-  }
-  setup += fmt::format(" {} __clsan_value = {};", spell_.Type(call.getArg(0)->getType()), arguments[0]);
-  return Yield(
-      setup, call.getType(),
-      fmt::format("if ({}) {}{}; else {{ {} {}; {} }}", Fits(operand), Watch(operand, "__clsan_value"),
-                  in_memory, copy, in_copy, Salvage(operand, true)));
+  return Yield(setup, call.getType(),
+               site.writes ? fmt::format("if ({}) {}{}; else {{ {} {}; {} }}", Fits(operand), watch,
+                                         in_memory, copy, in_copy, Salvage(operand, true))
+                           : fmt::format("{} ? ({}{}) : ({{ {} {} {}; }})", Fits(operand), watch, in_memory,
+                                         copy, Salvage(operand, false), in_copy));
 }
 
 std::string Printer::PrintAtomic(const CallExpr& call, const CheckedBuiltin& planned) {

@@ -148,6 +148,15 @@ const Shape kShapes[] = {
      "max\n"
      "for (int i = 0; i < 2; ++i) out[in[i]] = sizeof x;",
      {8, 8}},
+    {"HalvesAtAnOddPlace",
+     "",
+     "global half* h = (global half*)(out + 4) + in[1];"
+     "vstore_half8(convert_float8(vload8(0, in)), 0, h); vstore_half16(convert_float16(vload16(0, in)), "
+     "in[1], h);"
+     "vstorea_half3((float3)(in[2]), in[0], (global half*)(out + 2)); out[1] = 1;"
+     "out[0] = vload_half8(in[0], h).s7 + vload_half16(in[1], h).sd + vloada_half3(in[0], (global half*)(out "
+     "+ 2)).z;",
+     {14, 1, 0x40004000, 0x4000}},
     {"CastToAnAddressSpace",
      "",
      "int* any_space = out; global int* p = to_global(any_space); p[in[0]] = 3;",
