@@ -197,8 +197,12 @@ class SiteFinder {
     if (const auto* update = dyn_cast<clang::CompoundAssignOperator>(stmt);
         update && update->getComputationResultType()->isFloatingType() && expr->getType()->isIntegerType())
       VisitConversionFromReal(*update);
-    function_.imports_pointers |=
-        site.reads && HoldsPointer(lvalue.type) && (site.space != Space::kPrivate || lvalue.is_in_union);
+    // Local and private memory ends with the launch, so no pointer to it comes from outside.
+    const bool stays_in_launch =
+        lvalue.type->isPointerType() &&
+        llvm::is_contained({Space::kLocal, Space::kPrivate}, SpaceOf(lvalue.type->getPointeeType()));
+    function_.imports_pointers |= site.reads && HoldsPointer(lvalue.type) && !stays_in_launch &&
+                                  (site.space != Space::kPrivate || lvalue.is_in_union);
     if (IsOpaque(lvalue.type)) {
       if (lvalue.pointer) function_.blind_spot = "it reaches an event or a queue through a pointer";
       return;

@@ -208,6 +208,13 @@ BOUNDARY(Accesses, ExchangeIsAStoreUnlessItsResultIsUsed, kNeverWritten, "`a`") 
       {1}, {}, Unwritten(4), Buffer(4));
 }
 
+BOUNDARY(Accesses, LocalPointerInMemoryExcusesNoOther, kKernelBounds, "a[4]") {
+  Run("typedef struct { local int* cells; } Team; int first(Team* team) { return team->cells[0] = 0; }"
+      "kernel void k(global int* a, local int* cells, int n) { Team team = {cells};"
+      "*(global int*)((size_t)a + 4 * n) = first(&team); }",
+      {1}, {1}, Buffer(16), Local{4}, bad ? 4 : 3);
+}
+
 BOUNDARY(Accesses, JumpInALoopHeaderIsNotProved, kKernelBounds, "a[4]") {
   cl_kernel kernel = Kernel(
       "kernel void k(global int* a, int n) { int i = 0; for (int pass = 0; pass < 1; ++pass) {"
