@@ -68,11 +68,14 @@
 #endif
 
 // For earlier versions, paths must meet in a block of their own, which no optimizer can merge or copy. And faults are
-// reported at once, since a branch at the kernel's end would be copied into each of its ways out.
+// reported at once, since a branch at the kernel's end would be copied into each of its ways out. They
+// crash on a loop with two entrances, so a guard must not keep one that the original's optimizer removes.
 #if CLSAN_POCL && !CLSAN_POCL_7 && CLSAN_SYNCHRONIZES
 #define CLSAN_REJOIN __asm__ volatile("")
 #define CLSAN_NOTES 0
+#define CLSAN_GUARDS_TANGLES 0
 #else
 #define CLSAN_REJOIN (void)0
 #define CLSAN_NOTES CLSAN_WANTED_NOTES
+#define CLSAN_GUARDS_TANGLES 1
 #endif

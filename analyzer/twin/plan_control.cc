@@ -2,6 +2,27 @@
 #include "analyzer/twin/planner.h"
 
 namespace clsan {
+namespace {
+
+// Whether a switch or a goto outside a loop leads into it.
+bool HasSideEntrance(const Stmt* loop, const Stmt* function_body) {
+  const auto is_inside = [&](const Stmt* wanted) {
+    return AnyInside(loop, [&](const Stmt* stmt) { return stmt == wanted; });
+  };
+  if (!AnyInside(loop, llvm::IsaPred<clang::LabelStmt, clang::SwitchCase>)) return false;
+  return AnyInside(function_body, [&](const Stmt* stmt) {
+    if (const auto* jump = dyn_cast<clang::GotoStmt>(stmt))
+      return is_inside(jump->getLabel()->getStmt()) && !is_inside(jump);
+    const auto* choice = dyn_cast<clang::SwitchStmt>(stmt);
+    for (const auto* label = choice ? choice->getSwitchCaseList() : nullptr; label;
+         label = label->getNextSwitchCase()) {
+      if (is_inside(label)) return !is_inside(choice);
+    }
+    return false;
+  });
+}
+
+}  // namespace
 
 void Planner::PlanGuard(const Stmt* stmt) {
   LoopGuard guard = loops_.GuardOf(stmt);
@@ -14,6 +35,7 @@ void Planner::PlanGuard(const Stmt* stmt) {
     Wrap(LoopCondition(stmt), StopWithGroup{});
   } else if (guard != LoopGuard::kNone) {
     plan_.statements[stmt].guard = guard;
+    plan_.statements[stmt].is_tangled = HasSideEntrance(stmt, function_.declaration->getBody());
   }
   // PoCL puts a barrier of its own before a loop of barriers, so a part of a group must not even enter one
   // that makes no pass. An optimizer sees to that only where the test is short.

@@ -29,7 +29,7 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
     insert(span.begin,
            fmt::format("{}const uint __clsan_split{} = __clsan->split; ", opening, planned.region->number));
   }
-  CollectGuard(stmt, planned.guard, edits);
+  CollectGuard(stmt, planned, edits);
   if (planned.hop) {
     edits.push_back({span, PrintHop(stmt, *planned.hop)});
   } else if (planned.is_rotated) {
@@ -70,7 +70,8 @@ void Printer::CollectRotated(const Stmt* loop, Edits& edits) {
 }
 
 // A guard goes before the body as `if (...) break; else`, which needs no knowledge of where that ends.
-void Printer::CollectGuard(const Stmt* stmt, LoopGuard guard, Edits& edits) const {
+void Printer::CollectGuard(const Stmt* stmt, const StatementPlan& planned, Edits& edits) const {
+  const LoopGuard guard = planned.guard;
   if (guard == LoopGuard::kNone) return;
   const char* cut = guard == LoopGuard::kCount ? "COUNT" : guard == LoopGuard::kSearch ? "SEARCH" : "GROUP";
   if (isa<clang::GotoStmt>(stmt)) {
@@ -79,7 +80,9 @@ void Printer::CollectGuard(const Stmt* stmt, LoopGuard guard, Edits& edits) cons
     return;
   }
   const size_t end = HeaderEnd(stmt);
-  edits.push_back({{end, end}, fmt::format(" if (CLSAN_CUT_{}) break; else ", cut)});
+  edits.push_back({{end, end},
+                   fmt::format(" if ({}CLSAN_CUT_{}) break; else ",
+                               planned.is_tangled ? "CLSAN_GUARDS_TANGLES && " : "", cut)});
 }
 
 std::string Printer::PrintHop(const Stmt* stmt, const Hop& hop) {

@@ -157,6 +157,11 @@ const Shape kShapes[] = {
      "out[0] = vload_half8(in[0], h).s7 + vload_half16(in[1], h).sd + vloada_half3(in[0], (global half*)(out "
      "+ 2)).z;",
      {14, 1, 0x40004000, 0x4000}},
+    {"IdleLoopWithTwoEntrances",
+     "",
+     "int n = in[in[1]]; SYNC; int left = 2; switch (n & 1) { case 0: do { case 1:; } while (--left); } "
+     "out[0] = n;",
+     {1}},
     {"CastToAnAddressSpace",
      "",
      "int* any_space = out; global int* p = to_global(any_space); p[in[0]] = 3;",
