@@ -40,12 +40,14 @@ uint32_t DivergenceAnalysis::ConditionalBarriers(const Function& kernel) const {
   if (!has_regions()) return 0;
   llvm::DenseMap<const Function*, uint32_t> in_callee;
   const auto count = [&](auto& self, const Stmt* stmt, bool may_be_split) -> uint32_t {
-    if (!barriers_(stmt)) return 0;
+    // The group votes on a jump out of a region.
+    const bool ends_with_vote = IsRegion(stmt) && LeavesByJump(stmt) && stmt != kernel.declaration->getBody();
+    if (!barriers_(stmt)) return ends_with_vote;
     may_be_split |= (IsRegion(stmt) && stmt != kernel.declaration->getBody()) || FollowsReturn(stmt);
     uint32_t total = may_be_split && program_.SiteOf(stmt, Program::kBarrier);
     // A loop's test is printed twice, and PoCL gives each loop of barriers one more.
     if (IsVoted(ControllingCondition(stmt))) total += LoopBody(stmt) ? 2 : 1;
-    if (LoopBody(stmt)) ++total;
+    total += ends_with_vote + (LoopBody(stmt) != nullptr);
     if (const Function* callee = program_.Callee(stmt)) {
       if (in_callee.try_emplace(callee).second) {
         const uint32_t inside = self(self, callee->declaration->getBody(), true);
