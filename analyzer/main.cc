@@ -12,6 +12,13 @@
 namespace clsan {
 namespace {
 
+bool MayNumberPrivateMemory(const Stmt* stmt) {
+  const auto* conversion = dyn_cast<clang::CastExpr>(stmt);
+  return conversion && conversion->getCastKind() == clang::CK_PointerToIntegral &&
+         llvm::is_contained({Space::kPrivate, Space::kGeneric},
+                            SpaceOf(conversion->getSubExpr()->getType()->getPointeeType()));
+}
+
 KernelInfo DescribeKernel(const Program& program, const Function& kernel,
                           const llvm::SetVector<const Function*>& reachable) {
   KernelInfo info{.name = kernel.name(), .parameters = DescribeParameters(kernel)};
@@ -29,6 +36,7 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel,
     ForEachInside(function->declaration->getBody(), [&](const Stmt* stmt) {
       const Builtin* builtin = program.BuiltinOf(stmt);
       info.prints |= builtin && builtin->role == Builtin::kPrintf;
+      info.sees_private_addresses |= MayNumberPrivateMemory(stmt);
       info.computes_reals |= isa<Expr>(stmt) && cast<Expr>(stmt)->getType()->hasFloatingRepresentation();
     });
     if (function != &kernel && !function->local_variables.empty())

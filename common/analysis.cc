@@ -52,7 +52,7 @@ CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, 
              used_begin, used_end, pixel_class, granule)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
-             sees_sub_groups, prints, computes_reals)
+             sees_sub_groups, sees_private_addresses, prints, computes_reals)
 CLSAN_RECORD(PrintfFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)

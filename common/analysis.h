@@ -80,10 +80,11 @@ struct KernelInfo {
   std::array<uint64_t, 3> required_group{};
   std::vector<uint32_t> sites;
   std::optional<SummaryProgram> summary;
-  std::string obstacle;          // Why no twin can be made of it.
-  std::string blind_spot;        // What a twin of it would not check.
-  bool sees_groups = false;      // Whether its results could depend on the size of its work-groups,
-  bool sees_sub_groups = false;  // or on that of its sub-groups.
+  std::string obstacle;                 // Why no twin can be made of it.
+  std::string blind_spot;               // What a twin of it would not check.
+  bool sees_groups = false;             // Whether its results could depend on the size of its work-groups,
+  bool sees_sub_groups = false;         // or on that of its sub-groups.
+  bool sees_private_addresses = false;  // Whether it may make a number of one.
   bool prints = false, computes_reals = false;
 
   // For checks=all.

@@ -133,7 +133,7 @@ bool AuditTrial::MayRace() {
   Unchecked obstacle;
   const auto deep = launch_.plan->DeepTwinFor(launch_, launch_.info->sites, obstacle);
   if (!deep) return false;
-  Shadow shadow = PlanShadow(*replica_.launch(), deep->checks()->sites);
+  Shadow shadow = PlanShadow(*replica_.launch(), *deep->checks());
   if (!(shadow.flags & kLaunchFindsRaces)) return true;
   const Owned<cl_mem> cells = Zeros((shadow.cell_count + 1) * kCellWords * sizeof(uint64_t));
   shadow.cells = cells.get();

@@ -10,7 +10,6 @@
 #include "common/text.h"
 #include "layer/os/process.h"
 #include "layer/os/symbols.h"
-#include "layer/report/reporter.h"
 
 namespace clsan {
 namespace {
@@ -62,17 +61,17 @@ class Builder {
     return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
   }
 
-  Trial Run(const BuilderRequest& request) {
+  Trial Run(const BuilderRequest& request, std::chrono::seconds limit) {
     const std::lock_guard lock(mutex_);
     if (unreachable_.contains(request.device)) return {};
     const std::string message = Pack(request);
     if (channel_) {
       // It may have left for want of work, or have been damaged by earlier twins: only a new one can accuse.
-      Trial trial = Ask(message);
+      Trial trial = Ask(message, limit);
       if (channel_ || trial.end == Trial::End::kStalled) return trial;
     }
     channel_ = StartBuilder();
-    Trial trial = channel_ ? Ask(message) : Trial();
+    Trial trial = channel_ ? Ask(message, limit) : Trial();
     if (trial.end == Trial::End::kUnavailable) unreachable_.insert(request.device);
     return trial;
   }
@@ -81,8 +80,7 @@ class Builder {
   using Stage = BuilderReply::Stage;
 
   // Drops the channel unless the builder can take another request.
-  Trial Ask(const std::string& message) {
-    const std::chrono::seconds limit(Config().build_seconds);
+  Trial Ask(const std::string& message, std::chrono::seconds limit) {
     // The builder's own start does not count against a twin.
     constexpr std::chrono::seconds kStartLimit(30);
     Deadline deadline = std::chrono::steady_clock::now() + kStartLimit;
@@ -119,6 +117,8 @@ class Builder {
 
 }  // namespace
 
-Trial RunBuilder(const BuilderRequest& request) { return Builder::OfThisProcess().Run(request); }
+Trial RunBuilder(const BuilderRequest& request, std::chrono::seconds limit) {
+  return Builder::OfThisProcess().Run(request, limit);
+}
 
 }  // namespace clsan

@@ -1,6 +1,8 @@
 // Builds twins in clsan-builder, where a compiler that crashes or stalls harms no one.
 #pragma once
 
+#include <chrono>
+
 #include "layer/kernel/builder_messages.h"
 
 namespace clsan {
@@ -21,6 +23,6 @@ struct Trial {
 };
 
 // Starts the builder if none is waiting. Takes up to build_seconds.
-Trial RunBuilder(const BuilderRequest& request);
+Trial RunBuilder(const BuilderRequest& request, std::chrono::seconds limit);
 
 }  // namespace clsan

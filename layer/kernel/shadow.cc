@@ -3,6 +3,7 @@
 #include <set>
 
 #include "layer/kernel/kernel_plan.h"
+#include "layer/kernel/twin_program.h"
 
 namespace clsan {
 namespace {
@@ -115,15 +116,19 @@ std::vector<uint32_t> DeepSites(const Launch& launch) {
   return {sites.begin(), sites.end()};
 }
 
-Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites) {
+Shadow PlanShadow(const Launch& launch, const TwinChecks& checks) {
+  const std::vector<uint32_t>& sites = checks.sites;
   const KernelInfo& kernel = *launch.info;
   const DeviceInfo& device = launch.device->info();
   Shadow shadow{.arguments = std::vector<Shadow::Argument>(launch.arguments.size())};
   const auto skip = [&](std::string_view what, std::string_view why) {
     Skip(shadow, fmt::format("{}, since {}", what, why), "none yet");
   };
-  if (const std::string why = DivergenceObstacle(*launch.analysis, kernel, device); !why.empty())
+  if (const std::string why = DivergenceObstacle(*launch.analysis, kernel, device); !why.empty()) {
     skip("barrier divergence", why);
+  } else if (const auto& failure = checks.without_divergence; failure && kernel.may_split) {
+    Skip(shadow, "barrier divergence, since with that check " + failure->reason, failure->remedy);
+  }
   if (launch.analysis->has_mutable_globals)
     skip("races on program-scope variables", "they have no shadow memory");
   if (!kernel.race_obstacle.empty()) {

@@ -8,6 +8,8 @@
 
 namespace clsan {
 
+struct TwinChecks;
+
 struct Shadow {
   struct Argument {
     std::shared_ptr<Definedness> defined;
@@ -28,7 +30,7 @@ struct Shadow {
 std::vector<uint32_t> DeepSites(const Launch& launch);
 
 // Lays out cells for the bytes that the launch may write, and for its local memory.
-Shadow PlanShadow(const Launch& launch, const std::vector<uint32_t>& sites);
+Shadow PlanShadow(const Launch& launch, const TwinChecks& checks);
 
 // A queue's cells. Its launches use them in turn, so the lock is held from Clear to the launch.
 class CellBuffer {

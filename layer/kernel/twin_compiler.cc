@@ -22,17 +22,16 @@ Unchecked CrashObstacle(std::string_view cause) {
           std::string(kReportTwin)};
 }
 
-Unchecked StallObstacle() {
-  return {
-      fmt::format("the driver's compiler did not finish its checked form in {} s", Config().build_seconds),
-      "raise build_seconds"};
+Unchecked StallObstacle(int seconds) {
+  return {fmt::format("the driver's compiler did not finish its checked form in {} s", seconds),
+          "raise build_seconds"};
 }
 
-std::optional<Unchecked> RememberedObstacle(const std::string& record) {
+std::optional<Unchecked> RememberedObstacle(const std::string& record, int seconds) {
   if (record.starts_with(kTrialCrashed)) return CrashObstacle(record.substr(kTrialCrashed.size()));
-  if (record.starts_with(kTrialStalled) && Config().build_seconds > 0 &&
-      std::stoi(record.substr(kTrialStalled.size())) >= Config().build_seconds)
-    return StallObstacle();
+  if (record.starts_with(kTrialStalled) && seconds > 0 &&
+      std::stoi(record.substr(kTrialStalled.size())) >= seconds)
+    return StallObstacle(seconds);
   return std::nullopt;
 }
 
@@ -83,10 +82,11 @@ Unchecked UnbuiltTwin(const std::string& error) {
   return {"its checked form could not be built: " + error, std::string(kReportTwin)};
 }
 
-TwinCompiler::TwinCompiler(cl_context context, const Device& device, CompileJob job)
+TwinCompiler::TwinCompiler(cl_context context, const Device& device, CompileJob job, int seconds)
     : context_(context),
       device_(device),
       job_(std::move(job)),
+      seconds_(seconds),
       key_(
           CacheKey("twin-binary", {CompilerIdentity(device), fmt::format("{}", fmt::join(job_.options, "\n")),
                                    job_.link_options, fmt::format("{}", fmt::join(job_.units, "\f"))})) {}
@@ -109,19 +109,20 @@ Trial TwinCompiler::TryInBuilder(const std::optional<Use>& use, bool wants_binar
   using End = Trial::End;
   const std::string key = TrialKey(use);
   const std::string record = CacheLoad(key).value_or("");
-  obstacle = RememberedObstacle(record);
+  obstacle = RememberedObstacle(record, seconds_);
   if (record == kTrialPassed && !wants_binary) return {End::kBuilt};
-  if (obstacle || !device_.info().is_cpu() || Config().build_seconds == 0) return {};
+  if (obstacle || !device_.info().is_cpu() || seconds_ == 0) return {};
   Trial trial = RunBuilder(
-      {device_.info().identity, job_, wants_binary, use ? std::optional(RehearsalOf(*use)) : std::nullopt});
+      {device_.info().identity, job_, wants_binary, use ? std::optional(RehearsalOf(*use)) : std::nullopt},
+      std::chrono::seconds(seconds_));
   if (trial.end == End::kBuilt) {
     CacheStore(key, kTrialPassed);
   } else if (trial.end == End::kCrashed) {
     CacheStore(key, std::string(kTrialCrashed) + trial.cause);
     obstacle = CrashObstacle(trial.cause);
   } else if (trial.end == End::kStalled) {
-    CacheStore(key, fmt::format("{}{}", kTrialStalled, Config().build_seconds));
-    obstacle = StallObstacle();
+    CacheStore(key, fmt::format("{}{}", kTrialStalled, seconds_));
+    obstacle = StallObstacle(seconds_);
   } else if (trial.end == End::kKilled) {
     obstacle = {fmt::format("the process that compiled its checked form was killed ({})", trial.cause),
                 "run again, with more free memory if that ran out"};

@@ -21,7 +21,8 @@ Unchecked UnbuiltTwin(const std::string& error);
 
 class TwinCompiler {
  public:
-  TwinCompiler(cl_context context, const Device& device, CompileJob job);
+  // The builder gets `seconds` for each trial; with 0 there is none.
+  TwinCompiler(cl_context context, const Device& device, CompileJob job, int seconds);
 
   // The launch that a twin is wanted for.
   struct Use {
@@ -47,6 +48,7 @@ class TwinCompiler {
   cl_context context_;
   const Device& device_;
   const CompileJob job_;
+  const int seconds_;
   const std::string key_;
   std::mutex mutex_;
   std::map<Shape, std::optional<Unchecked>> shapes_;

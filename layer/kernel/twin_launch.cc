@@ -147,7 +147,7 @@ bool TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Uncheck
                         .pool = attempt.state->logs,
                         .capture = CaptureScope::Current()};
   std::optional<Shadow> shadow;
-  if (twin->checks()->deep) shadow = PlanShadow(launch, twin->checks()->sites);
+  if (twin->checks()->deep) shadow = PlanShadow(launch, *twin->checks());
   const auto slot = pending.pool->Take(twin->checks()->layout().bytes());
   if (slot) pending.slot = *slot;
   if (slot && Config().audit) pending.audit = BeginAudit(attempt, twin);

@@ -36,6 +36,16 @@ void Dump(const std::string& kernel, const TwinSource& source) {
   }
 }
 
+// What to put before a twin's source, in the order of trial. Intel's vectorizer crashes on some pointers to
+// private memory, and gives work-items each other's numbers for them. Sub-groups cannot do without it.
+std::vector<std::string_view> Openings(const DeviceInfo& device,
+                                       const std::vector<const KernelInfo*>& kernels) {
+  if (!device.Has("cl_intel_vec_len_hint") || std::ranges::any_of(kernels, &KernelInfo::sees_sub_groups))
+    return {""};
+  if (std::ranges::any_of(kernels, &KernelInfo::sees_private_addresses)) return {kUnvectorizedTwin, ""};
+  return {"", kUnvectorizedTwin};
+}
+
 }  // namespace
 
 Unchecked OtherSubGroups() {
@@ -54,34 +64,44 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
     request.divergence |= checks.deep && kernel->may_split &&
                           DivergenceObstacle(*build.Analyze(), *kernel, build.device().info()).empty();
   }
-  TwinSource source = SourceOf(build, request);
+  auto twin = std::make_shared<TwinProgram>();
+  if (!twin->WriteAndCompile(build, kernels, request, range, obstacle)) {
+    if (!std::exchange(request.divergence, false)) return nullptr;
+    checks.without_divergence = obstacle;
+    if (!twin->WriteAndCompile(build, kernels, request, range, obstacle)) return nullptr;
+  }
+  twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
+  return twin;
+}
+
+bool TwinProgram::WriteAndCompile(Build& build, const std::vector<const KernelInfo*>& kernels,
+                                  const TwinRequest& request, const Range* range, Unchecked& obstacle) {
+  const TwinSource source = SourceOf(build, request);
   if (!source.failure.empty()) {
     obstacle = UnbuiltTwin(source.failure);
-    return nullptr;
+    return false;
   }
   Dump(kernels[0]->name, source);
+  const DeviceInfo& device = build.device().info();
   // PoCL compiles again to give a binary: too slow for a deep twin, and in 7.1 it spoils program-scope
   // variables.
-  const bool may_keep_binary =
-      !build.device().info().compiles_at_launch ||
-      (!request.deep && source.units.size() == 1 && !build.Analyze()->has_mutable_globals);
-  auto twin = std::make_shared<TwinProgram>();
-  twin->checks_ = std::make_shared<TwinChecks>(std::move(checks));
-  const auto compile = [&] {
-    twin->compiler_.emplace(build.context(), build.device(),
-                            CompileJob{source.units, build.recipe().options, build.recipe().link_options});
-    twin->program_ =
-        twin->compiler_->Build(range ? std::optional<TwinCompiler::Use>({*kernels[0], *range}) : std::nullopt,
-                               may_keep_binary, obstacle);
-  };
-  compile();
-  // Intel's vectorizer crashes on some pointers to private memory. Sub-groups cannot do without it.
-  if (!twin->program_ && build.device().info().Has("cl_intel_vec_len_hint") &&
-      std::ranges::none_of(kernels, &KernelInfo::sees_sub_groups)) {
-    for (std::string& unit : source.units) unit.insert(0, kUnvectorizedTwin);
-    compile();
+  const bool may_keep_binary = !device.compiles_at_launch || (!request.deep && source.units.size() == 1 &&
+                                                              !build.Analyze()->has_mutable_globals);
+  // What doubles at each barrier either ends soon or not at all.
+  constexpr int kShareOfTheLimit = 4;
+  const int seconds = request.divergence && device.doubles_at_barriers
+                          ? (Config().build_seconds + kShareOfTheLimit - 1) / kShareOfTheLimit
+                          : Config().build_seconds;
+  for (const std::string_view opening : Openings(device, kernels)) {
+    CompileJob job{source.units, build.recipe().options, build.recipe().link_options};
+    for (std::string& unit : job.units) unit.insert(0, opening);
+    compiler_.emplace(build.context(), build.device(), std::move(job), seconds);
+    program_ =
+        compiler_->Build(range ? std::optional<TwinCompiler::Use>({*kernels[0], *range}) : std::nullopt,
+                         may_keep_binary, obstacle);
+    if (program_) return true;
   }
-  return twin->program_ ? twin : nullptr;
+  return false;
 }
 
 bool TwinProgram::HasSubGroupsOf(const Launch& launch) {

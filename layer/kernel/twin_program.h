@@ -16,6 +16,8 @@ struct TwinChecks {
   bool deep = false;
   bool plain_extents = false;
   uint32_t sub_group_size = 0;  // 0 leaves it to the driver.
+  // Why it lacks the check for barrier divergence, if it was tried with that first.
+  std::optional<Unchecked> without_divergence;
 
   LogLayout layout() const { return {sites.size(), deep}; }
 };
@@ -42,6 +44,10 @@ class TwinProgram {
   void Return(std::unique_ptr<TwinKernel> kernel);
 
  private:
+  // Returns whether the twin is built, and otherwise sets `obstacle`.
+  bool WriteAndCompile(Build& build, const std::vector<const KernelInfo*>& kernels,
+                       const TwinRequest& request, const Range* range, Unchecked& obstacle);
+
   std::optional<TwinCompiler> compiler_;
   Owned<cl_program> program_;
   std::shared_ptr<const TwinChecks> checks_;

@@ -162,6 +162,13 @@ const Shape kShapes[] = {
      "int n = in[in[1]]; SYNC; int left = 2; switch (n & 1) { case 0: do { case 1:; } while (--left); } "
      "out[0] = n;",
      {1}},
+    {"PrivateArrayAlignedByHand",
+     "typedef uint __attribute__((may_alias)) Loose;",
+     "uchar pad[3], raw[19]; Loose* aligned = (Loose*)(raw + (-(size_t)raw & 3)); uint at = in[id] & 3;"
+     "pad[at % 3] = 1; aligned[at] = id; out[id] = aligned[at] + pad[at % 3];",
+     {1, 2, 3, 4},
+     64,
+     16},
     {"CastToAnAddressSpace",
      "",
      "int* any_space = out; global int* p = to_global(any_space); p[in[0]] = 3;",

@@ -38,6 +38,11 @@ SCENARIO(TwoGroupSizes) {
   for (const size_t group : {1, 2, 1}) session.Launch(kernel, {2}, {group});
   EXPECT_THAT(session.Read(result), ElementsAre(1, 6));
 }
+SCENARIO(RacesNearAVote) {
+  session.Run(
+      "kernel void k(global int* a) { if (a[get_local_id(0)] == 0) barrier(CLK_GLOBAL_MEM_FENCE); ++a[2]; }",
+      {2}, {2}, session.Buffer(12));
+}
 SCENARIO(ClosesFilesBetweenTwins) {
   StoreThroughTwin(session, 7);
   for (int descriptor = STDERR_FILENO + 1; descriptor < 64; ++descriptor) dup2(STDOUT_FILENO, descriptor);
@@ -122,6 +127,12 @@ TEST_F(ProcessBuilder, StallIsEndedAndRememberedUntilTheLimitRises) {
   ExpectGaps(Meddle("sound-compiler", "OneTwin", "build_seconds=1"), 1, "in 1 s");
   EXPECT_THAT(Compilers(), SizeIs(0));
   ExpectGaps(Meddle(""), 0);
+}
+
+TEST_F(ProcessBuilder, StallOnVotesCostsOnlyTheirCheck) {
+  const Outcome outcome = Meddle("stalling-votes", "RacesNearAVote", "checks=all:build_seconds=20");
+  ExpectGaps(outcome, 0, "barrier divergence, since with that check the driver's compiler did not finish");
+  EXPECT_THAT(outcome.rules(), ElementsAre(kDataRace.name));
 }
 
 TEST_F(ProcessBuilder, EachGroupSizeIsRehearsed) {

@@ -87,6 +87,7 @@ cl_program CreateProgram(cl_context context, cl_uint count, const char** strings
   const char* broken = "#error no twins here";
   const bool is_twin = std::strstr(strings[0], "__clsan_state");
   if (is_twin) MeetTwin();
+  while (Wants("stalling-votes") && std::strstr(strings[0], "__clsan_choice")) pause();
   const bool spoils = is_twin && Wants("no-twins");
   return spoils ? next.clCreateProgramWithSource(context, 1, &broken, nullptr, error)
                 : next.clCreateProgramWithSource(context, count, strings, lengths, error);
