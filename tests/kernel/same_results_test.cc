@@ -164,11 +164,12 @@ const Shape kShapes[] = {
      {1}},
     {"PrivateArrayAlignedByHand",
      "typedef uint __attribute__((may_alias)) Loose;",
-     "uchar pad[3], raw[19]; Loose* aligned = (Loose*)(raw + (-(size_t)raw & 3)); uint at = in[id] & 3;"
-     "pad[at % 3] = 1; aligned[at] = id; out[id] = aligned[at] + pad[at % 3];",
-     {1, 2, 3, 4},
+     "uint n = in[id + in[64]]; uchar pad[3], raw[19]; Loose* aligned = (Loose*)(raw + (-(size_t)raw & 3));"
+     "uint at = n & 3; pad[at % 3] = 1; aligned[at] = n; n += aligned[at] + pad[at % 3]; out[id] = n;",
+     {1, 3, 5, 7},
      64,
-     16},
+     16,
+     "-cl-std=CL2.0"},
     {"CastToAnAddressSpace",
      "",
      "int* any_space = out; global int* p = to_global(any_space); p[in[0]] = 3;",
