@@ -41,6 +41,7 @@ struct ExpectedGap {
 constexpr ExpectedGap kExpectedGaps[] = {
     {"barriers and goto", "goto"},
     {"the check for so many barriers", "SYNC"},
+    {"barrier divergence, since with that check the driver's compiler did not finish", "SYNC"},
     {"jumps out of expressions", "({"},
     {"protocol of its own", "atomic_"},
     {"lacks 64-bit atomics", ""},
