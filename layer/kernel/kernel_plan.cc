@@ -34,6 +34,14 @@ std::string OwnDivergenceObstacle(const KernelInfo& kernel, const DeviceInfo& de
   return kernel.divergence_obstacle;
 }
 
+// A work-item that runs twice would count its barriers twice.
+bool MayRepeatWorkItem(const Launch& launch) {
+  const Range& range = launch.range;
+  const bool may_be_column = range.has_local ? range.local[0] == 1 && range.local != Triple{1, 1, 1}
+                                             : range.global[1] > 1 || range.global[2] > 1;
+  return may_be_column && launch.device->info().repeats_in_columns && !launch.info->barriers.empty();
+}
+
 }  // namespace
 
 bool CanRunDeepTwins(const Build& build) {
@@ -113,6 +121,11 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
 
 std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
                                                      Unchecked& obstacle) {
+  if (MayRepeatWorkItem(launch)) {
+    obstacle = {"this driver may run a work-item twice in groups whose first local size is 1",
+                "name a local size that is larger in its first dimension, or use PoCL 7"};
+    return nullptr;
+  }
   if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
     return Fitting(deep_twin_, launch, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};

@@ -24,7 +24,7 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
   info.identity = DeviceIdentity(device, platform);
   info.compiles_at_launch =
       QueryText(Next().clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
-  info.doubles_at_barriers =
+  info.doubles_at_barriers = info.repeats_in_columns =
       info.compiles_at_launch && std::strtol(text(CL_DRIVER_VERSION).c_str(), nullptr, 10) < 7;
   info.version = ParseVersion(text(CL_DEVICE_VERSION));
   get(info.type, CL_DEVICE_TYPE);

@@ -26,6 +26,8 @@ struct DeviceInfo {
   bool compiles_at_launch = false;  // PoCL does, and again to give a binary.
   // Before version 7, PoCL copies the rest of a kernel for each conditional barrier.
   bool doubles_at_barriers = false;
+  // It also runs the first work-item twice between some barriers, if a group is one work-item wide.
+  bool repeats_in_columns = false;
   cl_uint address_bits = 0;
   cl_ulong max_allocation = 0, global_memory = 0, local_memory = 0, constant_memory = 0;
   size_t base_alignment = 1;  // In bytes.

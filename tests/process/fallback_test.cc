@@ -57,6 +57,37 @@ TEST_F(ProcessFallback, TwinDoesNotBuild) {
   ExpectUnchecked(Run("Compute", "cache=cache", Meddling("no-twins")), "no twins here");
 }
 
+SCENARIO(SumsInAColumn) {
+  session.Run(R"(#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+    typedef struct { uint count, id; local uint* cells; } Team;
+    __attribute__((noinline)) uint reduce(Team* team, uint value) {
+      team->cells[team->id] = value;
+      for (uint s = 8; s > 0; s /= 2) {
+        SYNC;
+        if (team->id < s && team->id + s < team->count) team->cells[team->id] += team->cells[team->id + s];
+      }
+      SYNC; value = team->cells[0]; SYNC;
+      return value;
+    }
+    kernel void k(global uint* sums, uint k) {
+      local uint cells[16];
+      uint left = k & 3, sum = 1;
+      do {
+        Team team = {get_local_size(1), get_local_id(1), cells};
+        sum += reduce(&team, sum);
+        if (k & 4) break;
+      } while (left--);
+      sums[get_local_id(1)] = sum;
+    })",
+              {1, 4}, {1, 4}, session.Buffer(16), 1);
+}
+
+TEST_F(ProcessFallback, NoRaceIsMadeUpInAColumn) {
+  const Outcome outcome = Run("SumsInAColumn", "checks=all", "POCL_WORK_GROUP_SPECIALIZATION=1");
+  EXPECT_THAT(outcome.rules(), IsEmpty()) << outcome.output;
+  EXPECT_THAT(outcome.output, HasSubstr("1 launch checked"));
+}
+
 SCENARIO(KeepsItsBinary) {
   std::string binary = ReadFile("program.bin").value_or("");
   if (binary.empty()) {
