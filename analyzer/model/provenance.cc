@@ -39,6 +39,13 @@ bool CarriesProvenance(const Program& program, const VarDecl* variable) {
   return program.IsRegister(variable) && variable->getType()->isPointerType();
 }
 
+const Expr* YieldOf(const Expr* block) {
+  const auto* statements = dyn_cast<clang::StmtExpr>(block);
+  const Stmt* last = statements ? statements->getSubStmt()->getStmtExprResult() : nullptr;
+  const auto* value = llvm::dyn_cast_or_null<clang::ValueStmt>(last);
+  return value ? value->getExprStmt() : nullptr;
+}
+
 Provenance ProvenanceOf(const Program& program, const ASTContext& context, const Lvalue& lvalue) {
   if (lvalue.pointer) return ProvenanceOf(program, context, lvalue.pointer);
   if (lvalue.variable)
@@ -60,7 +67,7 @@ Provenance ProvenanceOf(const Program& program, const ASTContext& context, const
       conversion && conversion->getCastKind() == clang::CK_NullToPointer)
     return {Provenance::kNull};
   if (const Expr* operand = OperandPassedOn(program, value)) return ProvenanceOf(program, context, operand);
-  if (isa<clang::ConditionalOperator>(value) || program.Callee(value))
+  if (isa<clang::ConditionalOperator>(value) || program.Callee(value) || YieldOf(value))
     return {.kind = Provenance::kComputed, .expr = value};
   return {};
 }

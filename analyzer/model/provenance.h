@@ -13,7 +13,7 @@ struct Provenance {
     kVariable,  // It points into `variable`.
     kUnnamed,   // It points into `expr`, a literal or a temporary.
     kCarried,   // Whatever `variable` came from.
-    kComputed,  // Whatever `expr` yields, which is a ?: or a call.
+    kComputed,  // Whatever `expr` yields, which is a ?:, a call or a ({ block }).
     kSampler,   // A constant with these `sampler_bits`.
   };
 
@@ -28,6 +28,9 @@ struct Provenance {
 bool HasProvenance(QualType type);
 // Whether a variable keeps the origin of what is assigned to it.
 bool CarriesProvenance(const Program& program, const VarDecl* variable);
+
+// The last expression of a ({ block }), or null.
+const Expr* YieldOf(const Expr* block);
 
 Provenance ProvenanceOf(const Program& program, const ASTContext& context, const Expr* value);
 Provenance ProvenanceOf(const Program& program, const ASTContext& context, const Lvalue& lvalue);

@@ -43,6 +43,8 @@ Bounds Planner::BoundsOf(const Provenance& provenance, Space space) {
   if (const auto* choice = dyn_cast<clang::ConditionalOperator>(provenance.expr)) {
     Keep(choice->getTrueExpr(), holder);
     Keep(choice->getFalseExpr(), holder);
+  } else if (const Expr* yielded = YieldOf(provenance.expr)) {
+    Keep(yielded, holder);
   } else {
     Wrap(provenance.expr, KeepBounds{holder, {Bounds::kReturned}});
   }
