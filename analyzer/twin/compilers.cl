@@ -67,11 +67,12 @@
 #define CLSAN_PIN(variable)
 #endif
 
-// For earlier versions, paths must meet in a block of their own, which no optimizer can merge or copy. And faults are
+// For earlier versions, paths must meet in a block of their own, which no optimizer can merge or copy. A block that
+// holds nothing but a barrier and a branch would also make the first work-item choose for all. And faults are
 // reported at once, since a branch at the kernel's end would be copied into each of its ways out. They
 // crash on a loop with two entrances, so a guard must not keep one that the original's optimizer removes.
 #if CLSAN_POCL && !CLSAN_POCL_7 && CLSAN_SYNCHRONIZES
-#define CLSAN_REJOIN __asm__ volatile("")
+#define CLSAN_REJOIN __asm__ volatile("" : : "i"(__COUNTER__))
 #define CLSAN_NOTES 0
 #define CLSAN_GUARDS_TANGLES 0
 #else

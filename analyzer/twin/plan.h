@@ -132,7 +132,7 @@ struct StatementPlan {
   bool is_rotated = false;           // A loop that becomes `if (test) do ... while (test)`.
   bool is_tangled = false;           // A loop that a jump can enter midway; see CLSAN_GUARDS_TANGLES.
   bool is_hoisted = false;           // A declaration that moves out of its function.
-  bool rejoins = false;              // A block whose paths must meet at its end; see CLSAN_REJOIN.
+  bool rejoins = false;              // A block whose paths meet around each statement; see CLSAN_REJOIN.
 };
 
 struct FunctionPlan {

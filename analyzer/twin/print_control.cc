@@ -36,6 +36,8 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
     CollectRotated(stmt, edits);
   } else if (planned.is_hoisted) {
     edits.push_back({span, ";"});
+  } else if (planned.rejoins) {
+    CollectRejoining(*cast<clang::CompoundStmt>(stmt), edits);
   } else {
     CollectInside(stmt, edits);
   }
@@ -43,11 +45,22 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
     insert(span.end, " " + Listing(enlist.object, Print(enlist.bounds)) + ";");
   for (const VarDecl* pinned : planned.pins)
     insert(span.end, fmt::format(" CLSAN_PIN({});", spell_.Name(*pinned)));
-  if (planned.rejoins) insert(source_.InsideOf(*cast<clang::CompoundStmt>(stmt)).end, " CLSAN_REJOIN; ");
   if (planned.region)
     insert(span.end, RegionEnd(*planned.region) + (!is_body               ? " }"
                                                    : result->isVoidType() ? ""
                                                                           : " return __clsan_returned;"));
+}
+
+void Printer::CollectRejoining(const clang::CompoundStmt& block, Edits& edits) {
+  const auto rejoin = [&](size_t position) { edits.push_back({{position, position}, " CLSAN_REJOIN; "}); };
+  rejoin(source_.InsideOf(block).begin);
+  for (const Stmt* child : block.body()) {
+    for (const auto* label = dyn_cast<clang::SwitchCase>(child); label;
+         label = dyn_cast<clang::SwitchCase>(label->getSubStmt()))
+      rejoin(source_.SpanOf(clang::SourceRange(label->getColonLoc())).end);
+    Collect(child, edits);
+    rejoin(child == block.body_back() ? source_.InsideOf(block).end : source_.StatementSpan(child).end);
+  }
 }
 
 size_t Printer::HeaderEnd(const Stmt* loop) const {

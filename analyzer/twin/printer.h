@@ -95,6 +95,7 @@ class Printer {
   // print_control.cc
   void CollectStatement(const Stmt* stmt, const StatementPlan& planned, Edits& edits);
   void CollectGuard(const Stmt* stmt, const StatementPlan& planned, Edits& edits) const;
+  void CollectRejoining(const clang::CompoundStmt& block, Edits& edits);
   void CollectRotated(const Stmt* loop, Edits& edits);
   size_t HeaderEnd(const Stmt* loop) const;
   std::string PrintHop(const Stmt* stmt, const Hop& hop);

@@ -162,6 +162,16 @@ const Shape kShapes[] = {
      "int n = in[in[1]]; SYNC; int left = 2; switch (n & 1) { case 0: do { case 1:; } while (--left); } "
      "out[0] = n;",
      {1}},
+    {"OneWorkItemBeforeConditionalBarriers",
+     "",
+     "local int ticket; int n = in[id + in[64]]; const int size = get_local_size(0);"
+     "for (int i = me; i < 2 * size; i += size) { if (in[get_group_id(0)] & 1) { SYNC; } else {"
+     "if (me == 0) { out[id] += 1; ticket = n; } SYNC; int drawn = ticket; SYNC; if (drawn & 3) { SYNC; } } }"
+     "if (n == 5) goto end; ++n; end: if (n == 9) return; for (int i = 0; i < in[64]; ++i) SYNC; out[16 + "
+     "id] = n;",
+     {2, 0, 0, 0},
+     16,
+     16},
     {"PrivateArrayAlignedByHand",
      "typedef uint __attribute__((may_alias)) Loose;",
      "uint n = in[id + in[64]]; uchar pad[3], raw[19]; Loose* aligned = (Loose*)(raw + (-(size_t)raw & 3));"
