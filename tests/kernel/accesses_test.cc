@@ -40,8 +40,9 @@ const Route kRoutes[] = {
     {"MovedPointer", "for (int i = 0; i <= n; ++i) *a++ = i;", 15, "a[16]"},
     {"Reassigned", "global int* p = a; p = b + 1; p[n] = 1;", 14, "b[16]"},
     {"Choice", "(n % 2 ? a : b)[n] = 1;", 15, "b[16]"},
-    {"Block", "({ global int* p = b + 1; p; })[n] = 1;", 14, "b[16]"},
-    {"BlockWithALabel", "int x[4] = {0}; ({ if (n) goto end; a[0] = 1; end: x; })[n] = 1; b[0] = x[0];", 3, "x[4]"},
+    {"Block", "({ global int* p = b + 1; p; })[n * (n > 14 ? 100 : 1)] = 1;", 14, "b[1501]"},
+    {"BlockWithALabel", "int x[4] = {0}; ({ if (n) goto end; a[0] = 1; end: x; })[n] = 1; b[0] = x[0];", 3,
+     "x[4]"},
     {"Parameter", "put(a + 1, n);", 14, "a[16]", "void put(global int* p, int i) { p[i] = 1; }"},
     {"Prototype", "b[0] = twice(a, n);", 15, "a[16]",
      "int get(global int*, int); int twice(global int* p, int i) { return 2 * get(p, i); } int get(global "
