@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(clsan VERSION 0.1.0 DESCRIPTION "The OpenCL sanitizer" LANGUAGES C CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "clsan needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(CLSAN_TESTS "Build the tests, samples and benchmarks" ON)
 set(CLSAN_SANITIZE "" CACHE STRING "Sanitizers for the layer and its tests, as for -fsanitize=")
@@ -9,7 +13,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -38,9 +42,7 @@ target_compile_definitions(clsan_options INTERFACE
   CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS XXH_INLINE_ALL CLSAN_VERSION="${PROJECT_VERSION}")
 target_compile_options(clsan_options INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -Wno-ignored-attributes -ffunction-sections -fdata-sections
-  # GCC 12 sees overruns in std::string that are none.
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-restrict>")
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-ignored-attributes -ffunction-sections -fdata-sections)
 target_link_options(clsan_options INTERFACE LINKER:--gc-sections,--as-needed)
 target_link_libraries(clsan_options INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
 
