@@ -32,12 +32,16 @@ void ExplainQuery(Call& call, std::optional<size_t> needed) {
   }
 }
 
+template <auto Slot>
+void ExplainFailuresOf() {
+  AfterFailure<Slot>([](Call& call, auto... args) {
+    ExplainQuery(call, call.status == CL_INVALID_VALUE ? AnswerSize<Slot>(call, args...) : std::nullopt);
+  });
+}
+
 template <auto... Slots>
 void ExplainQueries() {
-  (AfterFailure<Slots>([](Call& call, auto... args) {
-     ExplainQuery(call, call.status == CL_INVALID_VALUE ? AnswerSize<Slots>(call, args...) : std::nullopt);
-   }),
-   ...);
+  (ExplainFailuresOf<Slots>(), ...);
 }
 
 void CheckKernelDevice(Call& call, cl_kernel kernel, cl_device_id handle) {
