@@ -42,7 +42,7 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel,
     if (function != &kernel && !function->local_variables.empty())
       info.obstacle = "it calls a kernel that declares local memory, which only some drivers allow";
   }
-  info.sees_groups |= std::ranges::count(info.parameters, ParameterKind::kLocal, &Parameter::kind) > 0;
+  info.sees_groups |= std::ranges::contains(info.parameters, ParameterKind::kLocal, &Parameter::kind);
   std::ranges::sort(info.sites);
   std::ranges::sort(info.barriers);
   info.race_obstacle = RaceObstacle(program, reachable);

@@ -117,7 +117,7 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
   };
   bool safe = !images.empty() && std::ranges::all_of(images, is_image);
   for (uint32_t image = 0; image < facts_.arguments.size(); ++image) {
-    if (!is_image(image) || (!images.empty() && !std::ranges::count(images, image))) continue;
+    if (!is_image(image) || (!images.empty() && !std::ranges::contains(images, image))) continue;
     const ArgumentFacts& facts = facts_.arguments[image];
     safe &= (facts.extent.before & site.pixel_class) != 0;
     Triple at{};

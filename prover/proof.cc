@@ -41,7 +41,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   const Range& range = verdict->facts.range;
   verdict->uses.resize(kernel.parameters.size());
   // No work-item runs, or the driver rejects the launch.
-  if (std::ranges::count(range.global, 0) || std::ranges::count(range.local, 0)) return verdict;
+  if (std::ranges::contains(range.global, 0) || std::ranges::contains(range.local, 0)) return verdict;
 
   std::optional<Interpreter> interpreter;
   const auto run = [&](bool cuts_loops) {
@@ -77,7 +77,7 @@ const std::vector<CertainAccess>& Verdict::Certain(const Analysis& analysis, con
     constexpr size_t kSamples = 16;
     const Triple& global = facts.range.global;
     const size_t items = Product(global[0], Product(global[1], global[2]));
-    if (!kernel.summary || !HasSmallIds(facts.range) || std::ranges::count(facts.range.local, 0)) return;
+    if (!kernel.summary || !HasSmallIds(facts.range) || std::ranges::contains(facts.range.local, 0)) return;
     const size_t samples = std::min(items, kSamples);
     for (size_t sample = 0; sample < samples; ++sample) {
       const size_t item = sample == 0 ? 0 : static_cast<size_t>(Int{items - 1} * sample / (samples - 1));

@@ -29,7 +29,7 @@ std::string LayersWithOurs() {
     if (!layer.empty())
       layers.emplace_back(layer.ends_with("libclsan.so") ? LayerPath() : std::string(layer));
   }
-  if (std::ranges::count(layers, LayerPath()) == 0) layers.insert(layers.begin(), LayerPath());
+  if (!std::ranges::contains(layers, LayerPath())) layers.insert(layers.begin(), LayerPath());
   return fmt::format("{}", fmt::join(layers, ":"));
 }
 

@@ -97,7 +97,7 @@ int Main(int argc, char** argv) {
   const bool by_number = !wanted.empty() && wanted.find_first_not_of("0123456789") == std::string::npos;
   int worst = -1;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (by_number ? wanted != std::to_string(i) : all[i].name.find(wanted) == std::string::npos) continue;
+    if (by_number ? wanted != std::to_string(i) : !all[i].name.contains(wanted)) continue;
     fmt::print("{}: {}\n", i, all[i].name);
     worst = std::max(worst, list ? 0 : Test(all[i]));
   }

@@ -126,7 +126,7 @@ void CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& fr
         .Hint("a copy does not convert; use a kernel for that");
   }
   const auto read = UseRegion(call, source, {"src_origin", from, extent}, true, false);
-  if (!read && std::ranges::count(extent, 0)) return;
+  if (!read && std::ranges::contains(extent, 0)) return;
   const auto written = UseRegion(call, destination, {"dst_origin", to, extent}, false, true);
   if (read && written) CheckCopyOverlap(call, *read, *written);
 }

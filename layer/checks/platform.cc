@@ -44,8 +44,7 @@ void CheckQueueFlags(Call& call, const Device& device, cl_command_queue_properti
       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
   constexpr cl_command_queue_properties kDevice = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
   const bool on_device = flags & CL_QUEUE_ON_DEVICE;
-  const bool takes_list =
-      std::string_view(call.signature.name).find("WithProperties") != std::string_view::npos;
+  const bool takes_list = std::string_view(call.signature.name).contains("WithProperties");
   if (flags & ~(takes_list ? kHost | kDevice : kHost)) {
     call.Suspect(kInvalidFlags, "the queue's properties ({:#x}) hold unknown flags", flags);
   } else if ((flags & kDevice) && !(on_device && (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))) {
@@ -111,7 +110,7 @@ void CheckPartition(Call& call, cl_device_id device, const cl_device_partition_p
                     cl_uint room, cl_device_id* out, cl_uint*) {
   const auto schemes =
       QueryList<cl_device_partition_property>(Next().clGetDeviceInfo, device, CL_DEVICE_PARTITION_PROPERTIES);
-  if (properties[0] == 0 || std::ranges::find(schemes, properties[0]) == schemes.end()) {
+  if (properties[0] == 0 || !std::ranges::contains(schemes, properties[0])) {
     call.Suspect(kDevicePartition, "{} is not among the device's CL_DEVICE_PARTITION_PROPERTIES",
                  ConstantName(properties[0]));
   } else if (const size_t count = CheckPartitionSizes(call, device, properties); out && room < count) {

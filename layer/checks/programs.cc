@@ -22,9 +22,8 @@ void ReportBuildLog(Call& call, Program& program) {
     if (status == CL_BUILD_ERROR) break;
   }
   const std::vector<std::string_view> lines = Split(Trim(log), '\n');
-  auto first = std::ranges::find_if(lines, [](std::string_view line) {
-    return line.find("error:") != std::string_view::npos || line.find("Error") != std::string_view::npos;
-  });
+  auto first = std::ranges::find_if(
+      lines, [](std::string_view line) { return line.contains("error:") || line.contains("Error"); });
   const std::string complaint(Trim(first == lines.end() ? lines[0] : *first).substr(0, 500));
   program.failure_reported = true;
 
@@ -148,8 +147,7 @@ void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
   } else if (call.status == CL_INVALID_KERNEL_NAME) {
     const std::string names = QueryText(Next().clGetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES);
     // pyopencl looks up each unknown attribute of a program as a kernel.
-    const bool probes =
-        std::ranges::count(FramesOf(call.origin().stack), "__getattr__", &Frame::function) > 0;
+    const bool probes = std::ranges::contains(FramesOf(call.origin().stack), "__getattr__", &Frame::function);
     call.Report(probes ? kFailedProbe : kKernelName, "{} has no kernel \"{}\"; it has {:.400}", program, name,
                 names.empty() ? "none" : fmt::format("{}", fmt::join(Split(names, ';'), ", ")));
   }

@@ -17,7 +17,7 @@ void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge
           .Hint("the list is pairs of a name and a value, and ends with 0");
       return;
     }
-    if (std::ranges::find(seen, properties[0]) != seen.end()) {
+    if (std::ranges::contains(seen, properties[0])) {
       call.Report(kInvalidProperty, "properties holds {} twice", name);
     } else if (!*verdict) {
       call.Suspect(kInvalidProperty, "properties gives {} the invalid value {:#x}", name, properties[1]);

@@ -12,7 +12,7 @@
 namespace clsan {
 
 inline bool IsOneOf(uint64_t value, std::initializer_list<uint64_t> values) {
-  return std::ranges::find(values, value) != values.end();
+  return std::ranges::contains(values, value);
 }
 
 // `valid` judges a name's value, or returns nothing for a name that it does not know.

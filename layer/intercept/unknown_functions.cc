@@ -21,7 +21,7 @@ void Remember(Reach reach, std::string_view name) {
 }  // namespace
 
 void NoteUnknownExtension(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return name.contains(part); };
   if (name.starts_with("clEnqueue")) {
     ExpectUnseenObjects(Kind::kEvent);
   } else if (name.starts_with("clSetKernel")) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
 constexpr std::string_view kQuoting = "\"'\\";
 
-bool IsWhite(char c) { return kWhiteSpace.find(c) != std::string_view::npos; }
+bool IsWhite(char c) { return kWhiteSpace.contains(c); }
 
 // An apostrophe within a name, as in a home folder, quotes nothing.
 bool OpensQuote(std::string_view before, char c) {
@@ -85,7 +85,7 @@ std::vector<BuildOption> SplitOptions(std::string_view text) {
   std::vector<BuildOption> options;
   for (Word word = TakeWord(text); !word.text.empty(); word = TakeWord(text)) {
     BuildOption option{.gap = std::string(word.gap), .text = std::string(word.text)};
-    if (std::ranges::count(kTakeAValue, word.text)) {
+    if (std::ranges::contains(kTakeAValue, word.text)) {
       word = TakeWord(text);
       option.text += fmt::format(" {}", word.text);
     }
@@ -145,7 +145,7 @@ OptionForm::OptionForm(const BuildOption& option, std::string_view name) {
   bool has_space = false;
   while (!rest.empty()) {
     size_t length = 0;
-    for (; length < rest.size() && kQuoting.find(rest[length]) == std::string_view::npos; ++length) {
+    for (; length < rest.size() && !kQuoting.contains(rest[length]); ++length) {
       const char c = rest[length];
       if (c == '=' && before_value) break;
       if (IsWhite(c) && (!has_space || c != ' ' || rest.substr(length + 1).starts_with('-'))) break;

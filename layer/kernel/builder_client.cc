@@ -29,7 +29,7 @@ std::vector<std::string> BuilderEnvironment(const std::vector<std::string>& laye
   std::string preloaded = Environment("LD_PRELOAD");
   std::ranges::replace(preloaded, ' ', ':');
   auto libraries = Split(preloaded, ':');
-  std::erase_if(libraries, [](std::string_view path) { return path.find("libclsan") != path.npos; });
+  std::erase_if(libraries, [](std::string_view path) { return path.contains("libclsan"); });
   variables.push_back(fmt::format("LD_PRELOAD={}", fmt::join(libraries, ":")));
   return variables;
 }
@@ -43,7 +43,7 @@ std::unique_ptr<Channel> StartBuilder() {
 
 Trial TrialEndedBy(int signal) {
   const bool is_own_fault =
-      std::ranges::count(std::array{0, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP}, signal);
+      std::ranges::contains(std::array{0, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP}, signal);
   const char* name = sigabbrev_np(signal);
   return {.end = is_own_fault ? Trial::End::kCrashed : Trial::End::kKilled,
           .cause = signal == 0 ? "it exited" : fmt::format("SIG{}", name ? name : "NAL")};

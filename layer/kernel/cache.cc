@@ -66,7 +66,7 @@ void EvictOldest() {
        file.increment(error)) {
     std::error_code gone;
     const Entry entry{file->last_write_time(gone), file->file_size(gone), file->path()};
-    if (gone || entry.path.filename().string().find(kExtension) == std::string::npos) continue;
+    if (gone || !entry.path.filename().string().contains(kExtension)) continue;
     entries.push_back(entry);
     total += entry.bytes;
   }

@@ -77,7 +77,7 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
                                                })),
       matters_(info.parameters.size()) {
   for (const std::string& options : build.recipe().options) {
-    const auto has = [&](std::string_view option) { return options.find(option) != std::string::npos; };
+    const auto has = [&](std::string_view option) { return options.contains(option); };
     may_allow_non_uniform_ |=
         (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size");
   }

@@ -178,7 +178,7 @@ std::string AddedOptions(const Device& device) {
       Query<cl_platform_id>(Next().clGetDeviceInfo, device.cl(), CL_DEVICE_PLATFORM), CL_PLATFORM_NAME);
   std::string options;
   for (const auto& [word, variable] : kVariables) {
-    if (platform.find(word) != std::string::npos) options += " " + Environment(variable);
+    if (platform.contains(word)) options += " " + Environment(variable);
   }
   return options;
 }

@@ -114,8 +114,7 @@ void OptionReading::ReadQuotedMacros() {
     if (!is_quoted(option)) continue;
     const std::string answer = answers ? answers->at(question_of(option)).value_or("") : "";
     constexpr size_t kWrapping = 2;  // "( and )"
-    const bool is_defined =
-        answer.size() >= 2 * kWrapping && answer.find(name_of(option)) == std::string::npos;
+    const bool is_defined = answer.size() >= 2 * kWrapping && !answer.contains(name_of(option));
     const auto value =
         is_defined
             ? OptionForm(option).FillIn(Unescape(answer.substr(kWrapping, answer.size() - 2 * kWrapping)))

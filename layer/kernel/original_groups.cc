@@ -23,12 +23,12 @@ std::optional<Triple> OriginalGroups::Of(const Kernel& kernel, const std::shared
   lock.unlock();
 
   Triple sizes{1, 1, 1};
-  const bool answered = std::ranges::count(range.global, 0) == 0 &&
+  const bool answered = !std::ranges::contains(range.global, 0) &&
                         suggest_(queue_, kernel.cl(), range.dimensions, range.offset.data(),
                                  range.global.data(), sizes.data()) == CL_SUCCESS;
   std::fill(sizes.begin() + range.dimensions, sizes.end(), 1);
   lock.lock();
-  known = {launch, answered && std::ranges::count(sizes, 0) == 0 ? std::optional(sizes) : std::nullopt};
+  known = {launch, answered && !std::ranges::contains(sizes, 0) ? std::optional(sizes) : std::nullopt};
   return known.groups;
 }
 

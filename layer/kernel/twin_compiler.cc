@@ -60,7 +60,7 @@ std::string FirstError(const Compiled& failed, cl_device_id device) {
                                                      device, CL_PROGRAM_BUILD_LOG)
                                          : "";
   for (const std::string_view line : Split(log, '\n')) {
-    if (line.find("rror") != std::string_view::npos) return std::string(line.substr(0, 300));
+    if (line.contains("rror")) return std::string(line.substr(0, 300));
   }
   return ConstantName(failed.status);
 }

@@ -84,7 +84,7 @@ std::optional<Unchecked> WholeTwin::Shortfall(TwinProgram& twin, Build& build) c
     if (!kernel) return UnbuiltTwin("it lacks the kernel " + info.name);
     const Limits own(kernel->handle(), build.device());
     const Limits& wanted = originals_.at(info.name);
-    const bool takes_local = std::ranges::count(info.parameters, ParameterKind::kLocal, &Parameter::kind);
+    const bool takes_local = std::ranges::contains(info.parameters, ParameterKind::kLocal, &Parameter::kind);
     const cl_ulong local_room = takes_local ? wanted.local_bytes : build.device().info().local_memory;
     if (own.group < wanted.group || own.local_bytes > std::max(local_room, wanted.local_bytes)) {
       return BecauseOfVariables(

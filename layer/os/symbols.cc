@@ -126,7 +126,7 @@ int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, con
              : -1;
 }
 
-bool IsLoader(const std::string& module) { return module.find("libOpenCL") != std::string::npos; }
+bool IsLoader(const std::string& module) { return module.contains("libOpenCL"); }
 
 bool IsLayer(const std::string& module) {
   void* library = module.empty() ? nullptr : dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);

@@ -57,7 +57,7 @@ const Stack* Intern(std::span<Word> words, const Make& make) {
 }
 
 bool IsLibraryFrame(const Frame& frame) {
-  const auto has = [&](std::string_view part) { return frame.file.find(part) != std::string::npos; };
+  const auto has = [&](std::string_view part) { return frame.file.contains(part); };
   const bool generated =
       frame.file.starts_with('<') && !has("<string>") && !has("<stdin>") && !has("<ipython");
   return generated || has("/site-packages/") || has("/dist-packages/") || has("/lib/python3");
@@ -77,9 +77,7 @@ const Stack* CaptureNative() {
   std::array<void*, kMaxFrames> buffer;
   const std::span addresses(buffer.data(), Backtrace(buffer));
   return Intern(addresses, [&] {
-    const auto in_pyopencl = [](void* address) {
-      return ModuleOf(address).find("/pyopencl/_cl") != std::string::npos;
-    };
+    const auto in_pyopencl = [](void* address) { return ModuleOf(address).contains("/pyopencl/_cl"); };
     return Stack{.addresses = {addresses.begin(), addresses.end()},
                  .called_from_pyopencl = std::ranges::any_of(addresses, in_pyopencl)};
   });

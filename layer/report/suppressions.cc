@@ -28,7 +28,7 @@ bool NameMatches(const std::string& glob, std::string name) {
 std::string GlobFor(std::string_view name) {
   std::string glob;
   for (const char c : name) {
-    if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
+    if (std::string_view("*?[\\").contains(c)) glob += '\\';
     glob += c == ';' || c == '#' || static_cast<uint8_t>(c) <= ' ' ? '?' : c;
   }
   return glob;
@@ -43,13 +43,13 @@ std::vector<std::string> Suppressions::Load(const std::string& path) {
 }
 
 std::vector<std::string> Suppressions::Parse(std::string_view text, std::string_view file_name) {
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     return {fmt::format("{}:1: the file holds NUL bytes, as UTF-16 does; save it as UTF-8", file_name)};
   }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<std::string> complaints;
   size_t number = 0;
-  for (const std::string_view line : Split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
+  for (const std::string_view line : Split(text, text.contains('\n') ? '\n' : '\r')) {
     ++number;
     const std::string complaint = ParseLine(line.substr(0, line.find('#')));
     if (!complaint.empty()) complaints.push_back(fmt::format("{}:{}: {}", file_name, number, complaint));

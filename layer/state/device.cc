@@ -63,7 +63,7 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
 }  // namespace
 
 bool DeviceInfo::Has(std::string_view extension) const {
-  return extensions.find(fmt::format(" {} ", extension)) != std::string::npos;
+  return extensions.contains(fmt::format(" {} ", extension));
 }
 
 const DeviceInfo& Device::info() const {

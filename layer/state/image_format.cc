@@ -32,7 +32,7 @@ constexpr ImageType kImageTypes[] = {
 };
 
 bool IsAnyOf(cl_uint value, std::initializer_list<cl_uint> values) {
-  return std::ranges::find(values, value) != values.end();
+  return std::ranges::contains(values, value);
 }
 
 size_t PackedSize(cl_channel_type type) {

@@ -25,7 +25,7 @@ class PastBuilder {
     // A few suffice to know that a command is held back.
     constexpr size_t kMaxUserEvents = 64;
     auto& events = past_.user_events;
-    if (event->status_set || std::ranges::find(events, event) != events.end()) return;
+    if (event->status_set || std::ranges::contains(events, event)) return;
     if (events.size() == kMaxUserEvents) events.erase(events.begin() + kMaxUserEvents / 2);
     events.push_back(event);
   }

@@ -17,7 +17,7 @@ const Rule& Deriver::Choose(const std::string& symbol, int fuel) {
     if (!std::ranges::includes(themes_, rule.themes)) continue;
     if (fuel == kNoChoice) return rule;
     const bool is_first = plain.empty() && themed.empty();
-    if (fuel > 0 || is_first || rule.text.find('$') == std::string::npos)
+    if (fuel > 0 || is_first || !rule.text.contains('$'))
       (rule.themes.empty() ? plain : themed).push_back(&rule);
   }
   // A kernel has few statements, so its themes must show in most of them.

@@ -53,7 +53,7 @@ Grammar ParseGrammar(std::string_view text) {
     if (line.starts_with('[')) {
       theme = line.substr(1, line.size() - 2);
       if (theme != "core") grammar.themes.insert(theme);
-    } else if (line.find('@') == std::string::npos) {
+    } else if (!line.contains('@')) {
       AddLine(grammar, line, {theme});
     } else {
       for (const char* space : {"global", "local", "private", "generic"})

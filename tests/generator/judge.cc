@@ -14,7 +14,7 @@ Fault LayerFault(std::string kind, std::string detail = "") {
   return {Blame::kLayer, "", std::move(kind), std::move(detail)};
 }
 
-bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool Has(std::string_view text, std::string_view part) { return text.contains(part); }
 
 // Empty if there is none.
 std::string FirstDifference(const Memory& expected, const Memory& actual) {

@@ -12,16 +12,14 @@ std::optional<Memory> ResultOf(Runner& runner, const Setup& setup, Trial trial,
 
 // Oclgrind shares no work-group transformation with the driver, but may take another branch of an #if.
 std::optional<Memory> InterpretedResult(Runner& runner, Trial trial) {
-  if (!std::filesystem::exists(CLSAN_OCLGRIND) || trial.source.find("#if") != std::string::npos)
-    return std::nullopt;
+  if (!std::filesystem::exists(CLSAN_OCLGRIND) || trial.source.contains("#if")) return std::nullopt;
   if (const size_t at = trial.options.find("CL3.0"); at != std::string::npos)
     trial.options.replace(at, 3, "CL2");
   return ResultOf(runner, {.environment = {{"OCL_ICD_VENDORS", CLSAN_OCLGRIND}}}, trial);
 }
 
 std::optional<Memory> ReferenceResult(Runner& runner, const Trial& trial) {
-  if (runner.reference.environment.empty() || trial.source.find("#if") != std::string::npos)
-    return std::nullopt;
+  if (runner.reference.environment.empty() || trial.source.contains("#if")) return std::nullopt;
   return ResultOf(runner, runner.reference, trial);
 }
 

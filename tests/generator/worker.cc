@@ -33,7 +33,7 @@ class Worker {
       const auto kernel =
           Make("clCreateKernel", clCreateKernel, clReleaseKernel, program.get(), trial.name.c_str());
       outcome.correct = LaunchOnce(kernel.get(), trial, Arming::kNone);
-      if (!clsan_is_active() || trial.source.find(kPlantedMark) == std::string::npos) return outcome;
+      if (!clsan_is_active() || !trial.source.contains(kPlantedMark)) return outcome;
       // The canary reads only padding. Its report shows that a twin runs, which the planted fault may need.
       outcome.canary = LaunchOnce(kernel.get(), trial, Arming::kCanary);
       if (outcome.correct.reports.empty() && !outcome.canary.reports.empty())

@@ -51,7 +51,7 @@ class ProcessAudit : public ProcessTest {
   static bool Offers(const std::string& extension) {
     const Session session;
     return std::string(session.DeviceInfo<std::array<char, 8192>>(CL_DEVICE_EXTENSIONS).data())
-               .find(extension) != std::string::npos;
+        .contains(extension);
   }
 };
 

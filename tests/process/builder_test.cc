@@ -57,8 +57,7 @@ class ProcessBuilder : public ProcessTest {
     if (session.DeviceInfo<cl_device_type>(CL_DEVICE_TYPE) != CL_DEVICE_TYPE_CPU)
       GTEST_SKIP() << "the device is no CPU";
     using Text = std::array<char, 256>;
-    is_pocl =
-        std::string(session.DeviceInfo<Text>(CL_DEVICE_VERSION).data()).find("PoCL") != std::string::npos;
+    is_pocl = std::string(session.DeviceInfo<Text>(CL_DEVICE_VERSION).data()).contains("PoCL");
   }
   Outcome Meddle(const std::string& how, const std::string& scenario = "OneTwin",
                  const std::string& options = "") {

@@ -198,7 +198,7 @@ class ProcessSameLaunch : public ProcessTest {
  protected:
   bool HasExtension(const char* name) const {
     using Text = std::array<char, 8192>;
-    return std::string(session.DeviceInfo<Text>(CL_DEVICE_EXTENSIONS).data()).find(name) != std::string::npos;
+    return std::string(session.DeviceInfo<Text>(CL_DEVICE_EXTENSIONS).data()).contains(name);
   }
   bool HasVariables() const { return session.DeviceInfo<size_t>(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE); }
   bool HasSystemSvm() const {

@@ -66,7 +66,7 @@ bool IncludesCurrentTest(const char* globs) {
 void SkipWhereTheDriverFails() {
   static const Driver driver;
   for (const auto& [extension, tests] : kNeeds) {
-    if (IncludesCurrentTest(tests) && driver.extensions.find(extension) == std::string::npos)
+    if (IncludesCurrentTest(tests) && !driver.extensions.contains(extension))
       GTEST_SKIP() << driver.name << " lacks " << extension;
   }
   for (const auto& [name, tests, what] : kFaults) {

@@ -23,7 +23,7 @@ struct Seen {
   std::string rule, severity, message, json;
   // The line in the kernel's source, or 0.
   int line() const;
-  bool Says(const std::string& words) const { return json.find(words) != std::string::npos; }
+  bool Says(const std::string& words) const { return json.contains(words); }
 };
 std::ostream& operator<<(std::ostream& out, const Seen& seen);
 inline std::ostream& operator<<(std::ostream& out, const Rule& rule) { return out << rule.name; }

@@ -64,15 +64,13 @@ void PrepareEnvironment(const Options& options, const std::string& given, const 
   Set(kLoaderVariable, LoaderWithLayers());
   Set(kDormantVendors, scratch + "/vendors-XXXXXX");
   Set(kDormantSorting, "none");
-  if (Environment("LD_AUDIT").find("libclsan-audit") == std::string::npos)
+  if (!Environment("LD_AUDIT").contains("libclsan-audit"))
     Prepend("LD_AUDIT", ListablePath(HelperPath("libclsan-audit.so"), scratch));
-  if (options.checks != Checks::kAll || Environment("LD_PRELOAD").find("libclsan-heap") != std::string::npos)
-    return;
+  if (options.checks != Checks::kAll || Environment("LD_PRELOAD").contains("libclsan-heap")) return;
   const std::string tracker = ListablePath(HelperPath("libclsan-heap.so"), scratch);
   // A preloaded AddressSanitizer insists on coming first, and a linked one has to be told not to.
-  Environment("LD_PRELOAD").find("asan") == std::string::npos
-      ? Prepend("LD_PRELOAD", tracker)
-      : Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker);
+  Environment("LD_PRELOAD").contains("asan") ? Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker)
+                                             : Prepend("LD_PRELOAD", tracker);
   Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 

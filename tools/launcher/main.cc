@@ -50,7 +50,7 @@ void DefineFlags(CLI::App& app, Request& request) {
                                          option.default_value.empty() || option.is_switch()
                                              ? ""
                                              : fmt::format(" (default: {})", option.default_value));
-    if (option.key.find('_') != std::string_view::npos) names += ",--" + std::string(option.key);
+    if (option.key.contains('_')) names += ",--" + std::string(option.key);
     CLI::Option* flag =
         option.is_switch()
             ? app.add_flag(names, help)

@@ -29,8 +29,7 @@ std::string UriOf(const std::filesystem::path& file) {
   const bool inside = !relative.empty() && *relative.begin() != "..";
   std::string uri = inside ? "" : "file://";
   for (const char c : (inside ? relative : std::filesystem::absolute(file)).string()) {
-    const bool plain = std::isalnum(static_cast<unsigned char>(c)) ||
-                       std::string_view("/-._~").find(c) != std::string_view::npos;
+    const bool plain = std::isalnum(static_cast<unsigned char>(c)) || std::string_view("/-._~").contains(c);
     uri += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
   return uri;
