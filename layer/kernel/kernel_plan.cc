@@ -34,7 +34,7 @@ std::string OwnDivergenceObstacle(const KernelInfo& kernel, const DeviceInfo& de
   return kernel.divergence_obstacle;
 }
 
-// A work-item that runs twice would count its barriers twice.
+// Where that happens depends on the compiled form, so it may strike a twin and spare its original.
 bool MayRepeatWorkItem(const Launch& launch) {
   const Range& range = launch.range;
   const bool may_be_column = range.has_local ? range.local[0] == 1 && range.local != Triple{1, 1, 1}
@@ -121,11 +121,6 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
 
 std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
                                                      Unchecked& obstacle) {
-  if (MayRepeatWorkItem(launch)) {
-    obstacle = {"this driver may run a work-item twice in groups whose first local size is 1",
-                "name a local size that is larger in its first dimension, or use PoCL 7"};
-    return nullptr;
-  }
   if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
     return Fitting(deep_twin_, launch, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
@@ -144,6 +139,11 @@ std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked
 std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Launch& launch,
                                                  const std::vector<uint32_t>& sites, bool plain_extents,
                                                  Unchecked& obstacle) {
+  if (MayRepeatWorkItem(launch)) {
+    obstacle = {"this driver may run a work-item twice in groups whose first local size is 1",
+                "name a local size that is larger in its first dimension, or use PoCL 7"};
+    return nullptr;
+  }
   auto twin = Grow(growing, launch, sites, plain_extents, 0, obstacle);
   // A size is only demanded once the driver has chosen another: on PoCL it follows each launch's groups.
   if (twin && !twin->HasSubGroupsOf(launch) && CanDemandSubGroups(build_))

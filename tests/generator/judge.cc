@@ -42,7 +42,7 @@ constexpr ExpectedGap kExpectedGaps[] = {
     {"barriers and goto", "goto"},
     {"the check for so many barriers", "SYNC"},
     {"barrier divergence, since with that check the driver's compiler did not finish", "SYNC"},
-    {"in groups whose first local size is 1", "barrier"},
+    {"in groups whose first local size is 1", "barrier", true},
     {"jumps out of expressions", "({"},
     {"protocol of its own", "atomic_"},
     {"lacks 64-bit atomics", ""},

@@ -82,10 +82,14 @@ SCENARIO(SumsInAColumn) {
               {1, 4}, {1, 4}, session.Buffer(16), 1);
 }
 
-TEST_F(ProcessFallback, NoRaceIsMadeUpInAColumn) {
-  const Outcome outcome = Run("SumsInAColumn", "checks=all", "POCL_WORK_GROUP_SPECIALIZATION=1");
-  EXPECT_THAT(outcome.rules(), IsEmpty()) << outcome.output;
-  EXPECT_THAT(outcome.output, HasSubstr("1 launch checked"));
+TEST_F(ProcessFallback, NoTwinRunsWhereAWorkItemMayRunTwice) {
+  using Text = std::array<char, 256>;
+  const bool repeats = std::string(Session().DeviceInfo<Text>(CL_DRIVER_VERSION).data()).starts_with("3.1");
+  for (const char* options : {"proofs=0", "checks=all"}) {
+    const Outcome outcome = Run("SumsInAColumn", options, "POCL_WORK_GROUP_SPECIALIZATION=1");
+    EXPECT_THAT(outcome.rules(), IsEmpty()) << outcome.output;
+    EXPECT_EQ(outcome.output.contains("may run a work-item twice"), repeats) << outcome.output;
+  }
 }
 
 SCENARIO(KeepsItsBinary) {
