@@ -10,8 +10,10 @@
 #include <atomic>
 #include <filesystem>
 #include <random>
+#include <regex>
 
 #include "common/hash.h"
+#include "common/text.h"
 #include "layer/kernel/analyzer_client.h"
 #include "layer/os/files.h"
 #include "layer/os/process.h"
@@ -22,8 +24,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kExtension = ".clsan";
-constexpr const char* kIdKey = "id";
+std::string IdKey() { return CacheKey("id", {}); }
+
+// The folder may hold the user's files too. This fits a key's entry, its mark, and their drafts.
+bool IsOwnName(const std::string& name) {
+  static const auto& own = *new std::regex(R"([a-z-]+-[0-9a-f]{32}(-mark)?\.clsan(\.\w{6})?)");
+  return std::regex_match(name, own);
+}
 
 // Entries become code that runs, so a folder that others can write is not used.
 std::string OpenFolder() {
@@ -38,9 +45,12 @@ std::string OpenFolder() {
   fs::create_directories(fs::path(folder).parent_path(), error);
   mkdir(folder.c_str(), 0700);
   struct stat status{};
-  const bool is_private =
-      stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
-  return is_private ? folder : "";
+  if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return "";
+  if (status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))) return folder;
+  WriteToStderr(
+      fmt::format("clsan: not using the cache {}, since other users can write to it; {}\n", Printable(folder),
+                  status.st_uid == geteuid() ? "chmod go-w cures that" : "name another with cache=FOLDER"));
+  return "";
 }
 
 const std::string& Folder() {
@@ -66,7 +76,7 @@ void EvictOldest() {
        file.increment(error)) {
     std::error_code gone;
     const Entry entry{file->last_write_time(gone), file->file_size(gone), file->path()};
-    if (gone || !entry.path.filename().string().contains(kExtension)) continue;
+    if (gone || !IsOwnName(entry.path.filename())) continue;
     entries.push_back(entry);
     total += entry.bytes;
   }
@@ -77,12 +87,12 @@ void EvictOldest() {
     fs::remove(entry->path, error);
     total -= entry->bytes;
   }
-  fs::remove(CachePath(kIdKey), error);
+  fs::remove(CachePath(IdKey()), error);
 }
 
 }  // namespace
 
-std::string CachePath(const std::string& key) { return fmt::format("{}/{}{}", Folder(), key, kExtension); }
+std::string CachePath(const std::string& key) { return fmt::format("{}/{}.clsan", Folder(), key); }
 
 std::string CacheKey(std::string_view kind, std::initializer_list<std::string_view> parts) {
   std::string joined;
@@ -114,9 +124,9 @@ bool CacheStore(const std::string& key, std::string_view content) {
 
 std::string CacheId() {
   static const auto& id = *new std::string([] {
-    if (!CacheLoad(kIdKey)) CacheStore(kIdKey, std::to_string(std::random_device()()));
+    if (!CacheLoad(IdKey())) CacheStore(IdKey(), std::to_string(std::random_device()()));
     // Without a cache no binary can be traced to its source, so each run must build anew.
-    return Checksum(CacheLoad(kIdKey).value_or(std::to_string(std::random_device()())) + AnalyzerIdentity())
+    return Checksum(CacheLoad(IdKey()).value_or(std::to_string(std::random_device()())) + AnalyzerIdentity())
         .substr(0, 8);
   }());
   return id;
