@@ -16,7 +16,7 @@ add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(clsan-unit-tests ${sources})
 target_compile_options(clsan-unit-tests PRIVATE -O0 -g1)
-target_link_libraries(clsan-unit-tests PRIVATE clsan_prover GTest::gtest_main)
+target_link_libraries(clsan-unit-tests PRIVATE clsan_prover clsan_report GTest::gmock_main)
 add_test(NAME unit COMMAND clsan-unit-tests)
 
 # Options are read once in a process, so each set of them has its own run.

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <filesystem>
 #include <iomanip>
+#include <spanstream>
 #include <sstream>
 
 #include "common/text.h"
@@ -14,9 +15,16 @@
 namespace clsan {
 namespace {
 
+constexpr std::string_view kYes[] = {"true", "True", "TRUE", "yes", "on"};
+constexpr std::string_view kNo[] = {"false", "False", "FALSE", "no", "off"};
+
 template <auto Member>
 bool ParseChoice(std::string_view choices, std::string_view value, Options& options) {
   const auto names = Split(choices, '|');
+  if (choices.starts_with("0|1")) {
+    if (std::ranges::contains(kYes, value)) value = "1";
+    if (std::ranges::contains(kNo, value)) value = "0";
+  }
   const auto found = std::ranges::find(names, value);
   if (found == names.end()) return false;
   options.*Member = static_cast<std::remove_reference_t<decltype(options.*Member)>>(found - names.begin());
@@ -36,8 +44,10 @@ bool ParseNumber(std::string_view value, Options& options) {
 template <auto Member>
 bool ParsePath(std::string_view value, Options& options) {
   std::error_code error;
-  options.*Member = value.empty() ? "" : std::filesystem::absolute(value, error).string();
-  return !error;
+  const std::string path = value.empty() ? "" : std::filesystem::absolute(value, error).string();
+  // In a deleted working folder, whatever uses the path will say that it leads nowhere.
+  options.*Member = error ? std::string(value) : path;
+  return true;
 }
 
 bool ParseKernels(std::string_view value, Options& options) {
@@ -91,9 +101,14 @@ constexpr OptionInfo kOptions[] = {
                  "as many for uninitialized bytes"),
 };
 
-std::string ApplyOption(std::string key, const std::string& value, Options& options) {
+const OptionInfo* FindOption(std::string_view spelling) {
+  std::string key(spelling);
   std::ranges::replace(key, '-', '_');
-  const auto* option = std::ranges::find(kOptions, key, &OptionInfo::key);
+  return std::ranges::find(kOptions, key, &OptionInfo::key);
+}
+
+std::string ApplyOption(std::string_view key, const std::string& value, Options& options) {
+  const OptionInfo* option = FindOption(key);
   if (option == std::end(kOptions)) {
     std::vector<std::string_view> keys;
     for (const OptionInfo& known : kOptions) keys.push_back(known.key);
@@ -103,29 +118,59 @@ std::string ApplyOption(std::string key, const std::string& value, Options& opti
   return fmt::format("option '{}' takes {}, not '{}'", key, option->values, value);
 }
 
+// Those of the other sanitizers.
+constexpr std::string_view kSeparators = ":, \t\r\n";
+
+std::string_view Take(std::string_view& text, size_t count) {
+  const std::string_view taken = text.substr(0, count);
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+// Leaves `text` at the equals sign, if there is one.
+std::string_view TakeKey(std::string_view& text) {
+  Take(text, text.find_first_not_of(kSeparators));
+  const std::string_view key = Take(text, std::min(text.find('='), text.find_first_of(kSeparators)));
+  Take(text, text.find_first_not_of(" \t"));
+  return key;
+}
+
+// Paths and lists may hold commas and spaces, so those only end a value before what looks like an option.
+bool EndsValue(std::string_view rest, bool is_list) {
+  if (rest.starts_with(':')) return true;
+  const std::string_view key = TakeKey(rest);
+  if (rest.starts_with('=')) return !key.contains('/') && !key.contains('.');
+  return key.empty() || (!is_list && FindOption(key) != std::end(kOptions));
+}
+
+std::string TakeValue(std::string_view& text, bool is_list) {
+  std::string value;
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    std::ispanstream in(text);
+    in >> std::quoted(value, text[0]);
+    Take(text, in.good() ? static_cast<size_t>(in.tellg()) : text.size());
+  }
+  size_t end = text.find_first_of(kSeparators);
+  while (end < text.size() && !EndsValue(text.substr(end), is_list))
+    end = text.find_first_of(kSeparators, end + 1);
+  return value.append(Trim(Take(text, end)));
+}
+
 }  // namespace
 
 std::span<const OptionInfo> AllOptions() { return kOptions; }
 
 std::vector<std::string> ParseOptions(std::string_view text, Options& options) {
   std::vector<std::string> complaints;
-  std::istringstream in{std::string(text)};
-  while (in) {
-    std::string key;
-    std::string value;
-    char next = 0;
-    while (in.get(next) && next != '=' && next != ':') key += next;
-    key = Trim(key);
-    if (!in || next != '=') {
-      if (!key.empty()) complaints.push_back(fmt::format("option '{}' needs a value, as in {}=1", key, key));
-      continue;
+  while (!text.empty()) {
+    const std::string_view key = TakeKey(text);
+    if (text.starts_with('=')) {
+      text.remove_prefix(1);
+      if (auto complaint = ApplyOption(key, TakeValue(text, key == "kernels"), options); !complaint.empty())
+        complaints.push_back(complaint);
+    } else if (!key.empty()) {
+      complaints.push_back(fmt::format("option '{}' needs a value, as in {}=1", key, key));
     }
-    if (in.peek() == '"') in >> std::quoted(value);
-    std::string unquoted;
-    std::getline(in, unquoted, ':');
-    value += Trim(unquoted);
-    if (auto complaint = ApplyOption(key, value, options); !complaint.empty())
-      complaints.push_back(complaint);
   }
   return complaints;
 }

@@ -49,7 +49,7 @@ struct OptionInfo {
 
 std::span<const OptionInfo> AllOptions();
 
-// Applies every valid `key=value:key=value` pair, and returns a complaint about each of the others.
+// Applies every valid `key=value` pair, and returns a complaint about each of the others.
 std::vector<std::string> ParseOptions(std::string_view text, Options& options);
 
 // A pair that ParseOptions reads back whatever `value` holds.

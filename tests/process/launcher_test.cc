@@ -156,6 +156,15 @@ TEST_F(ProcessLauncher, WrittenSuppressionsSilenceTodaysFindings) {
   EXPECT_THAT(outcome.rules(), IsEmpty());
 }
 
+TEST_F(ProcessLauncher, ManualsSuppressionsAreAccepted) {
+  const std::string manual = ReadFile(CLSAN_SOURCE_DIR "/docs/usage.md").value_or("");
+  const size_t start = manual.find("```\n", manual.find("## Suppressions")) + 4;
+  Write("example.supp", manual.substr(start, manual.find("```", start) - start));
+  ASSERT_THAT(Content("example.supp"), HasSubstr("rule:"));
+  const Outcome outcome = Launch("--suppressions=example.supp $SELF --scenario Clean");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
 SCENARIO(HostileName) {
   cl_mem buffer = session.Buffer(4);
   clsan_set_name(buffer, "\x1b[2J\n\xc2\x9b{0} [a](b) \xff");

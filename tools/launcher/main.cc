@@ -56,7 +56,7 @@ void DefineFlags(CLI::App& app, Request& request) {
             ? app.add_flag(names, help)
             : app.add_option(names, CLI::callback_t(), help)->type_name(std::string(option.values));
     flag->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->each([&](const std::string& value) {
-      request.options += ":" + FormatOption(option.key, option.is_switch() && value == "true" ? "1" : value);
+      request.options += ":" + FormatOption(option.key, value);
     });
   }
   app.set_version_flag("--version", "clsan " CLSAN_VERSION);
