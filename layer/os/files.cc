@@ -81,6 +81,4 @@ bool ReplaceFile(const std::string& path, std::string_view bytes) {
   return false;
 }
 
-void WriteToStderr(std::string_view text) { WriteAll(STDERR_FILENO, text); }
-
 }  // namespace clsan

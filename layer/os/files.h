@@ -13,6 +13,7 @@ bool AppendToFile(const std::string& path, std::string_view bytes);
 // Readers see the old content or the new, never a part.
 bool ReplaceFile(const std::string& path, std::string_view bytes);
 bool WriteAll(int descriptor, std::string_view bytes);
+// Writes nothing if stderr was closed and its number now belongs to one of the program's own files.
 void WriteToStderr(std::string_view text);
 
 class Descriptor {

@@ -31,5 +31,36 @@ TEST_F(ProcessHost, TrustsNoCacheThatAGroupCanWrite) {
   EXPECT_TRUE(std::filesystem::is_empty(folder / "cache"));
 }
 
+SCENARIO(StreamTakesStderr) {
+  close(STDERR_FILENO);
+  std::fputs("data", std::fopen("data.txt", "w"));
+  session.Unwritten(0);
+}
+
+SCENARIO(DescriptorTakesStderr) {
+  close(STDERR_FILENO);
+  WriteAll(open("data.txt", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), "data");
+  session.Unwritten(0);
+}
+
+SCENARIO(OpensAFile) {
+  WriteAll(open("data.txt", O_WRONLY | O_CREAT | O_TRUNC, 0600), "data");
+  session.Unwritten(0);
+}
+
+SCENARIO(RedirectsStderr) {
+  dup2(open("errors.txt", O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+  session.Unwritten(0);
+}
+
+TEST_F(ProcessHost, KeepsOutOfAFileThatTookTheNumberOfStderr) {
+  for (const char* scenario : {"StreamTakesStderr", "DescriptorTakesStderr", "OpensAFile 2>&-"}) {
+    EXPECT_EQ(Run(scenario).Count("errors"), 1);
+    EXPECT_EQ(Content("data.txt"), "data") << scenario;
+  }
+  Run("RedirectsStderr");
+  EXPECT_THAT(Content("errors.txt"), HasSubstr("1 error"));
+}
+
 }  // namespace
 }  // namespace clsan
