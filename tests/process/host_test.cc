@@ -62,5 +62,21 @@ TEST_F(ProcessHost, KeepsOutOfAFileThatTookTheNumberOfStderr) {
   EXPECT_THAT(Content("errors.txt"), HasSubstr("1 error"));
 }
 
+SCENARIO(CountsEndedChildren) {
+  static volatile std::sig_atomic_t ended = 0;
+  std::signal(SIGCHLD, [](int) { ended = 1; });
+  Scenarios().at("Overrun")(session);
+  EXPECT_EQ(ended, 0);
+}
+
+TEST_F(ProcessHost, HelpersEndUnnoticed) {
+  // PoCL has children of its own, unless its cache has all the kernels.
+  Run("Overrun", "cache=first");
+  Run("Overrun", "cache=second");
+  const Outcome outcome = Run("CountsEndedChildren", "cache=third");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_EQ(outcome.Count("errors"), 1);
+}
+
 }  // namespace
 }  // namespace clsan
