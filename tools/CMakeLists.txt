@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(clsan-launcher
-  installation.cc launcher/child.cc launcher/environment.cc launcher/journal.cc launcher/main.cc launcher/sarif.cc)
+  installation.cc launcher/child.cc launcher/environment.cc launcher/journal.cc launcher/main.cc launcher/sarif.cc
+  launcher/witness.cc)
 set_target_properties(clsan-launcher PROPERTIES OUTPUT_NAME clsan)
 target_link_libraries(clsan-launcher PRIVATE clsan_report clsan_standalone CLI11::CLI11)
 

@@ -57,6 +57,26 @@ TEST_F(ProcessLauncher, PassesOnStreamsSignalsAndOtherLayers) {
               HasSubstr("libclsan.so:other.so\n"));
 }
 
+TEST_F(ProcessLauncher, ASignalToTheGroupArrivesOnce) {
+  Write("main.c", R"(#include <signal.h>
+    #include <unistd.h>
+    static volatile int count;
+    static void on_signal(int number) { ++count; }
+    int main(void) {
+      signal(SIGTERM, on_signal);
+      usleep(500000);
+      kill(0, SIGTERM);
+      for (int i = 0; i < 30; ++i) usleep(10000);
+      return 40 + count;
+    })");
+  EXPECT_EQ(Shell("cc main.c -o main; setsid --wait $BUILD/bin/clsan ./main").status, 41);
+}
+
+TEST_F(ProcessLauncher, TheProgramDiesWithIt) {
+  Shell("$BUILD/bin/clsan sh -c 'kill -9 $PPID; sleep 1; echo yes >survived' | cat");
+  EXPECT_EQ(Content("survived"), "");
+}
+
 TEST_F(ProcessLauncher, ReplacesALoaderThatIgnoresLayers) {
   MakeOldLoader();
   const Outcome alone = Shell("LD_LIBRARY_PATH=old $BUILD/bin/clsan-selftest");

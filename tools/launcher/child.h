@@ -11,7 +11,7 @@ struct Ending {
   int signal = 0;
 };
 
-// Runs the program on our standard streams, and passes on the signals that we get.
+// Runs the program on our standard streams, and passes on the signals that only we get. It dies if we do.
 Ending RunProgram(const std::vector<std::string>& command);
 
 // Ends this process by the signal that ended the program.
