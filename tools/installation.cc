@@ -1,6 +1,8 @@
 #include "tools/installation.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,8 +13,14 @@
 namespace clsan {
 namespace {
 
+// Loaders and the dynamic linker split their lists at colons or spaces, so such a folder needs another name.
 std::filesystem::path LibraryFolder() {
-  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib";
+  static const std::filesystem::path folder = [] {
+    const std::string real = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib";
+    const int alias = real.contains(':') || real.contains(' ') ? open(real.c_str(), O_PATH | O_CLOEXEC) : -1;
+    return alias < 0 ? real : fmt::format("/proc/{}/fd/{}", getpid(), alias);
+  }();
+  return folder;
 }
 
 }  // namespace

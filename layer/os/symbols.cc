@@ -27,9 +27,10 @@ using Malloced = std::unique_ptr<T, decltype([](void* block) { std::free(block);
 // Found at load time: the path may be relative to a directory that the program then leaves.
 const std::string& own_folder = *new std::string([] {
   std::error_code error;
-  return std::filesystem::canonical(ModuleOf(reinterpret_cast<void*>(&ModuleOf)), error)
-      .parent_path()
-      .string();
+  const std::filesystem::path given = ModuleOf(reinterpret_cast<void*>(&ModuleOf));
+  const std::string real = std::filesystem::canonical(given, error).parent_path();
+  // It goes into the dynamic linker's lists, which are split at colons.
+  return real.contains(':') ? given.parent_path().string() : real;
 }());
 
 // Without its parameters, which only lengthen a report.

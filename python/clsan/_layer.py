@@ -28,10 +28,18 @@ class _Api(ctypes.Structure):
     )
 
 
+@functools.cache
+def _listable_layer() -> str:
+    """Loaders split their list at colons, so a folder that has one needs another name."""
+    if ":" not in str(LAYER):
+        return str(LAYER)
+    return f"/proc/{os.getpid()}/fd/{os.open(LAYER.parent, os.O_PATH)}/{LAYER.name}"
+
+
 def _chosen_layers() -> list[str]:
     """A clsan that the environment already names takes the place of this package's."""
     layers = [layer for layer in os.environ.get("OPENCL_LAYERS", "").split(":") if layer]
-    return layers if any(layer.endswith(LAYER.name) for layer in layers) else [str(LAYER), *layers]
+    return layers if any(layer.endswith(LAYER.name) for layer in layers) else [_listable_layer(), *layers]
 
 
 @functools.cache

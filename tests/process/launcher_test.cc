@@ -77,6 +77,17 @@ TEST_F(ProcessLauncher, TheProgramDiesWithIt) {
   EXPECT_EQ(Content("survived"), "");
 }
 
+TEST_F(ProcessLauncher, NeedsNoParticularPlaces) {
+  for (const char* launcher : {"TMPDIR=/no/such/folder $BUILD/bin/clsan", "TMPDIR=/proc $BUILD/bin/clsan",
+                               "mkdir -p 'a:b c/bin'; cp $BUILD/bin/clsan a:*/bin; cp -rs $BUILD/lib a:*/; "
+                               "a:*/bin/clsan --checks=all"}) {
+    EXPECT_THAT(Shell(fmt::format("{} $SELF --scenario Overrun", launcher)).output,
+                HasSubstr("1 error, 0 warnings; 1 launch checked"));
+  }
+  EXPECT_THAT(Shell("mkdir gone; cd gone; rmdir ../gone; $BUILD/bin/clsan --json=o.json true").output,
+              HasSubstr("cannot write o.json: No such file"));
+}
+
 TEST_F(ProcessLauncher, ReplacesALoaderThatIgnoresLayers) {
   MakeOldLoader();
   const Outcome alone = Shell("LD_LIBRARY_PATH=old $BUILD/bin/clsan-selftest");

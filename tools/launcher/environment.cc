@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "layer/os/files.h"
 #include "layer/os/process.h"
 #include "layer/report/summary.h"
 #include "tools/installation.h"
@@ -36,15 +37,20 @@ std::string LoaderWithLayers() {
   return "";
 }
 
-// The dynamic linker splits its lists at spaces and colons, and a link has neither in its path.
-std::string ListablePath(const std::string& path, const std::string& scratch) {
-  if (path.find_first_of(" :") == std::string::npos) return path;
-  const std::filesystem::path link = scratch / std::filesystem::path(path).filename();
-  std::filesystem::create_symlink(path, link);
-  return link;
-}
-
 }  // namespace
+
+std::string MakeScratch() {
+  constexpr uintmax_t kRoom = 1 << 20;
+  for (const std::string& place : {Environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+    std::error_code error;
+    std::string scratch = std::filesystem::absolute(place, error) / "clsan-XXXXXX";
+    if (!error && std::filesystem::space(place, error).available >= kRoom && mkdtemp(scratch.data()) &&
+        AppendToFile(JournalPath(scratch), ""))
+      return scratch;
+  }
+  throw std::runtime_error(
+      "none of TMPDIR, /tmp and /dev/shm is a writable folder with a megabyte free; set TMPDIR");
+}
 
 std::string JournalPath(const std::string& scratch) { return scratch + "/journal"; }
 
@@ -65,9 +71,9 @@ void PrepareEnvironment(const Options& options, const std::string& given, const 
   Set(kDormantVendors, scratch + "/vendors-XXXXXX");
   Set(kDormantSorting, "none");
   if (!Environment("LD_AUDIT").contains("libclsan-audit"))
-    Prepend("LD_AUDIT", ListablePath(HelperPath("libclsan-audit.so"), scratch));
+    Prepend("LD_AUDIT", HelperPath("libclsan-audit.so"));
   if (options.checks != Checks::kAll || Environment("LD_PRELOAD").contains("libclsan-heap")) return;
-  const std::string tracker = ListablePath(HelperPath("libclsan-heap.so"), scratch);
+  const std::string tracker = HelperPath("libclsan-heap.so");
   // A preloaded AddressSanitizer insists on coming first, and a linked one has to be told not to.
   Environment("LD_PRELOAD").contains("asan") ? Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker)
                                              : Prepend("LD_PRELOAD", tracker);

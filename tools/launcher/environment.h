@@ -10,6 +10,8 @@ namespace clsan {
 // that `options` were parsed from, and `scratch` a private folder.
 void PrepareEnvironment(const Options& options, const std::string& given, const std::string& scratch);
 
+// A private folder with an empty journal.
+std::string MakeScratch();
 std::string JournalPath(const std::string& scratch);
 
 }  // namespace clsan

@@ -126,10 +126,7 @@ bool WriteReports(const Request& request, const Journal& journal) {
 }
 
 int Run(const Request& request, const Options& options) {
-  std::string scratch = std::filesystem::absolute(std::filesystem::temp_directory_path() / "clsan-XXXXXX");
-  if (!mkdtemp(scratch.data()) || !AppendToFile(JournalPath(scratch), "")) {
-    throw std::runtime_error(fmt::format("cannot create {}: {}; set TMPDIR", scratch, std::strerror(errno)));
-  }
+  const std::string scratch = MakeScratch();
   PrepareEnvironment(options, request.options, scratch);
   const Ending ending = RunProgram(request.command);
   const Journal journal = Journal::Read(JournalPath(scratch));
