@@ -15,7 +15,7 @@ target_link_libraries(clsan-builder PRIVATE clsan_report clsan_standalone ${CMAK
 
 # The dynamic linker puts these into whole processes, so they use only the C library, and no sanitizer.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
-add_library(clsan-audit MODULE preload/loader_audit.cc)
+add_library(clsan-audit MODULE preload/loader_audit.cc preload/static_tls.cc)
 add_library(clsan-heap MODULE preload/heap_tracker.cc)
 add_library(clsan-rehearsal MODULE preload/rehearsal_audit.cc)
 foreach(library clsan-audit clsan-heap clsan-rehearsal)

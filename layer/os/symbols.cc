@@ -127,7 +127,10 @@ int FindLocalDebugInfo(Dwfl_Module* module, void**, const char*, Dwarf_Addr, con
              : -1;
 }
 
-bool IsLoader(const std::string& module) { return module.contains("libOpenCL"); }
+// Wheels put a hash after the name, and Qualcomm's driver is libOpenCL_adreno.
+bool IsLoader(const std::string& module) {
+  return module.contains("libOpenCL.") || module.contains("libOpenCL-");
+}
 
 bool IsLayer(const std::string& module) {
   void* library = module.empty() ? nullptr : dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD);

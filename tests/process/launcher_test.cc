@@ -104,6 +104,33 @@ TEST_F(ProcessLauncher, ReplacesALoaderThatIgnoresLayers) {
   EXPECT_THAT(named_twice.output, HasSubstr("1\n"));
 }
 
+TEST_F(ProcessLauncher, NamesALoaderThatIsLinkedIn) {
+  MakeOldLoader();
+  Write("main.c", R"(#include <dlfcn.h>
+    int main(void) {
+      unsigned count;
+      return ((int (*)(int, void*, unsigned*))dlsym(dlopen("./libwheel.so", RTLD_NOW), "clGetPlatformIDs"))(0, 0, &count);
+    })");
+  const Outcome outcome = Shell(
+      "cc main.c -o main; mv old/* libwheel.so; OCL_ICD_VENDORS=/etc/OpenCL/vendors $BUILD/bin/clsan ./main");
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("loader linked in"), HasSubstr("LD_PRELOAD=libOpenCL.so.1")));
+}
+
+TEST_F(ProcessLauncher, TakesNoDriverForALoader) {
+  Write("driver.c", "int clIcdGetPlatformIDsKHR(void) { return 42; }");
+  Write("main.c", "int clIcdGetPlatformIDsKHR(void); int main(void) { return clIcdGetPlatformIDsKHR(); }");
+  Shell("cc -shared -fPIC driver.c -o libOpenCL_adreno.so; cc main.c $PWD/libOpenCL_adreno.so -o main");
+  EXPECT_EQ(Launch("./main").status, 42);
+}
+
+TEST_F(ProcessLauncher, StartsProgramsWithMuchThreadLocalStorage) {
+  Write("large.c", "__thread char bytes[1 << 20]; int last(void) { return bytes[sizeof bytes - 1] + 40; }");
+  Write("main.c", "int last(void); int main(int count, char** words) { return last() + count; }");
+  Shell("cc -shared -fPIC -ftls-model=initial-exec large.c -o large.so; cc main.c $PWD/large.so -o main");
+  EXPECT_EQ(Launch("./main 'one word'").status, 42);
+  EXPECT_EQ(Launch("sh -c './main a b'").status, 43);
+}
+
 void ReadInto(Session& session, void* block) {
   clEnqueueReadBuffer(session.queue, session.Buffer(200'000), CL_TRUE, 0, 200'000, block, NO_EVENTS);
 }

@@ -20,6 +20,10 @@ void Prepend(const char* name, const std::string& value) {
   Set(name, Environment(name).empty() ? value : value + ":" + Environment(name));
 }
 
+void Append(const char* name, const std::string& value) {
+  Set(name, Environment(name).empty() ? value : Environment(name) + ":" + value);
+}
+
 // The distribution's own loader lies beside its C library; packages of clsan carry one too.
 std::string LoaderWithLayers() {
   std::filesystem::path system_folder;
@@ -72,11 +76,13 @@ void PrepareEnvironment(const Options& options, const std::string& given, const 
   Set(kDormantSorting, "none");
   if (!Environment("LD_AUDIT").contains("libclsan-audit"))
     Prepend("LD_AUDIT", HelperPath("libclsan-audit.so"));
+  // The user's own figure stands.
+  if (!Environment("GLIBC_TUNABLES").contains("optional_static_tls"))
+    Append("GLIBC_TUNABLES", std::string(kRoomTunable) + kUsualRoom);
   if (options.checks != Checks::kAll || Environment("LD_PRELOAD").contains("libclsan-heap")) return;
   const std::string tracker = HelperPath("libclsan-heap.so");
   // A preloaded AddressSanitizer insists on coming first, and a linked one has to be told not to.
-  Environment("LD_PRELOAD").contains("asan") ? Set("LD_PRELOAD", Environment("LD_PRELOAD") + ":" + tracker)
-                                             : Prepend("LD_PRELOAD", tracker);
+  Environment("LD_PRELOAD").contains("asan") ? Append("LD_PRELOAD", tracker) : Prepend("LD_PRELOAD", tracker);
   Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 

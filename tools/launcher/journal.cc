@@ -25,6 +25,7 @@ Journal Journal::Read(const std::string& path) {
       } else if (record.contains("loader")) {
         journal.saw_loader = true;
         journal.saw_loader_without_layers |= record["loader"] == 0;
+        journal.saw_linked_loader |= record["loader"] == 2;
       } else if (record.contains("summary")) {
         journal.summary.Add(Summary::FromJson(line));
       } else if (record.at("rule").is_string()) {
@@ -55,6 +56,9 @@ Journal Journal::Read(const std::string& path) {
     summary.gaps["its OpenCL loader ignores layers, and there was no other"] = {
         1, "process", "install ocl-icd 2.3 or later"};
   }
+  if (journal.saw_linked_loader)
+    summary.gaps["one of its libraries has an old OpenCL loader linked in"] = {1, "process",
+                                                                               kLinkedLoaderRemedy};
   return journal;
 }
 

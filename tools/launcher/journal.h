@@ -10,6 +10,9 @@
 
 namespace clsan {
 
+inline constexpr const char* kLinkedLoaderRemedy =
+    "run it with LD_PRELOAD=libOpenCL.so.1, which puts the system's loader in that one's place";
+
 struct Journal {
   static Journal Read(const std::string& path);
   // A line for each finding, without repeats.
@@ -18,7 +21,7 @@ struct Journal {
   std::vector<nlohmann::json> findings;
   Summary summary;
   bool layer_loaded = false;
-  bool saw_loader = false, saw_loader_without_layers = false;
+  bool saw_loader = false, saw_loader_without_layers = false, saw_linked_loader = false;
 };
 
 }  // namespace clsan

@@ -90,15 +90,18 @@ void ExplainAbsence(const Journal& journal) {
   const auto explain = [](std::string_view cause, std::string_view remedy) {
     WriteToStderr(fmt::format("  cause      {}\n  remedy     {}\n", cause, remedy));
   };
-  if (journal.saw_loader_without_layers) {
+  if (journal.saw_linked_loader) {
+    explain("the program or one of its libraries has an old OpenCL loader linked in", kLinkedLoaderRemedy);
+  } else if (journal.saw_loader_without_layers) {
     explain("the program's OpenCL loader ignores OPENCL_LAYERS, and no other was found",
             "install ocl-icd 2.3 or later (ocl-icd-libopencl1)");
   } else if (journal.saw_loader) {
     explain("the program loaded OpenCL, but made no call, found no driver, or dropped OPENCL_LAYERS",
             "check that it uses OpenCL in this run, and that clsan-selftest passes");
   } else {
-    explain("the program never loaded libOpenCL, or it links that statically, or clears its environment",
-            "check that it uses OpenCL in this run, through a shared loader");
+    explain(
+        "the program never loaded an OpenCL loader, or it opens a driver directly, or clears its environment",
+        "check that it uses OpenCL in this run, through a shared loader");
   }
 }
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "tools/preload/loader_protocol.h"
+#include "tools/preload/static_tls.h"
 
 namespace clsan {
 namespace {
@@ -107,11 +108,27 @@ void NoteLoader(LoaderKind kind) {
   close(file);
 }
 
+// A loader inside another library cannot be replaced, and only shows when it opens a driver.
+void NoteLinkedLoader(const char* wanted, const link_map& requester) {
+  static Drivers drivers;
+  static bool has_looked = false;
+  if (!has_looked) FindDrivers(drivers);
+  has_looked = true;
+  const char* path = *requester.l_name ? requester.l_name : "/proc/self/exe";
+  for (int i = 0; i < drivers.count; ++i) {
+    if (std::strcmp(drivers.libraries[i], wanted) == 0 && !std::strstr(path, "/libOpenCL") &&
+        InspectLoader(path) == LoaderKind::kWithoutLayers)
+      NoteLoader(LoaderKind::kLinkedIn);
+  }
+}
+
+bool has_started = false;
+
 const char* ChooseLoader(const char* path) {
   const char* slash = std::strrchr(path, '/');
   if (!slash || std::strncmp(slash + 1, "libOpenCL", std::strlen("libOpenCL")) != 0) return path;
   const LoaderKind kind = InspectLoader(path);
-  if (kind == LoaderKind::kMissing) return path;
+  if (kind == LoaderKind::kNone) return path;
   const char* substitute = std::getenv(kLoaderVariable);
   const bool substitutes = kind == LoaderKind::kWithoutLayers && substitute && *substitute;
   NoteLoader(substitutes ? LoaderKind::kWithLayers : kind);
@@ -127,8 +144,21 @@ extern "C" {
 
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
-char* la_objsearch(const char* name, uintptr_t*, unsigned) {
+char* la_objsearch(const char* name, uintptr_t* requester, unsigned stage) {
+  if (clsan::has_started && stage == LA_SER_ORIG)
+    clsan::NoteLinkedLoader(name, *reinterpret_cast<const link_map*>(*requester));
   return const_cast<char*>(clsan::ChooseLoader(name));
+}
+
+unsigned la_objopen(link_map* library, Lmid_t, uintptr_t*) {
+  if (!clsan::has_started) clsan::MakeRoomForThreadLocals(*library);
+  return 0;
+}
+
+void la_activity(uintptr_t*, unsigned state) {
+  if (state != LA_ACT_CONSISTENT || clsan::has_started) return;
+  clsan::has_started = true;
+  clsan::GiveChildrenTheUsualRoom();
 }
 }
 #pragma GCC visibility pop

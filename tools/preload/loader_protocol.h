@@ -17,20 +17,30 @@ inline constexpr const char* kLoaderVariable = "CLSAN_LOADER";
 inline constexpr const char* kDormantVendors = "_CL_ICD_VENDORS";  // A template for mkdtemp.
 inline constexpr const char* kDormantSorting = "_CL_ICD_PLATFORM_SORT";
 
-enum class LoaderKind : char { kMissing, kWithLayers = '1', kWithoutLayers = '0' };
+// With an audit library, glibc sizes the static thread-local storage before it has seen the program's
+// libraries. The launcher ends GLIBC_TUNABLES with this, and the audit library raises the number for a
+// program that needs it.
+inline constexpr const char* kRoomTunable = "glibc.rtld.optional_static_tls=0x";
+inline constexpr const char* kUsualRoom = "00000a00";
+
+enum class LoaderKind : char { kNone, kWithLayers = '1', kWithoutLayers = '0', kLinkedIn = '2' };
 
 inline LoaderKind InspectLoader(const char* path) {
   const int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return LoaderKind::kMissing;
+  if (file < 0) return LoaderKind::kNone;
   struct stat status{};
   void* content =
       fstat(file, &status) == 0 ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
   close(file);
-  if (content == MAP_FAILED) return LoaderKind::kMissing;
-  constexpr char kName[] = "OPENCL_LAYERS";
-  const bool reads_layers = memmem(content, status.st_size, kName, sizeof kName - 1) != nullptr;
+  if (content == MAP_FAILED) return LoaderKind::kNone;
+  const auto has = [&](const char* text) {
+    return memmem(content, status.st_size, text, std::strlen(text)) != nullptr;
+  };
+  // Drivers may have a loader's name, but do not look for drivers.
+  const bool is_loader = has("clIcdGetPlatformIDsKHR") && (has("OpenCL/vendors") || has("OCL_ICD_"));
+  const bool reads_layers = is_loader && has("OPENCL_LAYERS");
   munmap(content, status.st_size);
-  return reads_layers ? LoaderKind::kWithLayers : LoaderKind::kWithoutLayers;
+  return reads_layers ? LoaderKind::kWithLayers : is_loader ? LoaderKind::kWithoutLayers : LoaderKind::kNone;
 }
 
 }  // namespace clsan
