@@ -6,8 +6,8 @@ clsan_write_cl_constants(${OpenCL_INCLUDE_DIR}/CL/cl.h ${CMAKE_CURRENT_BINARY_DI
 
 # What the commands share with the layer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
-set(shared kernel/builder_messages.cc kernel/compile.cc os/channel.cc os/files.cc os/process.cc os/stderr.cc
-  report/options.cc report/summary.cc report/suppressions.cc)
+set(shared kernel/builder_messages.cc kernel/compile.cc os/channel.cc os/files.cc os/process.cc os/shared_memory.cc os/stderr.cc
+  report/ledger.cc report/options.cc report/summary.cc report/suppressions.cc)
 list(REMOVE_ITEM sources ${shared} intercept/exports.cc)
 add_library(clsan_report STATIC ${shared})
 target_link_libraries(clsan_report PUBLIC clsan_common)

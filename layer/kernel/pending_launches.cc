@@ -108,6 +108,7 @@ void HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
       Finish(*pending);
       pending.reset();
       --all.count;
+      CountLaunchesInFlight(-1);
     }
     lock.lock();
     all.in_hand.erase(held);
@@ -148,6 +149,7 @@ void AddPendingLaunch(PendingLaunch pending) {
       std::atexit(AwaitPendingLaunches) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
   static_cast<void>(registered);
   AwaitFirstIfMainThreadExits();
+  CountLaunchesInFlight(1);
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();
   {

@@ -7,16 +7,23 @@
 #include <csignal>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "layer/os/files.h"
 #include "layer/os/process.h"
-#include "layer/report/summary.h"
+#include "layer/os/shared_memory.h"
+#include "layer/report/ledger.h"
 #include "layer/report/suppressions.h"
 
 namespace clsan {
 namespace {
 
 using PlaceKey = std::tuple<const Rule*, const Stack*, std::string>;
+
+struct OwnGap {
+  Gap gap;
+  std::map<std::string, std::atomic<uint64_t>*> in_ledger;  // By kernel.
+};
 
 struct Reporter {
   Options options;
@@ -26,11 +33,13 @@ struct Reporter {
   bool forked = false;
   std::atomic<bool> has_stopped = false;
   std::atomic<bool> has_failed_to_write = false;
-  std::atomic<uint64_t> launches = 0, proved = 0;
+  Ledger* ledger = nullptr;
+  bool owns_ledger = false;
+  Ledger::Account* account = new Ledger::Account{};
 
   ForkSafeMutex mutex;
-  Summary summary;
-  std::map<PlaceKey, bool> seen;  // Whether it is suppressed.
+  std::map<std::string, OwnGap> gaps;  // By reason.
+  std::map<PlaceKey, bool> seen;       // Whether it is suppressed.
   clsan_callback callback = nullptr;
   void* user_data = nullptr;
 };
@@ -83,7 +92,7 @@ bool CountFinding(const Finding& finding) {
   const PlaceKey key = KeyOf(finding);
   std::unique_lock lock(reporter.mutex);
   if (const auto seen = reporter.seen.find(key); seen != reporter.seen.end()) {
-    if (!seen->second && severity != Severity::kNote) ++reporter.summary.repeats;
+    if (!seen->second && severity != Severity::kNote) Increment(reporter.account->counts.repeats);
     return false;
   }
   const bool hidden = severity == Severity::kNote && !reporter.options.notes;
@@ -92,17 +101,36 @@ bool CountFinding(const Finding& finding) {
       !hidden && !reporter.suppressions.empty() && reporter.suppressions.Match(NamesOf(finding));
   lock.lock();
   if (!reporter.seen.emplace(key, suppressed).second) return false;
-  Summary& summary = reporter.summary;
-  uint64_t* const counters[] = {&summary.errors, &summary.warnings, &summary.notes};
-  ++*(suppressed ? &summary.suppressed : counters[static_cast<int>(severity)]);
+  Counts& counts = reporter.account->counts;
+  uint64_t* const counters[] = {&counts.errors, &counts.warnings, &counts.notes};
+  Increment(suppressed ? counts.suppressed : *counters[std::to_underlying(severity)]);
   return !suppressed && !hidden;
 }
 
 void RestartInChild() {
   Reporter& reporter = TheReporter();
   reporter.forked = true;
-  reporter.summary = {};
-  reporter.launches = reporter.proved = 0;
+  reporter.owns_ledger = false;
+  reporter.account = &reporter.ledger->Open();
+  reporter.gaps.clear();
+}
+
+// The launcher's, or else one for this process and those that it forks.
+void JoinLedger(Reporter& reporter) {
+  void* memory = MapSharedMemory(Environment(kLedgerVariable), sizeof(Ledger));
+  reporter.owns_ledger = !memory;
+  if (!memory) memory = MapInheritedMemory(sizeof(Ledger));
+  reporter.ledger = static_cast<Ledger*>(memory ? memory : std::calloc(1, sizeof(Ledger)));
+  reporter.account = &reporter.ledger->Open();
+}
+
+Summary CloseAccount(Reporter& reporter) {
+  const std::lock_guard lock(reporter.mutex);
+  Summary summary{reporter.account->Read()};
+  for (const auto& [reason, own] : reporter.gaps) summary.gaps[reason] = own.gap;
+  reporter.account->is_closed = true;
+  if (reporter.owns_ledger) summary.Add(reporter.ledger->SumOfOpenAccounts());
+  return summary;
 }
 
 }  // namespace
@@ -117,7 +145,8 @@ void StartReporting() {
   }
   reporter.color = UsesColor(reporter.options);
   reporter.journal = Environment(kJournalVariable);
-  AppendRecord(reporter.journal, fmt::format(R"({{"started":{}}})", getpid()));
+  JoinLedger(reporter);
+  AppendRecord(reporter.journal, R"({"started":true})");
   pthread_atfork(nullptr, nullptr, RestartInChild);
   for (const std::string& complaint : complaints) {
     Emit(
@@ -127,17 +156,11 @@ void StartReporting() {
 
 int FinishReporting(int exit_status) {
   Reporter& reporter = TheReporter();
-  std::unique_lock lock(reporter.mutex);
-  Summary summary = reporter.summary;
-  lock.unlock();
-  summary.launches = reporter.launches;
-  summary.launches_proved = reporter.proved;
-  if (reporter.forked && summary.launches + summary.errors + summary.warnings == 0) return exit_status;
+  const Summary summary = CloseAccount(reporter);
+  if (reporter.forked && summary.empty()) return exit_status;
   const std::string record = summary.ToJson();
   AppendRecord(reporter.options.json, record);
-  const bool launcher_sums_up =
-      !reporter.journal.empty() &&
-      AppendToFile(reporter.journal, fmt::format("{}\n{{\"ended\":{}}}\n", record, getpid()));
+  const bool launcher_sums_up = !reporter.journal.empty() && AppendToFile(reporter.journal, record + "\n");
   if (!launcher_sums_up) WriteToStderr(summary.ToText());
   const bool fails = exit_status == 0 && summary.Fails(reporter.options);
   return fails ? reporter.options.exitcode : exit_status;
@@ -185,19 +208,22 @@ void ForgetRepeats() {
 
 void CountLaunch(bool proved) {
   if (current_capture) return;
-  TheReporter().launches.fetch_add(1, std::memory_order_relaxed);
-  if (proved) TheReporter().proved.fetch_add(1, std::memory_order_relaxed);
+  Counts& counts = TheReporter().account->counts;
+  Increment(counts.launches);
+  if (proved) Increment(counts.launches_proved);
 }
 
 void CountUncheckedLaunch(const Unchecked& why, const std::string& kernel) {
   CountGap(why, "launch", kernel);
-  const std::lock_guard lock(TheReporter().mutex);
-  if (!current_capture) ++TheReporter().summary.launches_unchecked;
+  if (!current_capture) Increment(TheReporter().account->counts.launches_unchecked);
+}
+
+void CountLaunchesInFlight(int64_t change) {
+  TheReporter().account->launches_in_flight.fetch_add(change, std::memory_order_relaxed);
 }
 
 void CountAudit() {
-  const std::lock_guard lock(TheReporter().mutex);
-  if (!current_capture) ++TheReporter().summary.launches_audited;
+  if (!current_capture) Increment(TheReporter().account->counts.launches_audited);
 }
 
 void CountGap(const Unchecked& why, std::string_view unit, const std::string& kernel) {
@@ -206,13 +232,17 @@ void CountGap(const Unchecked& why, std::string_view unit, const std::string& ke
     capture->gaps.push_back(why.reason);
     return;
   }
-  const std::lock_guard lock(TheReporter().mutex);
-  Gap& gap = TheReporter().summary.gaps[why.reason];
+  Reporter& reporter = TheReporter();
+  const std::lock_guard lock(reporter.mutex);
+  auto& [gap, in_ledger] = reporter.gaps[why.reason];
   if (gap.count++ == 0) {
     gap.unit = unit;
     gap.remedy = why.remedy;
   }
-  if (!kernel.empty()) gap.kernels.insert(kernel);
+  std::atomic<uint64_t>*& count = in_ledger[kernel];
+  if (!count && !kernel.empty()) gap.kernels.insert(kernel);
+  if (!count && reporter.ledger) count = &reporter.ledger->AddGap(*reporter.account, why.reason, gap, kernel);
+  if (count) ++*count;
 }
 
 CaptureScope::CaptureScope(std::shared_ptr<Capture> capture)

@@ -32,6 +32,8 @@ struct Unchecked {
 void CountLaunch(bool proved);
 // For a launch that CountLaunch has counted.
 void CountUncheckedLaunch(const Unchecked& why, const std::string& kernel);
+// Those whose faults are still to be read. They count as unchecked if the process ends abruptly.
+void CountLaunchesInFlight(int64_t change);
 // For a launch whose audit came to a verdict.
 void CountAudit();
 void CountGap(const Unchecked& why, std::string_view unit, const std::string& kernel = "");

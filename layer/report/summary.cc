@@ -8,18 +8,6 @@
 namespace clsan {
 namespace {
 
-constexpr std::pair<const char*, uint64_t Summary::*> kCounters[] = {
-    {"errors", &Summary::errors},
-    {"warnings", &Summary::warnings},
-    {"notes", &Summary::notes},
-    {"repeats", &Summary::repeats},
-    {"suppressed", &Summary::suppressed},
-    {"launches", &Summary::launches},
-    {"launches_proved", &Summary::launches_proved},
-    {"launches_unchecked", &Summary::launches_unchecked},
-    {"launches_audited", &Summary::launches_audited},
-};
-
 std::string GapText(const std::string& reason, const Gap& gap) {
   constexpr size_t kShown = 8;
   std::vector<std::string> kernels(gap.kernels.begin(), gap.kernels.end());

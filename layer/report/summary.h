@@ -21,12 +21,28 @@ struct Gap {
   std::set<std::string> kernels;
 };
 
-struct Summary {
+struct Counts {
   // Distinct findings; `repeats` counts the further times that errors and warnings happened.
   uint64_t errors = 0, warnings = 0, notes = 0, repeats = 0, suppressed = 0;
   uint64_t launches = 0, launches_proved = 0, launches_unchecked = 0, launches_audited = 0;
+};
+
+inline constexpr std::pair<const char*, uint64_t Counts::*> kCounters[] = {
+    {"errors", &Counts::errors},
+    {"warnings", &Counts::warnings},
+    {"notes", &Counts::notes},
+    {"repeats", &Counts::repeats},
+    {"suppressed", &Counts::suppressed},
+    {"launches", &Counts::launches},
+    {"launches_proved", &Counts::launches_proved},
+    {"launches_unchecked", &Counts::launches_unchecked},
+    {"launches_audited", &Counts::launches_audited},
+};
+
+struct Summary : Counts {
   std::map<std::string, Gap> gaps;  // By reason.
 
+  bool empty() const { return launches + errors + warnings == 0 && gaps.empty(); }
   bool Fails(const Options& options) const {
     return errors > 0 || (options.fail_on_warnings && warnings > 0);
   }

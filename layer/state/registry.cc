@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
 
@@ -32,6 +33,10 @@ auto& Shards() {
 Shard& ShardOf(const void* handle) { return Shards()[Scatter(handle, kShardBits)]; }
 
 std::array<std::atomic<uint64_t>, kKindCount> serials;
+// In a forked child, the objects up to these serial numbers are the parent's.
+std::array<uint64_t, kKindCount> inherited;
+[[maybe_unused]] const int watches_forks =
+    pthread_atfork(nullptr, nullptr, [] { std::ranges::copy(serials, inherited.begin()); });
 std::array<std::atomic<bool>, kKindCount> unseen_objects;
 std::atomic<bool> unseen_commands, unseen_arguments;
 
@@ -73,6 +78,7 @@ std::vector<std::shared_ptr<Object>> UnreleasedObjects() {
   for (Shard& shard : Shards()) {
     const std::lock_guard lock(shard.mutex);
     for (const auto& [handle, object] : shard.objects) {
+      if (object->serial <= inherited[std::to_underlying(object->kind)]) continue;
       if (!object->permanent && !object->dead() && !object->released()) objects.push_back(object);
     }
   }

@@ -13,6 +13,7 @@ namespace clsan {
 void Register(std::shared_ptr<Object> object, void* handle, Origin created);
 // Keeps a dead object's record for a while.
 void Bury(Object& object);
+// Those that this process made.
 std::vector<std::shared_ptr<Object>> UnreleasedObjects();
 
 inline size_t Scatter(const void* handle, size_t bits) {

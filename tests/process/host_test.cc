@@ -1,5 +1,6 @@
 // The program's files, descriptors and signals stay its own.
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -76,6 +77,47 @@ TEST_F(ProcessHost, HelpersEndUnnoticed) {
   const Outcome outcome = Run("CountsEndedChildren", "cache=third");
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_EQ(outcome.Count("errors"), 1);
+}
+
+SCENARIO(EndsAbruptly) {
+  Scenarios().at("Clean")(session);
+  std::raise(SIGKILL);
+}
+
+SCENARIO(ExecsWithALaunchInFlight) {
+  session.Launch(
+      session.Set(session.Kernel("kernel void k(global int* a) { a[*a] = 0; }"), session.Buffer(4)), {1});
+  execlp("true", "true", nullptr);
+}
+
+TEST_F(ProcessHost, CountsSurviveAnAbruptEnd) {
+  const Outcome killed = Shell(
+      "$BUILD/bin/clsan --json=log.json --kernels=-k sh -c '$SELF --scenario EndsAbruptly; $SELF --scenario "
+      "Clean'");
+  EXPECT_THAT(killed.output, HasSubstr("not checked: 2 launches of k: the option kernels leaves it out"));
+  EXPECT_EQ(killed.Count("launches_unchecked"), 2);
+  EXPECT_THAT(Shell("$BUILD/bin/clsan $SELF --scenario ExecsWithALaunchInFlight").output,
+              testing::AllOf(HasSubstr("called exec"), HasSubstr("0 launches checked, 1 unchecked")));
+}
+
+SCENARIO(ForksWorkers) {
+  for (int i = 0; i < 100; ++i) session.Keep(clCreateBuffer(session.context, 0, 4, nullptr, nullptr));
+  for (const bool is_faulty : {true, false}) {
+    if (const pid_t worker = fork()) {
+      waitpid(worker, nullptr, 0);
+    } else if (is_faulty) {
+      clFlush(reinterpret_cast<cl_command_queue>(session.context));
+      _exit(0);
+    } else {
+      std::exit(0);
+    }
+  }
+}
+
+TEST_F(ProcessHost, ForkedChildrenCountWithoutTheLauncherAndLeakNothingOfTheirParents) {
+  const Outcome outcome = Run("ForksWorkers");
+  EXPECT_EQ(outcome.Count("errors"), 1) << outcome.output;
+  EXPECT_EQ(outcome.Count("warnings"), 0);
 }
 
 }  // namespace

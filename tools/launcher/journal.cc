@@ -8,9 +8,8 @@
 
 namespace clsan {
 
-Journal Journal::Read(const std::string& path) {
+Journal Journal::Read(const std::string& path, const Summary& unreported) {
   Journal journal;
-  std::set<int> unfinished;
   uint64_t damaged = 0;
   const std::string content = ReadFile(path).value_or("");
   for (const std::string_view line : Split(content, '\n')) {
@@ -19,9 +18,6 @@ Journal Journal::Read(const std::string& path) {
       const auto record = nlohmann::json::parse(line);
       if (record.contains("started")) {
         journal.layer_loaded = true;
-        unfinished.insert(record["started"].get<int>());
-      } else if (record.contains("ended")) {
-        unfinished.erase(record["ended"].get<int>());
       } else if (record.contains("loader")) {
         journal.saw_loader = true;
         journal.saw_loader_without_layers |= record["loader"] == 0;
@@ -35,7 +31,8 @@ Journal Journal::Read(const std::string& path) {
       ++damaged;
     }
   }
-  // A process that crashed has left findings but no summary.
+  journal.summary.Add(unreported);
+  // A process that could not reach the ledger and then crashed has left only findings.
   const auto count = [&](std::string_view severity) {
     return std::ranges::count_if(journal.findings, [&](const nlohmann::json& finding) {
       return finding.value("severity", "") == severity;
@@ -44,11 +41,6 @@ Journal Journal::Read(const std::string& path) {
   Summary& summary = journal.summary;
   summary.errors = std::max<uint64_t>(summary.errors, count("error"));
   summary.warnings = std::max<uint64_t>(summary.warnings, count("warning"));
-  if (!unfinished.empty()) {
-    summary.gaps
-        ["it crashed, called _exit or is still running, so its launches are not counted and its last ones "
-         "may be unchecked"] = {unfinished.size(), "process", "call clFinish before it ends"};
-  }
   if (damaged)
     summary.gaps["it was cut short on its way to the launcher"] = {damaged, "record",
                                                                    "free some space in the temporary folder"};

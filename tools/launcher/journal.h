@@ -14,7 +14,8 @@ inline constexpr const char* kLinkedLoaderRemedy =
     "run it with LD_PRELOAD=libOpenCL.so.1, which puts the system's loader in that one's place";
 
 struct Journal {
-  static Journal Read(const std::string& path);
+  // `unreported` is what the ledger holds of the processes that wrote no summary.
+  static Journal Read(const std::string& path, const Summary& unreported);
   // A line for each finding, without repeats.
   std::string Suppressions() const;
 

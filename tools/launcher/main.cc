@@ -7,6 +7,8 @@
 #include "common/text.h"
 #include "layer/os/files.h"
 #include "layer/os/process.h"
+#include "layer/os/shared_memory.h"
+#include "layer/report/ledger.h"
 #include "layer/report/rules.h"
 #include "layer/report/suppressions.h"
 #include "tools/installation.h"
@@ -131,8 +133,13 @@ bool WriteReports(const Request& request, const Journal& journal) {
 int Run(const Request& request, const Options& options) {
   const std::string scratch = MakeScratch();
   PrepareEnvironment(options, request.options, scratch);
+  const std::string ledger_path = CreateSharedMemory(sizeof(Ledger));
+  auto* ledger = static_cast<Ledger*>(MapSharedMemory(ledger_path, sizeof(Ledger)));
+  setenv(kLedgerVariable, ledger_path.c_str(), 1);
   const Ending ending = RunProgram(request.command);
-  const Journal journal = Journal::Read(JournalPath(scratch));
+  const Summary unreported = ledger ? ledger->SumOfOpenAccounts() : Summary();
+  if (!unreported.empty() && !options.json.empty()) AppendToFile(options.json, unreported.ToJson() + "\n");
+  const Journal journal = Journal::Read(JournalPath(scratch), unreported);
   std::error_code ignored;
   std::filesystem::remove_all(scratch, ignored);
   if (ending.start_error) {
