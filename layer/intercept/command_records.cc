@@ -13,9 +13,10 @@ void Completed(Call& call, bool may_block = true) {
   for (const CompletionObserver observe : completion_observers) observe(call, may_block);
 }
 
-void EventCompleted(Call& call, const Event& event, bool may_block = true) {
+// For a query or a callback, neither of which waits.
+void EventCompleted(Call& call, const Event& event) {
   if (event.command) event.command->MarkComplete();
-  Completed(call, may_block);
+  Completed(call, false);
 }
 
 template <Fence TheFence>
@@ -83,7 +84,7 @@ void RunEventCallback(cl_event handle, cl_int status, void* data) {
     call.context = callback->event->context;
     call.forwarded = true;
     try {
-      EventCompleted(call, *callback->event, false);
+      EventCompleted(call, *callback->event);
       call.Flush();
     } catch (const std::exception&) {
       call.GiveUp();

@@ -13,8 +13,8 @@ void AddCommandRecords();
 // The events that a call waits for, less those that we have not seen created.
 std::vector<const Event*> WaitList(const Call& call);
 
-// Runs whenever the program has learnt that some commands are complete: after a wait, after a query
-// that says so, and before an event's callback, where `may_block` is false.
+// Runs whenever the program has learnt that some commands are complete: after a wait; and, with `may_block`
+// false, after a query that says so and before an event's callback.
 using CompletionObserver = void (*)(Call& call, bool may_block);
 void OnCompletion(CompletionObserver observer);
 // Runs for each command once it has its place in the order of commands.

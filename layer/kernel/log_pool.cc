@@ -1,78 +1,90 @@
 #include "layer/kernel/log_pool.h"
 
 #include <bit>
-#include <chrono>
-#include <thread>
 
 namespace clsan {
 
 struct LogPool::Chunk {
   ~Chunk() {
-    if (!mapping_queue) return;
-    cl_event event = nullptr;
-    Next().clEnqueueUnmapMemObject(mapping_queue.get(), buffer.get(), host, 0, nullptr, &event);
-    const Owned<cl_event> unmapped(event);
-    Next().clFlush(mapping_queue.get());
-    // A command that outlives the program can crash its driver. This may be a callback, which must not block.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
-    while (unmapped && !IsDone(event) && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::yield();
+    buffer.reset();
+    if (svm_context) Next().clSVMFree(svm_context, host);
   }
 
   Owned<cl_mem> buffer;
-  Owned<cl_command_queue> mapping_queue;
   std::byte* host = nullptr;
-  std::vector<std::byte> mirror;  // Only where the host cannot see the buffer.
+  cl_context svm_context = nullptr;  // Set if `host` is SVM.
+  std::vector<std::byte> mirror;     // Only where the host cannot see the buffer.
   size_t size = 0, used = 0;
 };
 
 namespace {
 
-// NVIDIA's driver keeps a buffer in host memory on request, and a CPU's memory is the host's anyway.
-cl_mem CreateHostBuffer(cl_context context, const Device& device, size_t bytes) {
-  if (device.info().Has("cl_nv_create_buffer")) {
-    constexpr cl_bitfield kLocationHost = 1;
-    const auto create = ExtensionFunction<decltype(ExtensionTable::clCreateBufferNV)>(device.platform->cl(),
-                                                                                      "clCreateBufferNV");
-    return create ? create(context, CL_MEM_READ_WRITE, kLocationHost, bytes, nullptr, nullptr) : nullptr;
-  }
-  const bool shares_memory =
-      device.info().type == CL_DEVICE_TYPE_CPU && (device.info().svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
-  return shares_memory ? Next().clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
-                                               nullptr, nullptr)
-                       : nullptr;
+// A CPU's memory is the host's anyway, and fine-grained SVM says so without a map.
+void PlaceInSvm(LogPool::Chunk& chunk, cl_context context) {
+  chunk.host = static_cast<std::byte*>(
+      Next().clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, chunk.size, 0));
+  if (!chunk.host) return;
+  chunk.svm_context = context;
+  std::memset(chunk.host, 0, chunk.size);
+  chunk.buffer.reset(Next().clCreateBuffer(context, CL_MEM_USE_HOST_PTR, chunk.size, chunk.host, nullptr));
+}
+
+// NVIDIA's driver keeps a buffer in host memory on request. The map only tells where, so nothing waits for
+// it, and the buffer is released as it is.
+void PlaceOnHostOfNvidia(LogPool::Chunk& chunk, cl_context context, const Queue& queue) {
+  constexpr cl_bitfield kLocationHost = 1;
+  const auto create =
+      ExtensionFunction<decltype(ExtensionTable::clCreateBufferNV)>(queue.platform->cl(), "clCreateBufferNV");
+  if (create)
+    chunk.buffer.reset(create(context, CL_MEM_READ_WRITE, kLocationHost, chunk.size, nullptr, nullptr));
+  if (!chunk.buffer) return;
+  chunk.host = static_cast<std::byte*>(Next().clEnqueueMapBuffer(queue.cl(), chunk.buffer.get(), CL_FALSE,
+                                                                 CL_MAP_READ | CL_MAP_WRITE, 0, chunk.size, 0,
+                                                                 nullptr, nullptr, nullptr));
+  if (chunk.host) std::memset(chunk.host, 0, chunk.size);
 }
 
 }  // namespace
 
-LogPool::LogPool(const Queue& queue) : context_(queue.context->cl()), device_(queue.device) {}
+LogPool::LogPool(const Queue& queue) : context_(queue.context->cl()), device_(queue.device->cl()) {
+  Next().clRetainContext(context_.get());
+}
 LogPool::~LogPool() = default;
 
-std::unique_ptr<LogPool::Chunk> LogPool::MakeChunk(size_t bytes) const {
+std::unique_ptr<LogPool::Chunk> LogPool::MakeChunk(const Queue& queue, size_t bytes) const {
+  const DeviceInfo& device = queue.device->info();
   auto chunk = std::make_unique<Chunk>();
   chunk->size = bytes;
-  chunk->buffer.reset(CreateHostBuffer(context_, *device_, bytes));
-  // A queue of its own, since the program's may be waiting for a user event.
-  Owned<cl_command_queue> queue(
-      chunk->buffer ? Next().clCreateCommandQueue(context_, device_->cl(), 0, nullptr) : nullptr);
-  if (queue) {
-    chunk->host = static_cast<std::byte*>(Next().clEnqueueMapBuffer(queue.get(), chunk->buffer.get(), CL_TRUE,
-                                                                    CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
-                                                                    nullptr, nullptr, nullptr));
+  if (device.Has("cl_nv_create_buffer")) {
+    PlaceOnHostOfNvidia(*chunk, context_.get(), queue);
+  } else if (device.type == CL_DEVICE_TYPE_CPU && (device.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER)) {
+    PlaceInSvm(*chunk, context_.get());
   }
-  if (chunk->host) {
-    std::memset(chunk->host, 0, bytes);
-    chunk->mapping_queue = std::move(queue);
-    return chunk;
-  }
+  if (chunk->buffer && chunk->host) return chunk;
+  chunk = std::make_unique<Chunk>();
+  chunk->size = bytes;
   chunk->mirror.resize(bytes);
   chunk->host = chunk->mirror.data();
-  chunk->buffer.reset(
-      Next().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, chunk->host, nullptr));
+  chunk->buffer.reset(Next().clCreateBuffer(context_.get(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes,
+                                            chunk->host, nullptr));
   return chunk->buffer ? std::move(chunk) : nullptr;
 }
 
-std::optional<LogPool::Slot> LogPool::Take(size_t bytes) {
+Owned<cl_event> LogPool::Transfer(cl_command_queue queue, const Transferrer& enqueue) {
+  cl_event event = nullptr;
+  enqueue(queue, &event);
+  Next().clFlush(queue);
+  if (event) return Owned<cl_event>(event);
+  std::call_once(made_spare_queue_, [this] {
+    spare_queue_.reset(Next().clCreateCommandQueue(context_.get(), device_, 0, nullptr));
+  });
+  if (!spare_queue_) return nullptr;
+  enqueue(spare_queue_.get(), &event);
+  Next().clFlush(spare_queue_.get());
+  return Owned<cl_event>(event);
+}
+
+std::optional<LogPool::Slot> LogPool::Take(const Queue& queue, size_t bytes) {
   constexpr size_t kFirstChunk = 1 << 16;
   constexpr size_t kLargestChunk = 1 << 22;
   bytes = std::bit_ceil(std::max<size_t>(bytes, 128));
@@ -86,7 +98,7 @@ std::optional<LogPool::Slot> LogPool::Take(size_t bytes) {
     const size_t size =
         std::max(bytes, chunks_.empty() ? kFirstChunk : std::min(chunks_.back()->size * 2, kLargestChunk));
     lock.unlock();
-    auto chunk = MakeChunk(size);
+    auto chunk = MakeChunk(queue, size);
     if (!chunk) return std::nullopt;
     lock.lock();
     chunks_.push_back(std::move(chunk));

@@ -1,6 +1,7 @@
 // Fault logs for the launches in flight on one queue.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
@@ -28,16 +29,23 @@ class LogPool {
   ~LogPool();
 
   // A slot whose `host` is all zero; nothing if no memory is to be had.
-  std::optional<Slot> Take(size_t bytes);
+  std::optional<Slot> Take(const Queue& queue, size_t bytes);
   void Give(Slot slot, bool was_written);
+
+  // Starts a transfer on the program's queue or, since some queues only run kernels, on one of ours.
+  // Null if neither takes it.
+  using Transferrer = std::function<void(cl_command_queue, cl_event*)>;
+  Owned<cl_event> Transfer(cl_command_queue queue, const Transferrer& enqueue);
 
   CellBuffer cells;
 
  private:
-  std::unique_ptr<Chunk> MakeChunk(size_t bytes) const;
+  std::unique_ptr<Chunk> MakeChunk(const Queue& queue, size_t bytes) const;
 
-  cl_context context_;
-  std::shared_ptr<Device> device_;
+  Owned<cl_context> context_;  // Logs may be read after the program has released it.
+  cl_device_id device_;
+  std::once_flag made_spare_queue_;
+  Owned<cl_command_queue> spare_queue_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Chunk>> chunks_;
   std::map<size_t, std::vector<Slot>> free_;

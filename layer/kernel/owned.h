@@ -8,6 +8,7 @@
 namespace clsan {
 
 struct ReleaseInDriver {
+  void operator()(cl_context handle) const { Next().clReleaseContext(handle); }
   void operator()(cl_program handle) const { Next().clReleaseProgram(handle); }
   void operator()(cl_kernel handle) const { Next().clReleaseKernel(handle); }
   void operator()(cl_mem handle) const { Next().clReleaseMemObject(handle); }
@@ -31,8 +32,9 @@ Function ExtensionFunction(cl_platform_id platform, const char* name) {
   return reinterpret_cast<Function>(Next().clGetExtensionFunctionAddressForPlatform(platform, name));
 }
 
-inline bool IsDone(cl_event event) {
-  return Query<cl_int>(Next().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) <= CL_COMPLETE;
+inline cl_int StatusOf(cl_event event) {
+  return Query<cl_int>(Next().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
+inline bool IsDone(cl_event event) { return StatusOf(event) <= CL_COMPLETE; }
 
 }  // namespace clsan

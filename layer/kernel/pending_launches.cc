@@ -5,7 +5,7 @@
 
 #include <bit>
 #include <deque>
-#include <list>
+#include <ranges>
 #include <thread>
 
 #include "layer/kernel/fault_log.h"
@@ -14,13 +14,22 @@
 namespace clsan {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// They complete in order, so only the first needs a look.
+struct LaunchesOfLane {
+  std::deque<std::unique_ptr<PendingLaunch>> launches;
+  std::optional<Position> in_hand;  // Of the first, while a thread has taken it out.
+};
+
 struct Pending {
   ForkSafeMutex mutex;
-  // Launches of one lane complete in order, so only the first of each needs a look.
-  std::map<const Lane*, std::deque<std::unique_ptr<PendingLaunch>>> by_lane;
+  std::map<const Lane*, LaunchesOfLane> by_lane;
   std::atomic<size_t> count = 0;
-  // Launches that some thread has taken, but not reported on yet.
-  std::list<Position> in_hand;
+  size_t added_since_sweep = 0;
+  std::vector<std::weak_ptr<LogPool>> orphans;  // A thread harvests for as long as there are any.
+  std::timed_mutex in_background;
+  std::atomic<bool> is_exiting = false;
 };
 
 Pending& ThePending() {
@@ -54,11 +63,13 @@ bool ReportOn(const PendingLaunch& pending, const LogHeader& header) {
   return true;
 }
 
+void SettleBeforeExit();
+
 // Exit handlers run newest first, and a driver that compiles in its own thread adds some as it goes. So ours
 // is added again, ever more rarely, as launches end.
 void AwaitAheadOfNewerHandlers() {
   static std::atomic<uint64_t> finished = 0;
-  if (std::has_single_bit(++finished)) std::atexit(AwaitPendingLaunches);
+  if (std::has_single_bit(++finished)) std::atexit(SettleBeforeExit);
 }
 
 // exit() destroys its own thread's objects before it runs any handler. Other threads must not wait as they
@@ -66,56 +77,82 @@ void AwaitAheadOfNewerHandlers() {
 void AwaitFirstIfMainThreadExits() {
   struct Waiter {
     ~Waiter() {
-      if (gettid() == getpid()) AwaitPendingLaunches();
+      if (gettid() == getpid()) SettleBeforeExit();
     }
   };
   thread_local const Waiter waiter;
 }
 
+std::optional<Unchecked> FailureOf(const PendingLaunch& pending) {
+  if (StatusOf(pending.done.get()) < 0)
+    return Unchecked{"it failed or was cancelled", "let it run to its end"};
+  if (!pending.slot.needs_read || (pending.log_read && StatusOf(pending.log_read.get()) == CL_COMPLETE))
+    return std::nullopt;
+  return Unchecked{"the driver could not read back the log of its faults",
+                   "run again with more free memory on the device"};
+}
+
 void Finish(PendingLaunch& pending) {
-  if (cl_event read = pending.log_read.get()) Next().clWaitForEvents(1, &read);
+  if (cl_event read = pending.log_read.get(); read && !IsDone(read)) Next().clWaitForEvents(1, &read);
   AwaitAheadOfNewerHandlers();
+  const auto failure = FailureOf(pending);
+  if (failure) {
+    const CaptureScope scope(pending.capture);
+    CountUncheckedLaunch(*failure, pending.launch->kernel_name);
+  }
   LogHeader header{};
   std::memcpy(&header, pending.slot.host.data(), sizeof header);
-  pending.pool->Give(pending.slot, ReportOn(pending, header));
-  if (pending.audit) ScheduleAudit(std::move(pending.audit), header);
+  pending.pool->Give(pending.slot, ReportOn(pending, header) || failure);
+  if (pending.audit && !failure) ScheduleAudit(std::move(pending.audit), header);
   if (pending.program_event) --pending.program_event->layer_references;
 }
 
-// The predicate may call the driver, so the launch is out of the list while it is asked.
+void FinishAndDrop(std::unique_ptr<PendingLaunch>& pending) {
+  try {
+    Finish(*pending);
+  } catch (const std::exception& error) {
+    CountUncheckedLaunch({fmt::format("clsan failed to read its log: {}", error.what()),
+                          "please report this as a bug in clsan"},
+                         pending->launch->kernel_name);
+  }
+  pending.reset();
+  --ThePending().count;
+  CountLaunchesInFlight(-1);
+}
+
+// The predicate may call the driver, so the launch is out of the list while it is asked, and no other thread
+// touches its lane. Returns whether another thread holds a launch that the program knows to be complete.
 template <class Predicate>
-void HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
+bool HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
   Pending& all = ThePending();
-  if (harvesting) return;
+  if (harvesting) return false;
   harvesting = true;
   const std::shared_ptr<void> reset(nullptr, [](void*) { harvesting = false; });
+  bool is_owed = false;
   std::unique_lock lock(all.mutex);
   for (auto lane = all.by_lane.begin(); lane != all.by_lane.end();) {
-    if (lane->second.empty()) {
-      lane = all.by_lane.erase(lane);
-      continue;
-    }
-    if (known_complete_only && !lane->second.front()->command->position.complete()) {
+    auto& [launches, in_hand] = lane->second;
+    if (in_hand) {
+      is_owed |= in_hand->complete();
       ++lane;
-      continue;
+    } else if (launches.empty()) {
+      lane = all.by_lane.erase(lane);
+    } else if (known_complete_only && !launches.front()->command->position.complete()) {
+      ++lane;
+    } else {
+      std::unique_ptr<PendingLaunch> pending = std::move(launches.front());
+      launches.pop_front();
+      in_hand = pending->command->position;
+      lock.unlock();
+      if (is_ready(*pending)) FinishAndDrop(pending);
+      lock.lock();
+      in_hand.reset();
+      if (!pending) continue;
+      launches.push_front(std::move(pending));
+      ++lane;
     }
-    const Lane* key = lane->first;
-    std::unique_ptr<PendingLaunch> pending = std::move(lane->second.front());
-    lane->second.pop_front();
-    const auto held = all.in_hand.insert(all.in_hand.end(), pending->command->position);
-    lock.unlock();
-    if (is_ready(*pending)) {
-      Finish(*pending);
-      pending.reset();
-      --all.count;
-      CountLaunchesInFlight(-1);
-    }
-    lock.lock();
-    all.in_hand.erase(held);
-    const bool keeps = pending != nullptr;
-    if (keeps) all.by_lane[key].push_front(std::move(pending));
-    lane = keeps ? all.by_lane.upper_bound(key) : all.by_lane.lower_bound(key);
   }
+  return is_owed;
 }
 
 void HarvestDone() {
@@ -126,18 +163,46 @@ void HarvestDone() {
       false);
 }
 
-// Whether another thread is still to report on a launch that this one knows to be complete.
-bool OwesReport() {
+void AwaitUntil(Clock::time_point deadline) {
+  const auto can_finish = [] {
+    const std::lock_guard lock(ThePending().mutex);
+    return std::ranges::any_of(ThePending().by_lane | std::views::values, [](const LaunchesOfLane& lane) {
+      return lane.in_hand || (!lane.launches.empty() && !lane.launches.front()->command->UnsetUserEvent());
+    });
+  };
+  for (HarvestDone(); can_finish() && Clock::now() < deadline; HarvestDone())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+// Without clsan, exit would not wait at all. All the calls share one moment's grace.
+void SettleBeforeExit() {
+  static const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(250);
+  ThePending().is_exiting = true;
+  // The background thread must have left the driver before that is taken apart.
+  const std::unique_lock lock(ThePending().in_background,
+                              std::chrono::system_clock::now() + std::chrono::seconds(1));
+  AwaitUntil(deadline);
+}
+
+void HarvestOrphans() {
   Pending& all = ThePending();
-  const std::lock_guard lock(all.mutex);
-  return std::ranges::any_of(all.in_hand, &Position::complete);
+  for (std::chrono::milliseconds pause(1);; pause = std::min(pause * 2, std::chrono::milliseconds(50))) {
+    std::this_thread::sleep_for(pause);
+    const std::lock_guard at_work(all.in_background);
+    if (all.is_exiting) return;
+    HarvestDone();
+    const std::lock_guard lock(all.mutex);
+    std::erase_if(all.orphans, [](const auto& logs) { return logs.expired(); });
+    if (all.orphans.empty()) return;
+  }
 }
 
 void ForgetInChild() {
   Pending& all = ThePending();
   // They are the parent's to release.
   new (&all.by_lane) decltype(all.by_lane);
-  all.in_hand.clear();
+  new (&all.in_background) std::timed_mutex;
+  all.orphans.clear();
   all.count = 0;
 }
 
@@ -146,18 +211,30 @@ void ForgetInChild() {
 void AddPendingLaunch(PendingLaunch pending) {
   // Registered this late, it runs before the driver's own handlers take the driver apart.
   static const bool registered =
-      std::atexit(AwaitPendingLaunches) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
+      std::atexit(SettleBeforeExit) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
   static_cast<void>(registered);
   AwaitFirstIfMainThreadExits();
   CountLaunchesInFlight(1);
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();
-  {
-    const std::lock_guard lock(all.mutex);
-    all.by_lane[lane].push_back(std::make_unique<PendingLaunch>(std::move(pending)));
-  }
-  // Keeps the list short in a program that never waits.
-  if (++all.count % 32 == 0) HarvestDone();
+  std::unique_lock lock(all.mutex);
+  all.by_lane[lane].launches.push_back(std::make_unique<PendingLaunch>(std::move(pending)));
+  ++all.count;
+  // Keeps the list short in a program that never waits. A sweep looks at each lane.
+  if (++all.added_since_sweep < std::max<size_t>(32, all.by_lane.size() / 2)) return;
+  all.added_since_sweep = 0;
+  lock.unlock();
+  HarvestDone();
+}
+
+void HarvestInBackground(const std::shared_ptr<LogPool>& logs) noexcept try {
+  Pending& all = ThePending();
+  std::unique_lock lock(all.mutex);
+  all.orphans.push_back(logs);
+  const bool is_first = all.orphans.size() == 1 && !all.is_exiting;
+  lock.unlock();
+  if (is_first) StartBackgroundThread(HarvestOrphans);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): they are still harvested at the next wait.
 }
 
 void HarvestLaunches(bool may_block) {
@@ -169,39 +246,25 @@ void HarvestLaunches(bool may_block) {
     if (!may_block) return IsDone(pending.log_read.get());
     return !pending.command->UnsetUserEvent() || IsDone(pending.done.get());
   };
-  HarvestWhere(is_ready, true);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  while (may_block && !harvesting && ThePending().count > 0 && OwesReport() &&
-         std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::yield();
-    HarvestWhere(is_ready, true);
-  }
+  const auto deadline = Clock::now() + std::chrono::seconds(2);
+  while (HarvestWhere(is_ready, true) && may_block && Clock::now() < deadline) std::this_thread::yield();
 }
 
-void AwaitPendingLaunches() {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  const auto can_finish = [] {
-    const std::lock_guard lock(ThePending().mutex);
-    return !ThePending().in_hand.empty() || std::ranges::any_of(ThePending().by_lane, [](const auto& lane) {
-      return !lane.second.empty() && !lane.second.front()->command->UnsetUserEvent();
-    });
-  };
-  for (HarvestDone(); can_finish() && std::chrono::steady_clock::now() < deadline; HarvestDone()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-}
+void AwaitPendingLaunches() { AwaitUntil(Clock::now() + std::chrono::seconds(5)); }
 
 void ReportAbandonedLaunches() {
   ReportAbandonedAudits();
-  std::unique_lock lock(ThePending().mutex);
   // Never destroyed, since that would call the driver.
-  static auto& abandoned = *new auto(std::exchange(ThePending().by_lane, {}));
+  static auto& abandoned = *new std::vector<std::unique_ptr<PendingLaunch>>;
+  std::unique_lock lock(ThePending().mutex);
+  for (auto& [lane, own] : ThePending().by_lane) {
+    std::ranges::move(own.launches, std::back_inserter(abandoned));
+    own.launches.clear();
+  }
   lock.unlock();
-  for (const auto& [lane, launches] : abandoned) {
-    for (const auto& pending : launches) {
-      CountUncheckedLaunch({"it had not finished when the program ended", "call clFinish before the end"},
-                           pending->launch->kernel_name);
-    }
+  for (const auto& pending : abandoned) {
+    CountUncheckedLaunch({"it had not finished when the program ended", "call clFinish before the end"},
+                         pending->launch->kernel_name);
   }
 }
 

@@ -23,7 +23,10 @@ struct PendingLaunch {
 void AddPendingLaunch(PendingLaunch pending);
 // Reports on each launch that the program knows to be complete.
 void HarvestLaunches(bool may_block);
-// Waits a little for the others.
+// For a queue that was released before its launches ended. The program may never wait again, and each launch
+// keeps its context alive.
+void HarvestInBackground(const std::shared_ptr<LogPool>& logs) noexcept;
+// Waits a few seconds for all launches.
 void AwaitPendingLaunches();
 // At exit, when the driver can no longer be called.
 void ReportAbandonedLaunches();

@@ -24,6 +24,9 @@ struct TwinLaunchState {
       : logs(std::make_shared<LogPool>(queue)),
         groups(queue),
         audits(Config().audit ? std::make_shared<AuditBench>(queue) : nullptr) {}
+  ~TwinLaunchState() {
+    if (logs.use_count() > 1) HarvestInBackground(logs);
+  }
 
   const std::shared_ptr<LogPool> logs;
   OriginalGroups groups;
@@ -92,12 +95,12 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
   std::unique_lock cells_lock(cells.mutex, std::defer_lock);
   if (shadow) cells_lock.lock();
   const Owned<cl_event> cells_cleared = shadow ? cells.Clear(*call.queue, *shadow) : nullptr;
-  cl_event clearing = nullptr;
-  cl_int status = slot.dirty
-                      ? Next().clEnqueueWriteBuffer(queue, slot.buffer, CL_FALSE, slot.offset,
-                                                    slot.host.size(), slot.host.data(), 0, nullptr, &clearing)
-                      : CL_SUCCESS;
-  const Owned<cl_event> log_cleared(clearing);
+  const auto clear_log = [&](cl_command_queue on, cl_event* cleared) {
+    Next().clEnqueueWriteBuffer(on, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(), 0,
+                                nullptr, cleared);
+  };
+  const Owned<cl_event> log_cleared = slot.dirty ? pending.pool->Transfer(queue, clear_log) : nullptr;
+  cl_int status = slot.dirty && !log_cleared ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
   std::vector<cl_event> wait_list;
   cl_event copied = pending.audit ? pending.audit->snapshot.taken() : nullptr;
   for (cl_event event : {cells_cleared.get(), log_cleared.get(), copied}) {
@@ -128,11 +131,10 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
   if (cells_cleared && !call.queue->in_order()) cells.SetLastUser(done);
   if (events.out) Next().clRetainEvent(*events.out = done);
   if (slot.needs_read) {
-    cl_event read = nullptr;
-    Next().clEnqueueReadBuffer(queue, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(),
-                               1, &done, &read);
-    pending.log_read.reset(read);
-    Next().clFlush(queue);
+    pending.log_read = pending.pool->Transfer(queue, [&](cl_command_queue on, cl_event* read) {
+      Next().clEnqueueReadBuffer(on, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(),
+                                 1, &done, read);
+    });
   }
   return CL_SUCCESS;
 }
@@ -148,7 +150,7 @@ bool TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Uncheck
                         .capture = CaptureScope::Current()};
   std::optional<Shadow> shadow;
   if (twin->checks()->deep) shadow = PlanShadow(launch, *twin->checks());
-  const auto slot = pending.pool->Take(twin->checks()->layout().bytes());
+  const auto slot = pending.pool->Take(*attempt.call.queue, twin->checks()->layout().bytes());
   if (slot) pending.slot = *slot;
   if (slot && Config().audit) pending.audit = BeginAudit(attempt, twin);
   const cl_int status = slot ? EnqueueTwin(attempt, *twin, pending, shadow ? &*shadow : nullptr)
