@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "layer/kernel/build_options.h"
+#include "layer/kernel/probe_answer.h"
 #include "layer/os/files.h"
 
 namespace clsan {
@@ -66,7 +67,7 @@ class StandIns {
 };
 
 std::string MarkedHeader(size_t index) {
-  return fmt::format("#define CLSAN_FOUND\n__constant char clsan_answer[] = \"{} \" __FILE__;\n", index);
+  return fmt::format("#define CLSAN_FOUND\n{}\"{} \" __FILE__;\n", kAnswerIs, index);
 }
 
 std::optional<std::string> IncludeAmong(const DriverProbe& probe, const IncludeQuestion& question) {
@@ -97,8 +98,8 @@ std::optional<std::string> IncludeAmong(const DriverProbe& probe, const IncludeQ
   const std::string unmarked = question.name.empty() ? "" : fmt::format("{} ./{}", folders.size() - 1, name);
   std::string source = fmt::format(
       "#ifndef __has_include\n#include {0}\n#elif __has_include({0})\n#include {0}\n#endif\n"
-      "#ifndef CLSAN_FOUND\n__constant char clsan_answer[] = \"{1}\";\n#endif\n",
-      angled ? "<" + name + ">" : '"' + name + '"', unmarked);
+      "#ifndef CLSAN_FOUND\n{2}\"{1}\";\n#endif\n",
+      angled ? "<" + name + ">" : '"' + name + '"', unmarked, kAnswerIs);
   if (question.style == IncludeQuestion::Style::kQuotedInHeader) {
     const std::filesystem::path outer = stand_ins.Folder(folders.size()) / "clsan_outer.h";
     stand_ins.Write(outer, source);

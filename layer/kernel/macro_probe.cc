@@ -8,6 +8,7 @@
 #include "layer/kernel/cache.h"
 #include "layer/kernel/include_probe.h"
 #include "layer/kernel/owned.h"
+#include "layer/kernel/probe_answer.h"
 #include "layer/os/process.h"
 
 namespace clsan {
@@ -19,19 +20,6 @@ constexpr const char* kProbeHead = R"(
 #if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_generic_address_space
 #define __clsan_has_generic 1
 #endif
-__constant char clsan_answer[] =
-)";
-
-// Its names are ones that no option defines. PoCL 3.1 announces a generic address space that it does not
-// have, so the first answer is tested.
-constexpr const char* kProbeKernel = R"(
-__kernel void clsan_probe(__global char* clsan_out, unsigned clsan_size) {
-  for (unsigned clsan_i = 0; clsan_i < clsan_size; ++clsan_i)
-    clsan_out[clsan_i] = clsan_i < sizeof clsan_answer ? clsan_answer[clsan_i] : 0;
-#if defined __clsan_has_generic && defined __clang__
-  clsan_out[1] -= __builtin_types_compatible_p(int*, __private int*);
-#endif
-}
 )";
 
 // Yields a line: "-" where the name is undefined, else the answer in parentheses.
@@ -54,7 +42,7 @@ std::optional<MacroValues> ProbeMacros(const DriverProbe& probe, const std::stri
   // Those that define a macro of their own go last, where it can disturb no other.
   std::ranges::partition(questions, [](const std::string& text) { return Split(text, '\n').size() == 1; });
   questions.insert(questions.begin(), "__clsan_has_generic");
-  std::string source = kProbeHead;
+  std::string source = fmt::format("{}{}\n", kProbeHead, kAnswerIs);
   for (const std::string& question : questions) source += ProbeText(question);
   const auto answer = probe.Run(source + ";", options, 65536 + source.size());
   const auto lines = answer ? Split(*answer, '\n') : std::vector<std::string_view>();
@@ -112,22 +100,11 @@ std::optional<std::string> DriverProbe::Run(const std::string& source, const std
   const Owned<cl_program> program =
       BuildProbe(context_, device_.cl(), source + kProbeKernel, options + "-w", headers);
   if (!program) return std::nullopt;
-  const auto size = static_cast<cl_uint>(max_bytes);
-  const Owned<cl_kernel> kernel(Next().clCreateKernel(program.get(), "clsan_probe", nullptr));
-  const Owned<cl_mem> buffer(Next().clCreateBuffer(context_, CL_MEM_WRITE_ONLY, size, nullptr, nullptr));
-  const Owned<cl_command_queue> queue(Next().clCreateCommandQueue(context_, device_.cl(), 0, nullptr));
-  if (!kernel || !buffer || !queue) return std::nullopt;
-  cl_mem out = buffer.get();
-  const size_t one = 1;
-  std::string answer(size, '\0');
-  const bool ran =
-      Next().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), static_cast<void*>(&out)) == CL_SUCCESS &&
-      Next().clSetKernelArg(kernel.get(), 1, sizeof size, &size) == CL_SUCCESS &&
-      Next().clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) ==
-          CL_SUCCESS &&
-      Next().clEnqueueReadBuffer(queue.get(), out, CL_TRUE, 0, size, answer.data(), 0, nullptr, nullptr) ==
-          CL_SUCCESS;
-  return ran ? std::optional(answer.substr(0, answer.find('\0'))) : std::nullopt;
+  auto answer = ReadAnswer(context_, device_.cl(), program.get(), max_bytes);
+  if (!answer) return std::nullopt;
+  // Only a source whose first answer is about that address space can say so.
+  if (answer->lacks_generic && answer->text.starts_with("(1")) answer->text[1] = '0';
+  return std::move(answer->text);
 }
 
 std::optional<MacroValues> DriverProbe::Ask(const std::string& options,

@@ -23,7 +23,7 @@ class DriverProbe {
   // `spare` ones ride along if a probe is needed. Nothing if that fails.
   std::optional<MacroValues> Ask(const std::string& options, const std::vector<std::string>& questions,
                                  const std::vector<std::string>& spare = {}) const;
-  // Builds a source that defines the string clsan_answer, and returns that.
+  // Builds a source that defines a string with kAnswerIs, and returns that.
   std::optional<std::string> Run(const std::string& source, const std::string& options, size_t max_bytes,
                                  const std::map<std::string, std::string>& headers = {}) const;
   const Device& device() const { return device_; }
