@@ -131,9 +131,11 @@ TEST_F(ProcessFallback, CacheDamagedOrUnusable) {
 }
 
 TEST_F(ProcessFallback, CacheIsPrivateAndBounded) {
-  Shell("mkdir -m 700 cache; head -c 3000000 /dev/zero > cache/old.clsan; echo mine > cache/notes.txt");
+  Shell(
+      "mkdir -m 700 cache; head -c 3000000 /dev/zero > cache/old-0123456789abcdef0123456789abcdef.clsan; "
+      "echo mine > cache/notes.txt");
   ExpectChecked(Run("Compute", "cache=cache:cache_mb=2"));
-  EXPECT_FALSE(std::filesystem::exists(folder / "cache/old.clsan"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "cache/old-0123456789abcdef0123456789abcdef.clsan"));
   EXPECT_EQ(Content("cache/notes.txt"), "mine\n");
   EXPECT_EQ(Shell("find cache -name '*.clsan' -perm /077").output, "");
 }

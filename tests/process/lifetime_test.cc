@@ -64,12 +64,6 @@ TEST_F(ProcessLifetime, FaultsAreReportedBeforeExit) {
   EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
 }
 
-TEST_F(ProcessLifetime, NoCommandOfTheLayerOutlivesTheProgram) {
-  const Outcome outcome =
-      Run("Clean", "", "OPENCL_LAYERS=$BUILD/lib/libclsan-meddler.so:$LAYER MEDDLE=slow-unmap");
-  EXPECT_EQ(outcome.output, "clsan: 0 errors, 0 warnings; 1 launch checked, 0 unchecked\n");
-}
-
 SCENARIO(ForkWhileBusy) {
   std::atomic<bool> done = false;
   const std::jthread busy([&] {

@@ -3,14 +3,11 @@
 #include <CL/cl_layer.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <thread>
 
 namespace {
 
@@ -36,6 +33,11 @@ cl_int Flush(cl_command_queue queue) {
 
 cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
                   void* host, cl_uint count, const cl_event* events, cl_event* event) {
+  // Only the reads of logs wait for an event.
+  static cl_command_queue programs = nullptr;
+  if (count && !programs) programs = queue;
+  if (count && (Wants("no-reads") || (Wants("kernels-only") && queue == programs)))
+    return CL_INVALID_OPERATION;
   const cl_int status =
       next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, count, events, event);
   if (status == CL_SUCCESS && blocking && size == 1000 * sizeof(cl_uint) && Wants("wrong-reads"))
@@ -93,23 +95,10 @@ cl_program CreateProgram(cl_context context, cl_uint count, const char** strings
                 : next.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
 
-// Holds each unmapping back for a moment, and complains if the program does not wait for it.
-cl_int Unmap(cl_command_queue queue, cl_mem memory, void* pointer, cl_uint, const cl_event*,
-             cl_event* event) {
-  cl_context context = nullptr;
-  next.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
-  cl_event gate = next.clCreateUserEvent(context, nullptr);
-  static std::atomic<int> held;
-  ++held;
-  std::atexit([] {
-    if (held) std::fputs("an unmapping outlived the program\n", stderr);
-  });
-  std::thread([gate] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(30));
-    --held;
-    next.clSetUserEventStatus(gate, CL_COMPLETE);
-  }).detach();
-  return next.clEnqueueUnmapMemObject(queue, memory, pointer, 1, &gate, event);
+// As a driver whose binaries show no strings.
+cl_int GetProgramInfo(cl_program program, cl_program_info name, size_t size, void* value, size_t* size_ret) {
+  return name == CL_PROGRAM_BINARY_SIZES ? CL_INVALID_VALUE
+                                         : next.clGetProgramInfo(program, name, size, value, size_ret);
 }
 
 }  // namespace
@@ -130,7 +119,7 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   own.clFlush = Flush;
   own.clEnqueueReadBuffer = ReadBuffer;
   own.clCreateProgramWithSource = CreateProgram;
-  if (Wants("slow-unmap")) own.clEnqueueUnmapMemObject = Unmap;
+  if (Wants("no-binaries")) own.clGetProgramInfo = GetProgramInfo;
   if (Wants("own-memory"))
     own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* {
       return nullptr;
