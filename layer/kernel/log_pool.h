@@ -29,8 +29,9 @@ class LogPool {
   ~LogPool();
 
   // A slot whose `host` is all zero; nothing if no memory is to be had.
-  std::optional<Slot> Take(const Queue& queue, size_t bytes);
+  std::optional<Slot> Take(size_t bytes);
   void Give(Slot slot, bool was_written);
+  size_t bytes_in_use() const { return bytes_in_use_; }
 
   // Starts a transfer on the program's queue or, since some queues only run kernels, on one of ours.
   // Null if neither takes it.
@@ -40,15 +41,19 @@ class LogPool {
   CellBuffer cells;
 
  private:
-  std::unique_ptr<Chunk> MakeChunk(const Queue& queue, size_t bytes) const;
+  bool Grow(size_t bytes);
+  void AdoptMappedChunk();
 
   Owned<cl_context> context_;  // Logs may be read after the program has released it.
-  cl_device_id device_;
+  std::shared_ptr<Device> device_;
   std::once_flag made_spare_queue_;
   Owned<cl_command_queue> spare_queue_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Chunk>> chunks_;
+  std::unique_ptr<Chunk> awaited_;
+  std::atomic<bool> awaits_mapping_ = false;
   std::map<size_t, std::vector<Slot>> free_;
+  std::atomic<size_t> bytes_in_use_ = 0;
 };
 
 }  // namespace clsan

@@ -6,9 +6,9 @@
 #include <bit>
 #include <deque>
 #include <ranges>
+#include <set>
 #include <thread>
 
-#include "layer/kernel/fault_log.h"
 #include "layer/os/process.h"
 
 namespace clsan {
@@ -39,30 +39,6 @@ Pending& ThePending() {
 
 thread_local bool harvesting = false;
 
-// Returns whether anything was written to the log.
-bool ReportOn(const PendingLaunch& pending, const LogHeader& header) {
-  if (!header.records && !header.flags) return false;
-  const CaptureScope scope(pending.capture);
-  for (Finding& finding : ReadFaultLog(pending.slot.host, *pending.launch, *pending.checks)) {
-    finding.api = pending.command->origin.api;
-    finding.stack = pending.command->origin.stack;
-    Emit(finding);
-  }
-  if ((header.flags & kLogLetThrough) && pending.launch->info->blind_spot.empty()) {
-    CountUncheckedLaunch({"it followed a pointer from memory to SVM or to an unnamed object, and those "
-                          "accesses went unchecked",
-                          "pass the memory as an argument too"},
-                         pending.launch->kernel_name);
-  }
-  if (header.flags & kLogShadowOverflow) {
-    CountGap(
-        {"races and uninitialized local memory beyond what the shadow memory holds, or after 16383 barriers",
-         "raise shadow_mb, or launch a smaller range"},
-        "launch", pending.launch->kernel_name);
-  }
-  return true;
-}
-
 void SettleBeforeExit();
 
 // Exit handlers run newest first, and a driver that compiles in its own thread adds some as it goes. So ours
@@ -86,7 +62,7 @@ void AwaitFirstIfMainThreadExits() {
 std::optional<Unchecked> FailureOf(const PendingLaunch& pending) {
   if (StatusOf(pending.done.get()) < 0)
     return Unchecked{"it failed or was cancelled", "let it run to its end"};
-  if (!pending.slot.needs_read || (pending.log_read && StatusOf(pending.log_read.get()) == CL_COMPLETE))
+  if (!pending.log->slot.needs_read || (pending.log_read && StatusOf(pending.log_read.get()) == CL_COMPLETE))
     return std::nullopt;
   return Unchecked{"the driver could not read back the log of its faults",
                    "run again with more free memory on the device"};
@@ -95,29 +71,13 @@ std::optional<Unchecked> FailureOf(const PendingLaunch& pending) {
 void Finish(PendingLaunch& pending) {
   if (cl_event read = pending.log_read.get(); read && !IsDone(read)) Next().clWaitForEvents(1, &read);
   AwaitAheadOfNewerHandlers();
-  const auto failure = FailureOf(pending);
-  if (failure) {
-    const CaptureScope scope(pending.capture);
-    CountUncheckedLaunch(*failure, pending.launch->kernel_name);
+  if (const auto failure = FailureOf(pending)) {
+    pending.log->CountFailure(*failure);
+  } else if (pending.audit) {
+    ScheduleAudit(std::move(pending.audit), pending.log->header());
   }
-  LogHeader header{};
-  std::memcpy(&header, pending.slot.host.data(), sizeof header);
-  pending.pool->Give(pending.slot, ReportOn(pending, header) || failure);
-  if (pending.audit && !failure) ScheduleAudit(std::move(pending.audit), header);
+  pending.log.reset();
   if (pending.program_event) --pending.program_event->layer_references;
-}
-
-void FinishAndDrop(std::unique_ptr<PendingLaunch>& pending) {
-  try {
-    Finish(*pending);
-  } catch (const std::exception& error) {
-    CountUncheckedLaunch({fmt::format("clsan failed to read its log: {}", error.what()),
-                          "please report this as a bug in clsan"},
-                         pending->launch->kernel_name);
-  }
-  pending.reset();
-  --ThePending().count;
-  CountLaunchesInFlight(-1);
 }
 
 // The predicate may call the driver, so the launch is out of the list while it is asked, and no other thread
@@ -144,7 +104,11 @@ bool HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
       launches.pop_front();
       in_hand = pending->command->position;
       lock.unlock();
-      if (is_ready(*pending)) FinishAndDrop(pending);
+      if (is_ready(*pending)) {
+        Finish(*pending);
+        pending.reset();
+        --all.count;
+      }
       lock.lock();
       in_hand.reset();
       if (!pending) continue;
@@ -214,7 +178,6 @@ void AddPendingLaunch(PendingLaunch pending) {
       std::atexit(SettleBeforeExit) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
   static_cast<void>(registered);
   AwaitFirstIfMainThreadExits();
-  CountLaunchesInFlight(1);
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();
   std::unique_lock lock(all.mutex);
@@ -262,9 +225,11 @@ void ReportAbandonedLaunches() {
     own.launches.clear();
   }
   lock.unlock();
-  for (const auto& pending : abandoned) {
-    CountUncheckedLaunch({"it had not finished when the program ended", "call clFinish before the end"},
-                         pending->launch->kernel_name);
+  std::set<LaunchLog*> logs;
+  for (const auto& pending : abandoned) logs.insert(pending->log.get());
+  for (LaunchLog* log : logs) {
+    for (size_t i = 0; i < log->writers(); ++i)
+      log->CountFailure({"it had not finished when the program ended", "call clFinish before the end"});
   }
 }
 

@@ -2,21 +2,16 @@
 #pragma once
 
 #include "layer/audit/audit.h"
-#include "layer/kernel/log_pool.h"
-#include "layer/kernel/twin_program.h"
+#include "layer/kernel/launch_log.h"
 
 namespace clsan {
 
 struct PendingLaunch {
-  std::shared_ptr<const Launch> launch;
-  std::shared_ptr<const TwinChecks> checks;
+  std::shared_ptr<LaunchLog> log;
   std::shared_ptr<const Command> command;
   std::shared_ptr<Event> program_event;  // Set if `done` is also the program's.
   Owned<cl_event> done;
   Owned<cl_event> log_read;  // Set where the log must be read back.
-  std::shared_ptr<LogPool> pool;
-  LogPool::Slot slot;
-  std::shared_ptr<Capture> capture;
   std::unique_ptr<Audit> audit;
 };
 

@@ -21,14 +21,12 @@ struct LaunchOutcome {
 // What a queue keeps for the twins that are launched on it.
 struct TwinLaunchState {
   explicit TwinLaunchState(const Queue& queue)
-      : logs(std::make_shared<LogPool>(queue)),
-        groups(queue),
-        audits(Config().audit ? std::make_shared<AuditBench>(queue) : nullptr) {}
+      : logs(queue), groups(queue), audits(Config().audit ? std::make_shared<AuditBench>(queue) : nullptr) {}
   ~TwinLaunchState() {
-    if (logs.use_count() > 1) HarvestInBackground(logs);
+    if (logs.pool.use_count() > 1) HarvestInBackground(logs.pool);
   }
 
-  const std::shared_ptr<LogPool> logs;
+  QueueLogs logs;
   OriginalGroups groups;
   const std::shared_ptr<AuditBench> audits;
 };
@@ -88,10 +86,12 @@ std::unique_ptr<Audit> BeginAudit(const Attempt& attempt, const std::shared_ptr<
 cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pending, Shadow* shadow) {
   const Call& call = attempt.call;
   const Events& events = attempt.events;
-  const Launch& launch = *pending.launch;
+  LaunchLog& log = *pending.log;
+  const Launch& launch = *log.subject.launch;
   cl_command_queue queue = call.queue->cl();
-  const LogPool::Slot& slot = pending.slot;
-  CellBuffer& cells = pending.pool->cells;
+  const LogPool::Slot& slot = log.slot;
+  const bool needs_clearing = slot.dirty && log.writers() == 0;
+  CellBuffer& cells = log.pool->cells;
   std::unique_lock cells_lock(cells.mutex, std::defer_lock);
   if (shadow) cells_lock.lock();
   const Owned<cl_event> cells_cleared = shadow ? cells.Clear(*call.queue, *shadow) : nullptr;
@@ -99,8 +99,8 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
     Next().clEnqueueWriteBuffer(on, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(), 0,
                                 nullptr, cleared);
   };
-  const Owned<cl_event> log_cleared = slot.dirty ? pending.pool->Transfer(queue, clear_log) : nullptr;
-  cl_int status = slot.dirty && !log_cleared ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+  const Owned<cl_event> log_cleared = needs_clearing ? log.pool->Transfer(queue, clear_log) : nullptr;
+  cl_int status = needs_clearing && !log_cleared ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
   std::vector<cl_event> wait_list;
   cl_event copied = pending.audit ? pending.audit->snapshot.taken() : nullptr;
   for (cl_event event : {cells_cleared.get(), log_cleared.get(), copied}) {
@@ -115,7 +115,7 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
       (launch.has_foreign_pointers ? kLaunchHasForeignPointers : 0) | (shadow ? shadow->flags : 0);
   cl_event done = nullptr;
   if (status == CL_SUCCESS)
-    status = kernel->SetArguments(pending.launch, slot.buffer,
+    status = kernel->SetArguments(log.subject.launch, slot.buffer,
                                   {static_cast<uint32_t>(slot.offset / sizeof(uint32_t)), flags});
   if (status == CL_SUCCESS && shadow) status = kernel->SetShadow(launch, *shadow);
   if (status == CL_SUCCESS) {
@@ -128,10 +128,11 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
   if (status != CL_SUCCESS) return status;
 
   pending.done.reset(done);
+  log.AddWriter();
   if (cells_cleared && !call.queue->in_order()) cells.SetLastUser(done);
   if (events.out) Next().clRetainEvent(*events.out = done);
   if (slot.needs_read) {
-    pending.log_read = pending.pool->Transfer(queue, [&](cl_command_queue on, cl_event* read) {
+    pending.log_read = log.pool->Transfer(queue, [&](cl_command_queue on, cl_event* read) {
       Next().clEnqueueReadBuffer(on, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(),
                                  1, &done, read);
     });
@@ -144,24 +145,28 @@ bool TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twin, Uncheck
   LaunchOutcome& outcome = *attempt.call.effects().outcome;
   const Launch& launch = *attempt.call.effects().launch;
   if (launch.analysis->has_mutable_globals) attempt.error = CL_OUT_OF_HOST_MEMORY;
-  PendingLaunch pending{.launch = attempt.call.effects().launch,
-                        .checks = twin->checks(),
-                        .pool = attempt.state->logs,
-                        .capture = CaptureScope::Current()};
+  QueueLogs& logs = attempt.state->logs;
+  const Origin origin = attempt.call.origin();
+  PendingLaunch pending{logs.For(
+      {attempt.call.effects().launch, twin->checks(), origin.api, origin.stack, CaptureScope::Current()},
+      attempt.call.queue->in_order() && !Config().audit)};
+  if (logs.is_full() && pending.log && pending.log->writers() == 0 && !attempt.error) {
+    obstacle = {fmt::format("the logs of the launches that waited in its queue took {} MB",
+                            QueueLogs::kMostBytes >> 20),
+                "call clFinish more often"};
+    return false;
+  }
   std::optional<Shadow> shadow;
   if (twin->checks()->deep) shadow = PlanShadow(launch, *twin->checks());
-  const auto slot = pending.pool->Take(*attempt.call.queue, twin->checks()->layout().bytes());
-  if (slot) pending.slot = *slot;
-  if (slot && Config().audit) pending.audit = BeginAudit(attempt, twin);
-  const cl_int status = slot ? EnqueueTwin(attempt, *twin, pending, shadow ? &*shadow : nullptr)
-                             : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  if (pending.log && Config().audit) pending.audit = BeginAudit(attempt, twin);
+  const cl_int status = pending.log ? EnqueueTwin(attempt, *twin, pending, shadow ? &*shadow : nullptr)
+                                    : CL_MEM_OBJECT_ALLOCATION_FAILURE;
   if (status == CL_SUCCESS) {
     outcome.pending = std::move(pending);
     if (shadow) outcome.skipped = std::move(shadow->skipped);
     return true;
   }
   if (attempt.error) attempt.error = status;
-  if (slot) pending.pool->Give(*slot, slot->dirty);
   obstacle = {
       fmt::format("its checked form does not fit the device{} ({})",
                   attempt.groups ? " in the work-groups that the original gets" : "", ConstantName(status)),
@@ -243,7 +248,8 @@ void RecordLaunch(Call& call) {
                                                                               : blind;
   CountLaunch(!unchecked && Config().proofs != Proofs::kOff && launch.verdict->unproved.empty());
   if (unchecked) CountUncheckedLaunch(*unchecked, launch.kernel_name);
-  if (Config().checks == Checks::kAll && !(outcome && outcome->pending && outcome->pending->checks->deep)) {
+  if (Config().checks == Checks::kAll &&
+      !(outcome && outcome->pending && outcome->pending->log->subject.checks->deep)) {
     for (const Touch& touch : launch.touches) {
       if (touch.writes) CountAsDefined(*touch.memory);
     }

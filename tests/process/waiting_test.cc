@@ -80,5 +80,40 @@ TEST_F(ProcessWaiting, ALogThatCannotBeReadIsNotClean) {
       testing::AllOf(HasSubstr("could not read back the log"), HasSubstr("0 launches checked, 1 unchecked")));
 }
 
+SCENARIO(OverrunsEveryOtherTime) {
+  cl_kernel kernel = Overrunning(session);
+  const cl_mem buffers[] = {session.Buffer(4), session.BufferOf({1})};
+  for (int i = 0; i < 20; ++i) {
+    session.Launch(session.Set(kernel, buffers[i % 2]), {1});
+    clFinish(session.queue);
+  }
+}
+
+TEST_F(ProcessWaiting, MirroredLogsStandInUntilOneIsMapped) {
+  const Outcome outcome = Run("OverrunsEveryOtherTime", "", Meddling("own-memory,pinning"));
+  EXPECT_EQ(outcome.Count("errors") + outcome.Count("repeats"), 10) << outcome.output;
+  // Only the stand-ins need reads.
+  EXPECT_LT(
+      Run("OverrunsEveryOtherTime", "", Meddling("own-memory,pinning,no-reads")).Count("launches_unchecked"),
+      20);
+}
+
+SCENARIO(PilesUpLaunches) {
+  std::string body;
+  for (int i = 0; i < 64; ++i) body += "sum += a[sum];";
+  cl_kernel kernel = session.Kernel("kernel void k(global int* a, int sum) {" + body + "a[1] = sum; }");
+  cl_mem buffer = session.Buffer(8);
+  cl_event gate = session.UserEvent();
+  clEnqueueBarrierWithWaitList(session.queue, 1, &gate, nullptr);
+  for (int i = 0; i < 2000; ++i) session.Launch(session.Set(kernel, buffer, i < 1500 ? 0 : 2), {1});
+  clSetUserEventStatus(gate, CL_COMPLETE);
+}
+
+TEST_F(ProcessWaiting, EqualLaunchesThatPileUpShareALog) {
+  const Outcome outcome = Run("PilesUpLaunches");
+  EXPECT_THAT(outcome.output,
+              testing::AllOf(HasSubstr("sums over 256 equal launches"), HasSubstr("2000 launches checked")));
+}
+
 }  // namespace
 }  // namespace clsan

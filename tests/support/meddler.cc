@@ -23,6 +23,8 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void
   if (status != CL_SUCCESS || !value) return status;
   if (name == CL_DEVICE_TYPE && Wants("own-memory"))
     *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
+  if (name == CL_DEVICE_EXTENSIONS && Wants("pinning"))
+    std::strncpy(static_cast<char*>(value), "cl_nv_create_buffer", size);
   if (name == CL_DEVICE_IMAGE_SUPPORT && Wants("no-images")) *static_cast<cl_bool*>(value) = CL_FALSE;
   return status;
 }
@@ -95,6 +97,11 @@ cl_program CreateProgram(cl_context context, cl_uint count, const char** strings
                 : next.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
 
+cl_mem CreatePinnedBuffer(cl_context context, cl_mem_flags flags, cl_bitfield, size_t size, void* host,
+                          cl_int* error) {
+  return next.clCreateBuffer(context, flags | CL_MEM_ALLOC_HOST_PTR, size, host, error);
+}
+
 // As a driver whose binaries show no strings.
 cl_int GetProgramInfo(cl_program program, cl_program_info name, size_t size, void* value, size_t* size_ret) {
   return name == CL_PROGRAM_BINARY_SIZES ? CL_INVALID_VALUE
@@ -123,6 +130,11 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   if (Wants("own-memory"))
     own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* {
       return nullptr;
+    };
+  if (Wants("pinning"))
+    own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char* name) {
+      return std::strcmp(name, "clCreateBufferNV") == 0 ? reinterpret_cast<void*>(&CreatePinnedBuffer)
+                                                        : nullptr;
     };
   if (Wants("every-extension"))
     own.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char*) -> void* { return &own; };
