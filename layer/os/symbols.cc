@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -153,6 +154,13 @@ std::string ModuleOf(const void* address) {
 }
 
 std::string OwnFolder() { return own_folder; }
+
+void KeepLoaded(std::span<void* const> addresses) {
+  std::set<std::string> modules;
+  for (const void* address : addresses) modules.insert(ModuleOf(address));
+  modules.erase("");
+  for (const std::string& module : modules) dlopen(module.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
 
 bool IsLoaderOrLayer(const std::string& module) { return IsLoader(module) || IsLayer(module); }
 

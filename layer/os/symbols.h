@@ -22,6 +22,8 @@ size_t Backtrace(std::span<void*> addresses);
 std::string ModuleOf(const void* address);
 // The folder of the file that this code was loaded from, with links resolved.
 std::string OwnFolder();
+// Makes dlclose leave the libraries that hold these addresses alone.
+void KeepLoaded(std::span<void* const> addresses);
 bool IsLoaderOrLayer(const std::string& module);
 
 // The libraries through which this layer's own calls reach the drivers.
