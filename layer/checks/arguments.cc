@@ -163,7 +163,7 @@ void CheckBuffer(const Setting& setting) {
   const Object* object = ObjectIn(setting);
   if (!IsPlainlyValid(setting.call, object, Kind::kMemory)) {
     if (setting.size == sizeof(cl_mem) && !handle) return;
-    if (!object && !(handle && MayBeUnseen(Kind::kMemory))) return ReportNotBuffer(setting, handle);
+    if (!object && !PossibleMaker(handle, nullptr)) return ReportNotBuffer(setting, handle);
     object = CheckHandleValue(setting, Kind::kMemory, CL_INVALID_MEM_OBJECT);
   }
   if (!object || static_cast<const Memory*>(object)->is_buffer()) return;

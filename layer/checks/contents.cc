@@ -10,9 +10,12 @@ bool IsWritten(const Touch& touch) { return touch.memory->storage->written.load(
 
 void CheckRead(Call& call, const Touch& touch) {
   const Launch* launch = call.effects().launch.get();
-  // A user event could hold this command back until after a later write.
-  if (HasUnseenCommands() || call.context->unset_user_events > 0 || touch.box.empty()) return;
+  if (touch.box.empty()) return;
   if (launch ? !ReadsBeforeAnyWrite(*launch, touch) : call.effects().host.empty()) return;
+  // A command that is held back may run after a later write.
+  const Doubt doubt = call.effects().command->Delay() |
+                      Doubt::AboutFunction(call.context->UnseenSince(touch.memory->storage->born_at));
+  if (doubt.Excuses(kNeverWritten, launch ? launch->kernel_name : "")) return;
   Finding& finding =
       call.Report(kNeverWritten, "{} reads {}{}, but nothing has written it since it was created",
                   Actor(call.signature.name, launch), *touch.memory, Through(launch, touch))

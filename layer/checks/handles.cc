@@ -3,6 +3,8 @@
 #include "layer/checks/handles.h"
 
 #include "layer/checks/shared.h"
+#include "layer/intercept/records.h"
+#include "layer/os/memory.h"
 #include "layer/report/reporter.h"
 
 namespace clsan {
@@ -64,6 +66,11 @@ void CheckHandle(Call& call, const Param& param) {
   Object* object = call.FindAny(handle);
   if (!IsPlainlyValid(call, object, param.kind)) {
     if (!handle && param.nullable) return;
+    // Drivers survive this one.
+    if (!handle) {
+      ReportNull(call, param.name, param.kind);
+      return call.Stop();
+    }
     object = CheckDoubtfulHandle(call, param.name, handle, param.kind, InvalidError(param.kind));
     if (!object) return call.Stop();
   }
@@ -134,7 +141,25 @@ void CheckHostQueue(Call& call) {
       .Add(History(*call.queue));
 }
 
+const void* FirstWordOf(const void* handle) {
+  return handle && IsMapped(handle, sizeof(void*)) ? *static_cast<const void* const*>(handle) : nullptr;
+}
+
+// Only then is it safe to ask the driver about it.
+bool HasDispatchTableOf(const void* handle, const Platform* platform) {
+  const auto fits = [&](const void* own) { return FirstWordOf(handle) == FirstWordOf(own); };
+  return platform ? fits(platform->handle) : std::ranges::any_of(AllPlatforms(), fits);
+}
+
 }  // namespace
+
+const char* PossibleMaker(const void* handle, const Object* record) {
+  if (record && !record->dead()) return nullptr;
+  // We do not know how many references the program had to one that we adopted.
+  const char* maker = unseen_creations.Since(record && record->created.api ? record->died_at.load() : 0);
+  // Every object starts with a pointer to its dispatch table.
+  return maker && FirstWordOf(FirstWordOf(handle)) ? maker : nullptr;
+}
 
 Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handle, Kind kind, cl_int error) {
   Object* object = call.FindAny(handle);
@@ -142,13 +167,16 @@ Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handl
     AdoptAllDevices(call);
     object = call.FindAny(handle);
   }
+  const char* maker = kind >= Kind::kContext ? PossibleMaker(handle, object) : nullptr;
+  if (maker)
+    object = HasDispatchTableOf(handle, call.platform) ? AdoptByQuery(call, const_cast<void*>(handle), kind)
+                                                       : nullptr;
   if (!handle) {
     ReportNull(call, name, kind);
-  } else if ((!object || object->dead()) && MayBeUnseen(kind)) {
-    CountGap({fmt::format("it used a {} that an extension may have created unseen", Noun(kind)),
+  } else if (maker && !object) {
+    CountGap({fmt::format("it used a {} that {} may have created unseen", Noun(kind), maker),
               "create the object with core functions while checking"},
              "call");
-    if (kind == Kind::kEvent) ExpectUnseenCommands();
     return nullptr;
   } else if (!object) {
     call.Report(kUnknownHandle, "{} ({}) is no {} that OpenCL created, or it was released long ago", name,

@@ -12,7 +12,7 @@
 
 namespace clsan {
 
-// The non-blocking transfers of a context that are worth watching. The context provides the lock.
+// The non-blocking transfers of a context that are worth watching.
 struct HostTransfers {
   struct Transfer {
     std::shared_ptr<const Command> command;
@@ -20,9 +20,11 @@ struct HostTransfers {
     pthread_t thread{};
     std::optional<Activation> frame;  // Set for memory on the stack of `thread`.
     std::optional<uint64_t> content;
+    Doubt changed_by_others;
 
     Box absolute() const { return use.box.MovedBy(reinterpret_cast<uintptr_t>(use.start)); }
   };
+  std::mutex mutex;  // No spin lock, since whole buffers are hashed under it.
   std::deque<Transfer> pending;
 };
 
@@ -31,15 +33,30 @@ namespace {
 using Transfer = HostTransfers::Transfer;
 constexpr size_t kTransfersKept = 1024;
 
-// Memory that the device may change behind the host's back.
-bool IsSharedWithDevice(const Context& context, const Box& box) {
-  const auto after = context.host_backed.lower_bound(box.end());
-  return (after != context.host_backed.begin() &&
-          std::prev(after)->first + std::prev(after)->second->size > box.offset);
+HostTransfers& TransfersOf(Context& context) {
+  const std::lock_guard lock(context.mutex);
+  if (!context.host_transfers) context.host_transfers = std::make_shared<HostTransfers>();
+  return *context.host_transfers;
+}
+
+// A live CL_MEM_USE_HOST_PTR object in that memory, other than `except`.
+std::shared_ptr<Memory> HostBackedAt(const Context& context, const Box& box, const Memory* except) {
+  const std::lock_guard lock(context.mutex);
+  Memory* const* found = context.host_backed.Find(box.offset, box.end(), [&](const Memory* memory) {
+    return memory != except && (!except || !memory->released());
+  });
+  return found ? Share(**found) : nullptr;
+}
+
+Box HostBoxOf(const Memory& memory) {
+  return Box::Line(reinterpret_cast<uintptr_t>(memory.host_pointer), memory.size);
 }
 
 void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_view problem,
             std::string_view hint) {
+  const Doubt has_waited = Doubt::AboutFunction(call.context->UnseenSince(transfer.command->enqueued_at));
+  if ((&rule == &kHostSourceChanged ? transfer.changed_by_others | has_waited : has_waited).Excuses(rule))
+    return;
   const Origin origin = transfer.command->origin;
   Emit({.rule = &rule,
         .message = fmt::format("the {} bytes of host memory at {} that this non-blocking call {} {}",
@@ -65,17 +82,17 @@ void CheckPending(Call& call, bool) {
   if (!call.context || call.context->pending_host_transfers.load(std::memory_order_relaxed) == 0) return;
   std::vector<Transfer> dangling;
   std::vector<Transfer> changed;
-  std::unique_lock lock(call.context->mutex);
-  auto& transfers = call.context->host_transfers->pending;
+  auto& [mutex, transfers] = TransfersOf(*call.context);
+  std::unique_lock lock(mutex);
   std::erase_if(transfers, [&](const Transfer& transfer) {
     const bool complete = transfer.command->position.complete();
-    if (!HasUnseenCommands() && FrameIsGone(call, transfer, complete)) {
+    if (FrameIsGone(call, transfer, complete)) {
       dangling.push_back(transfer);
       return true;
     }
     // Under the lock, since another thread that learns of the completion may then change the memory.
     const Box& box = transfer.use.box;
-    if (complete && transfer.content && !HasUnseenCommands() &&
+    if (complete && transfer.content &&
         (!IsMapped(transfer.use.start + box.offset, box.end() - box.offset) ||
          HashOf(transfer.use.start, box) != transfer.content)) {
       changed.push_back(transfer);
@@ -98,29 +115,23 @@ void CheckPending(Call& call, bool) {
 void RecordHostBacked(Call& call) {
   Memory* memory = call.Find<Memory>(call.result<cl_mem>());
   if (!memory || !memory->host_pointer) return;
-  const auto start = reinterpret_cast<uintptr_t>(memory->host_pointer);
+  const Box box = HostBoxOf(*memory);
   const std::lock_guard lock(call.context->mutex);
   auto& backed = call.context->host_backed;
-  const auto after = backed.lower_bound(start + memory->size);
-  if (after != backed.begin()) {
-    if (const auto& [other_start, other] = *std::prev(after); other_start + other->size > start) {
-      memory->shares_host_memory_with = Share(*other);
-      other->shares_host_memory_with = Share(*memory);
-      memory->shares_host_memory = other->shares_host_memory = true;
-    }
-  }
-  backed.emplace(start, memory);
+  if (backed.Find(box.offset, box.end(), [](const Memory*) { return true; }))
+    call.context->shares_host_memory = true;
+  memory->host_place = backed.Insert(box.offset, box.end(), memory);
 }
 
 // Making such buffers is harmless, and so is only reading them.
 void CheckSharedHostMemory(Call& call) {
+  if (!call.context->shares_host_memory.load(std::memory_order_relaxed)) return;
   for (const Touch& touch : TouchesOf(call.effects())) {
     const Memory& storage = *touch.memory->storage;
-    if (!touch.writes || !storage.shares_host_memory.load(std::memory_order_relaxed)) continue;
-    std::unique_lock lock(call.context->mutex);
-    const auto other = storage.shares_host_memory_with.lock();
-    lock.unlock();
-    if (!other || other->released()) continue;
+    const auto other = touch.writes && storage.host_pointer
+                           ? HostBackedAt(*call.context, HostBoxOf(storage), &storage)
+                           : nullptr;
+    if (!other) continue;
     call.Report(kHostPointerOverlap,
                 "{} may write {}, whose host memory ({} bytes at {}) overlaps that of {} ({} bytes at {})",
                 Actor(call.signature.name, call.effects().launch.get()), storage, storage.size,
@@ -141,20 +152,28 @@ void WatchHostMemory(Call& call, const HostUse& use) {
   if (pending && use.is_copy && IsOnThisThreadsStack(use.start))
     transfer.frame = ActivationHolding(use.start + use.box.offset);
   if (!transfer.frame && !compares) return;
-  // A write that waits for a user event may well get its data later.
-  if (!transfer.command->UnsetUserEvent()) transfer.content = use.content;
-  const std::lock_guard lock(context.mutex);
-  if (!context.host_transfers) context.host_transfers = std::make_shared<HostTransfers>();
-  auto& transfers = context.host_transfers->pending;
-  if (IsSharedWithDevice(context, transfer.absolute())) transfer.content.reset();
+  transfer.content = use.content;
+  // A write that is held back may well get its data later.
+  transfer.changed_by_others = transfer.command->Delay();
+  const Doubt shared("a command or a CL_MEM_USE_HOST_PTR buffer may write the same memory",
+                     "wait for the write first");
+  if (transfer.content && HostBackedAt(context, transfer.absolute(), nullptr))
+    transfer.changed_by_others = shared;
+  auto& [mutex, transfers] = TransfersOf(context);
+  const std::lock_guard lock(mutex);
   // A command that writes the same memory may be ordered before or after this one.
   for (Transfer& other : transfers) {
     if (!compares || !other.absolute().Overlaps(transfer.absolute())) continue;
-    if (other.use.written) transfer.content.reset();
-    if (use.written) other.content.reset();
+    if (other.use.written) transfer.changed_by_others = shared;
+    if (use.written) other.changed_by_others = shared;
   }
   if (!pending) return;
-  if (transfers.size() == kTransfersKept) transfers.pop_front();
+  if (transfers.size() == kTransfersKept) {
+    transfers.pop_front();
+    CountGap({fmt::format("its host memory, since {} later transfers began before any wait", kTransfersKept),
+              "wait more often"},
+             "transfer");
+  }
   transfers.push_back(std::move(transfer));
   context.pending_host_transfers = static_cast<int>(transfers.size());
 }
@@ -175,6 +194,11 @@ void CheckHostRange(Call& call, std::string_view name, const void* start, size_t
     return CheckSharedRange(call, name, start, size, false);
   }
   const auto fault = FaultInHostRange(start, size);
+  if (!fault && Config().checks == Checks::kAll && !KnowsHeapBlocks()) {
+    CountGap({"whether its host memory is a short or freed heap block, since nothing tracks the heap",
+              "run the program under `clsan --checks=all`, or build it with AddressSanitizer"},
+             "call");
+  }
   if (!fault) return;
   call.Report(kHostRange, "{} ({}) must hold {} bytes, but {}", name, start, size, *fault)
       .Hint("was the memory sized in elements instead of bytes, or freed?");

@@ -32,7 +32,7 @@ void CheckAllSet(Call& call, const Launch& launch) {
     has_local |= launch.parameters && (*launch.parameters)[i].kind == ParameterKind::kLocal;
   }
   if (unset.empty()) return;
-  if (HasUnseenArguments()) {
+  if (launch.unseen_setter) {
     call.Suspect(kArgUnset, "kernel {}: {} may never have been set", launch.kernel_name,
                  fmt::join(unset, ", "));
     return;

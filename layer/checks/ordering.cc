@@ -82,17 +82,16 @@ void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const
   lock.unlock();
 
   for (const PendingAccess& earlier : unordered) {
-    // Whoever sets the user event may do so only once the other command is complete.
-    if (command->UnsetUserEvent() || earlier.command->UnsetUserEvent()) continue;
-    if (HasUnseenCommands() || earlier.forgotten) {
-      return CountGap(
-          {earlier.forgotten
-               ? "over 32 commands were pending on one memory object, so the oldest were not compared with it"
-               : "an extension may order commands unseen, so it was not compared with earlier ones",
-           "order the commands with events"},
-          "command");
-    }
-    if (const auto clash = CertainClash(earlier, *command, touch))
+    const auto clash = earlier.forgotten ? std::nullopt : CertainClash(earlier, *command, touch);
+    if (!clash && !earlier.forgotten) continue;
+    const Doubt forgotten(
+        "over 32 commands were pending on one memory object, so the oldest were not compared",
+        "order the commands with events");
+    const Doubt doubt =
+        earlier.forgotten ? forgotten
+                          : command->Delay() | earlier.command->Delay() |
+                                Doubt::AboutFunction(call.context->UnseenSince(earlier.command->enqueued_at));
+    if (!doubt.Excuses(kUnorderedCommands, command->launch ? command->launch->kernel_name : ""))
       return ReportClash(call, earlier, *command, touch, *clash);
   }
 }

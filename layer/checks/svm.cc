@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "layer/checks/shared.h"
+#include "layer/os/memory.h"
 
 namespace clsan {
 namespace {
@@ -16,9 +17,13 @@ std::vector<Finding::Detail> HistoryOf(const SharedAllocation& allocation) {
 }
 
 bool TakesAnyPointer(const Context& context) {
-  return MayBeUnseen(Kind::kMemory) || context.AnyDevice([](const DeviceInfo& device) {
-    return (device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) || device.system_usm;
-  });
+  return context.AnyDevice(std::mem_fn(&DeviceInfo::takes_host_pointers));
+}
+
+Doubt FreeIsHeldBack(const Call& call, const SharedAllocation& allocation) {
+  const bool follows_free =
+      call.queue && call.queue->in_order() && call.queue->serial == allocation.freeing_queue;
+  return !follows_free && allocation.awaits_user_event() ? Doubt::AboutUserEvent() : Doubt();
 }
 
 void CheckSvmSupport(Call& call) {
@@ -65,9 +70,8 @@ void ExplainNullAllocation(Call& call, cl_context, cl_svm_mem_flags flags, size_
 void CheckFree(Call& call, const void* pointer) {
   const auto allocation = call.context->AllocationAt(pointer);
   const auto address = reinterpret_cast<uintptr_t>(pointer);
-  if (!pointer || (allocation && !allocation->freed.api && allocation->start == address) ||
-      MayBeUnseen(Kind::kMemory))
-    return;
+  if (!pointer || (allocation && !allocation->freed.api && allocation->start == address)) return;
+  if (Doubt::AboutFunction(call.context->unseen_allocator).Excuses(kSvmFree)) return;
   if (!allocation) {
     call.Report(kSvmFree, "{} is not an allocation of {}", pointer, *call.context);
   } else if (allocation->freed.api) {
@@ -106,10 +110,17 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
   const auto allocation = call.context->AllocationAt(start);
   const bool live = allocation && !allocation->freed.api;
   if (live && size <= allocation->RoomAt(start)) return;
-  // Other memory may have taken a freed allocation's place, or may start where one ends.
-  if ((!live || allocation->RoomAt(start) == 0) && (may_be_host_memory || TakesAnyPointer(*call.context))) {
-    if (!MayBeUnseen(Kind::kMemory)) CheckHostRange(call, name, start, size);
+  if (allocation && !live && size <= allocation->RoomAt(start) &&
+      FreeIsHeldBack(call, *allocation).Excuses(kSvmRange))
     return;
+  // Other memory may have taken a freed allocation's place, or may start where one ends.
+  if (!live || allocation->RoomAt(start) == 0) {
+    const Doubt doubt = Doubt::AboutFunction(call.context->unseen_allocator);
+    if (may_be_host_memory || TakesAnyPointer(*call.context)) {
+      if (IsMapped(start, size) || !doubt.Excuses(kHostRange)) CheckHostRange(call, name, start, size);
+      return;
+    }
+    if (doubt.Excuses(kSvmRange)) return;
   }
   if (!allocation) {
     call.Report(kSvmRange, "{} ({}) is in no SVM or USM allocation of {}", name, start, *call.context);

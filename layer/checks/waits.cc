@@ -67,20 +67,7 @@ void Watch() {
 void CheckWait(Call& call) {
   if (!call.context || call.context->unset_user_events == 0) return;
   if (call.signature.blocking && !call.is_blocking()) return;
-  const auto wait = std::make_shared<Wait>(call.origin());
-  const auto add = [&](const Command& command) {
-    if (command.past)
-      wait->user_events.insert(wait->user_events.end(), command.past->user_events.begin(),
-                               command.past->user_events.end());
-  };
-  for (const Event* event : WaitList(call)) {
-    if (event->is_user) wait->user_events.push_back(Share(*event));
-    if (event->command) add(*event->command);
-  }
-  if (call.queue && (call.queue->in_order() || !call.signature.is_command)) {
-    const std::lock_guard lock(call.queue->mutex);
-    add(call.queue->timeline.End());
-  }
+  const auto wait = std::make_shared<Wait>(call.origin(), GatesAhead(call));
   if (wait->user_events.empty()) return;
   wait->deadline = Clock::now() + std::chrono::seconds(Config().hang_seconds);
   call.effects().while_waiting = wait;
@@ -90,10 +77,20 @@ void CheckWait(Call& call) {
   if (std::exchange(watchdog.running_in, getpid()) != getpid()) StartBackgroundThread(Watch);
 }
 
+void ExplainCancellation(Call& call) {
+  if (call.status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
+  for (const auto& gate : GatesAhead(call)) {
+    if (!gate->is_cancelled) continue;
+    call.Report(kFollowOn, "it waits for {}, which the program cancelled with a negative status", *gate);
+    return;
+  }
+}
+
 }  // namespace
 
 void AddWaitChecks() {
   for (Signature* signature : AllSignatures()) {
+    signature->failed.push_back(ExplainCancellation);
     if (signature->blocking) signature->checked.push_back(CheckWait);
   }
   SignatureOf<&Api::clFinish>().checked.push_back(CheckWait);

@@ -97,11 +97,12 @@ void Call::GiveUp() {
 }
 
 void Call::LoseTrack() {
-  if (signature.creates) ExpectUnseenObjects(*signature.creates);
-  if (signature.event_out) ExpectUnseenObjects(Kind::kEvent);
-  if (signature.is_command) ExpectUnseenCommands();
-  if (signature.FindParam("arg_value")) ExpectUnseenArguments();
-  if (signature.FindParam("kernels")) ExpectUnseenObjects(Kind::kKernel);
+  if (signature.creates || signature.event_out || signature.FindParam("kernels"))
+    unseen_creations.Note(signature.name);
+  if (signature.is_command) (context ? context->unseen : unseen_anywhere).Note(signature.name);
+  if (Kernel* kernel =
+          signature.FindParam("arg_value") ? Find<Kernel>(As<void*>(signature.params[0])) : nullptr)
+    kernel->unseen_setter = signature.name;
   if (signature.is_command && signature.FindParam("kernel")) {
     CountLaunch(false);
     CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},

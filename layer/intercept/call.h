@@ -120,6 +120,11 @@ class Call : public LookupScope {
   cl_int status = CL_SUCCESS;
   uintptr_t result_word = 0;
 
+  enum class Progress : uint8_t { kNotTaken, kInDriver, kTaken };
+  Progress progress = Progress::kNotTaken;
+  uintptr_t driver_result = 0;
+  void* bound_target = nullptr;
+
  private:
   using Findings = std::vector<std::unique_ptr<Finding>>;
   Finding& Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args);

@@ -19,15 +19,31 @@ void EventCompleted(Call& call, const Event& event) {
   Completed(call, false);
 }
 
+// The queue's lock is held.
+void NoteUnseenAhead(Queue& queue, Command& command, std::span<const Event* const> wait_list) {
+  const auto is_pending = [](const Command& other) {
+    return other.unseen_function && !other.position.complete();
+  };
+  for (const Event* event : wait_list) {
+    if (event->command && is_pending(*event->command))
+      command.unseen_function = event->command->unseen_function;
+    if (!event->command && !event->is_user) command.unseen_function = "the command of an extension's event";
+  }
+  if (command.unseen_function)
+    queue.last_unseen = {.position = command.position, .unseen_function = command.unseen_function};
+  if (is_pending(queue.last_unseen)) command.unseen_function = queue.last_unseen.unseen_function;
+}
+
 template <Fence TheFence>
 void RecordCommand(Call& call) {
   Queue& queue = *call.queue;
   Effects& effects = call.effects();
-  const auto command = std::make_shared<Command>(
-      Command{.origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch});
+  const auto command = std::make_shared<Command>(Command{
+      .origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch, .enqueued_at = Now()});
   const std::vector<const Event*> wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
   const bool exact = queue.timeline.Append(*command, wait_list, TheFence, queue.in_order());
+  NoteUnseenAhead(queue, *command, wait_list);
   lock.unlock();
   if (!exact) {
     CountGap(
@@ -50,8 +66,9 @@ void RecordCommand(Call& call) {
 }
 
 // A command buffer names its queues only if they differ from those that it was recorded for.
-void RecordCommandBuffer(Call& call, auto, auto, auto, auto, auto, cl_event* handle) {
-  ExpectUnseenCommands();
+void RecordCommandBuffer(Call& call, cl_uint count, cl_command_queue* queues, auto, auto, auto,
+                         cl_event* handle) {
+  RecordUnseenCommand(call.signature.name, count && queues ? call.Find<Queue>(queues[0]) : nullptr);
   if (handle) Register(std::make_shared<Event>(), *handle, call.origin());
   CountLaunch(false);
   CountUncheckedLaunch({"it ran from a command buffer, which counts as one launch",
@@ -96,10 +113,11 @@ void RunEventCallback(cl_event handle, cl_int status, void* data) {
 
 cl_int SetEventCallback(Call& call, cl_event handle, cl_int type, void (*notify)(cl_event, cl_int, void*),
                         void* user_data) {
-  if (call.stopped) return Next().clSetEventCallback(handle, type, notify, user_data);
+  if (call.stopped) return Hook<&Api::clSetEventCallback>::Forward(call, handle, type, notify, user_data);
   auto* callback = new EventCallback{Share(call.Get<Event>(handle)), notify, user_data, type == CL_COMPLETE};
   callback->Begin();
-  const cl_int status = Next().clSetEventCallback(handle, type, RunEventCallback, callback);
+  const cl_int status =
+      Hook<&Api::clSetEventCallback>::Forward(call, handle, type, RunEventCallback, callback);
   if (status != CL_SUCCESS) std::unique_ptr<EventCallback>(callback)->End();
   return status;
 }
@@ -130,6 +148,32 @@ std::vector<const Event*> WaitList(const Call& call) {
   return events;
 }
 
+std::vector<std::shared_ptr<const Event>> GatesAhead(const Call& call) {
+  std::vector<std::shared_ptr<const Event>> gates;
+  const auto add = [&](const Command& command) {
+    if (command.past) gates.append_range(command.past->user_events);
+  };
+  for (const Event* event : WaitList(call)) {
+    if (event->is_user) gates.push_back(Share(*event));
+    if (event->command) add(*event->command);
+  }
+  if (call.queue) {
+    const std::lock_guard lock(call.queue->mutex);
+    add(call.queue->timeline.Ahead(call.queue->in_order() || !call.signature.is_command));
+  }
+  std::erase_if(gates, [](const auto& gate) { return gate->status_set && !gate->is_cancelled; });
+  return gates;
+}
+
+void RecordUnseenCommand(const char* function, Queue* queue) {
+  (queue ? queue->context->unseen : unseen_anywhere).Note(function);
+  if (!queue) return;
+  Command command{.unseen_function = function};
+  const std::lock_guard lock(queue->mutex);
+  queue->timeline.Append(command, {}, Fence::kNone, queue->in_order());
+  NoteUnseenAhead(*queue, command, {});
+}
+
 void OnCompletion(CompletionObserver observer) { completion_observers.push_back(observer); }
 void OnCommand(Observer observer) { command_observers.push_back(observer); }
 
@@ -151,8 +195,12 @@ void AddCommandRecords() {
     RecordResult<Event>(call, *call.context, [](Event& event) { event.is_user = true; });
   });
   AfterSuccess<&Api::clCreateEventFromGLsyncKHR, &Api::clCreateEventFromEGLSyncKHR>([](Call& call, auto...) {
-    ExpectUnseenCommands();
+    call.context->unseen.Note(call.signature.name);
     RecordResult<Event>(call, *call.context, [](Event&) {});
+  });
+  // Before the driver, which may wake a waiting thread at once.
+  Before<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int status) {
+    if (auto& event = call.Get<Event>(handle); status < 0 && !event.status_set) event.is_cancelled = true;
   });
   AfterSuccess<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int) {
     auto& event = call.Get<Event>(handle);

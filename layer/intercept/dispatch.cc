@@ -1,18 +1,20 @@
 #include "layer/intercept/dispatch.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "layer/intercept/hook.h"
 #include "layer/intercept/public_api.h"
 #include "layer/intercept/unknown_functions.h"
+#include "layer/os/symbols.h"
 
 #define CLSAN_QUOTE(...) #__VA_ARGS__
 
 namespace clsan {
 namespace {
 
-cl_icd_dispatch own_dispatch{};
+const cl_icd_dispatch* first_dispatch = nullptr;
 
 consteval size_t CountNames(std::string_view names) {
   return names.empty() ? 0 : std::ranges::count(names, ',') + 1;
@@ -20,30 +22,47 @@ consteval size_t CountNames(std::string_view names) {
 
 void* WrapExtension(ExtensionTable& table, std::string_view name, void* function) {
   if (!function) return nullptr;
+  void* wrapper = nullptr;
 #define CLSAN_API(slot, ...) \
   if (name == #slot) return function;
 #define CLSAN_EXTENSION(slot, ...)                                                \
   if (name == #slot) {                                                            \
     table.slot = reinterpret_cast<decltype(table.slot)>(function);                \
     if (!any_platform_extensions.slot) any_platform_extensions.slot = table.slot; \
-    return reinterpret_cast<void*>(&Hook<&Extension::slot>::Run);                 \
+    wrapper = reinterpret_cast<void*>(&Hook<&Extension::slot>::Run);              \
   }
 #include "layer/intercept/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
-  NoteUnknownExtension(name);
+  if (!wrapper) NoteUnknownFunction(name);
+  if (!wrapper && IsInert(name)) return function;
+  if (void* bound = Bind({std::string(name), function, wrapper, CallUnknownFunction})) return bound;
+  NoteUnwatchedFunction(name);
   return function;
 }
 
 void* ExtensionForPlatform(Call& call, cl_platform_id platform, const char* name) {
   if (void* own = name ? FindOwnFunction(name) : nullptr) return own;
-  void* function = Next().clGetExtensionFunctionAddressForPlatform(platform, name);
+  void* function = Hook<&Api::clGetExtensionFunctionAddressForPlatform>::Forward(call, platform, name);
   return WrapExtension(call.platform ? call.platform->extensions : any_platform_extensions, name ? name : "",
                        function);
 }
 
-void* ExtensionForAnyPlatform(Call&, const char* name) {
-  return WrapExtension(any_platform_extensions, name ? name : "", Next().clGetExtensionFunctionAddress(name));
+void* ExtensionForAnyPlatform(Call& call, const char* name) {
+  return WrapExtension(any_platform_extensions, name ? name : "",
+                       Hook<&Api::clGetExtensionFunctionAddress>::Forward(call, name));
+}
+
+// Any loader can pass on a call that has a handle, so the first does. A later one keeps the others.
+template <auto Slot>
+void Connect(const char* name, cl_icd_dispatch& table, bool is_first) {
+  if (!(table.*Slot)) return;
+  if (!(next_dispatch.*Slot)) next_dispatch.*Slot = table.*Slot;
+  void* wrapper = reinterpret_cast<void*>(&Hook<Slot>::Run);
+  void* bound = is_first || !Hook<Slot>::kMayBeBound
+                    ? nullptr
+                    : Bind({name, reinterpret_cast<void*>(table.*Slot), wrapper});
+  table.*Slot = reinterpret_cast<std::remove_reference_t<decltype(table.*Slot)>>(bound ? bound : wrapper);
 }
 
 }  // namespace
@@ -64,18 +83,26 @@ void WrapExtensions() {
 }
 
 const cl_icd_dispatch& ConnectDispatch(const cl_icd_dispatch& target, size_t target_entries) {
-  next_dispatch = {};
-  std::memcpy(&next_dispatch, &target, std::min(sizeof next_dispatch, target_entries * sizeof(void*)));
-  own_dispatch = next_dispatch;
-#define CLSAN_API(slot, ...) \
-  if (next_dispatch.slot) own_dispatch.slot = &Hook<&Api::slot>::Run;
+  static auto& mutex = *new std::mutex;
+  // The loader keeps using it.
+  auto& table = *new cl_icd_dispatch{};
+  std::memcpy(&table, &target, std::min(sizeof table, target_entries * sizeof(void*)));
+  // We go on calling through it, even if the program closes this loader and uses another.
+  KeepLoaded(std::bit_cast<std::array<void*, sizeof table / sizeof(void*)>>(table));
+  const std::lock_guard lock(mutex);
+  const bool is_first = !first_dispatch;
+  if (is_first) {
+    next_dispatch = table;
+    first_dispatch = &table;
+  }
+#define CLSAN_API(slot, ...) Connect<&Api::slot>(#slot, table, is_first);
 #define CLSAN_EXTENSION(...)
 #include "layer/intercept/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
-  return own_dispatch;
+  return table;
 }
 
-const cl_icd_dispatch& OwnDispatch() { return own_dispatch; }
+const cl_icd_dispatch& OwnDispatch() { return *first_dispatch; }
 
 }  // namespace clsan

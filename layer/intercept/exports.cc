@@ -99,7 +99,7 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* p
 cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
                    const cl_icd_dispatch** layer_dispatch_ret) {
   if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret) return CL_INVALID_VALUE;
-  // A program that reopens its loader gets here twice.
+  // A program with two loaders gets here twice.
   static std::once_flag once;
   std::call_once(once, clsan::Start);
   *layer_dispatch_ret = &clsan::ConnectDispatch(*target_dispatch, num_entries);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "layer/intercept/call.h"
+#include "layer/intercept/thunks.h"
 #include "layer/state/driver.h"
 
 namespace clsan {
@@ -39,27 +40,43 @@ struct Hook<Slot, R (*Table::*)(A...)> {
     steps = new Steps{.signature = new Signature(name, version, names, types, KindOfHandle<R>())};
   }
 
-  static R Forward([[maybe_unused]] Call& call, A... args) {
+  // Whether the first argument may fail to say which driver, or which loader, is meant.
+  static constexpr bool kMayBeBound = [] {
+    using First = std::tuple_element_t<0, std::tuple<A..., int>>;
+    return !std::is_same_v<Table, Api> || KindOfHandle<First>().value_or(Kind::kPlatform) == Kind::kPlatform;
+  }();
+
+  static R Forward(Call& call, A... args) {
+    auto function = reinterpret_cast<R (*)(A...)>(call.bound_target);
     if constexpr (std::is_same_v<Table, Api>) {
-      return (Next().*Slot)(args...);
+      if (!kMayBeBound || !function) function = Next().*Slot;
+    }
+    call.progress = Call::Progress::kInDriver;
+    if constexpr (std::is_void_v<R>) {
+      function(args...);
+      call.progress = Call::Progress::kTaken;
     } else {
-      const auto own = call.platform ? call.platform->extensions.*Slot : nullptr;
-      return (own ? own : any_platform_extensions.*Slot)(args...);
+      const R result = function(args...);
+      const bool is_taken = std::is_pointer_v<R> ? result != R{} : result == R{};
+      call.progress = is_taken ? Call::Progress::kTaken : Call::Progress::kNotTaken;
+      call.driver_result = Word(result);
+      return result;
     }
   }
 
   static R CL_API_CALL Run(A... args) {
     const uintptr_t words[] = {Word(args)..., 0};
     Call call(*steps->signature, words, __builtin_dwarf_cfa());
+    if constexpr (kMayBeBound) call.bound_target = TakeBoundTarget();
     Check(call, args...);
     cl_int* const error = ErrorSlot(call, args...);
     if constexpr (std::is_void_v<R>) {
       if (call.refusal) return;
-      steps->forward(call, args...);
+      ForwardSafely(call, args...);
       Record(call, args...);
     } else {
       R result{};
-      if (!call.refusal) result = steps->forward(call, args...);
+      if (!call.refusal) result = ForwardSafely(call, args...);
       if constexpr (std::is_same_v<R, cl_int>) {
         call.status = result = call.refusal ? call.refusal : result;
       } else {
@@ -80,6 +97,20 @@ struct Hook<Slot, R (*Table::*)(A...)> {
     } else {
       return static_cast<uintptr_t>(value);
     }
+  }
+
+  // If a stand-in fails, the driver still takes the call once.
+  static R ForwardSafely(Call& call, A... args) {
+    try {
+      return steps->forward(call, args...);
+    } catch (const std::exception&) {
+      // It is the program's own, from a callback.
+      if (call.progress == Call::Progress::kInDriver) throw;
+      call.GiveUp();
+    }
+    if (call.progress == Call::Progress::kNotTaken) return Forward(call, args...);
+    if constexpr (std::is_pointer_v<R>) return reinterpret_cast<R>(call.driver_result);
+    return R();
   }
 
   // Supplies an errcode_ret where the program has none.
@@ -111,6 +142,7 @@ struct Hook<Slot, R (*Table::*)(A...)> {
       if (call.status != CL_SUCCESS) {
         if (!call.stopped) {
           for (const Step step : steps->failed) step(call, args...);
+          for (const Observer observe : call.signature.failed) observe(call);
         }
         call.ExplainFailure();
         return;
@@ -139,7 +171,8 @@ template <auto... Slots>
 void AfterFailure(auto step) {
   (Hook<Slots>::steps->failed.push_back(step), ...);
 }
-// Stands in for the driver's function. It also gets the calls whose checks were stopped.
+// Stands in for the driver's function, which it must reach through Forward. It also gets the calls whose
+// checks were stopped.
 template <auto... Slots>
 void Replace(auto forward) {
   ((Hook<Slots>::steps->forward = forward), ...);

@@ -26,6 +26,11 @@ void SetParent(Memory& memory, Memory& parent, size_t offset) {
   }
 }
 
+void RecordByQuery(Call& call) {
+  RecordResult<Memory>(call, *call.context,
+                       [&](Memory& memory) { DescribeByQuery(memory, call.result<cl_mem>()); });
+}
+
 void RecordBuffer(Call& call, cl_mem_flags flags, size_t size, void* host_pointer, bool imported) {
   RecordResult<Memory>(call, *call.context,
                        [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, imported); });
@@ -58,29 +63,29 @@ void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, 
   });
 }
 
-// For objects whose creation does not show what they are.
-void RecordByQuery(Call& call) {
-  auto* handle = call.result<cl_mem>();
-  const auto image_size = [&](cl_image_info name) {
-    return Query<size_t>(Next().clGetImageInfo, handle, name);
-  };
-  RecordResult<Memory>(call, *call.context, [&](Memory& memory) {
-    SetStorage(memory, Query<cl_mem_flags>(Next().clGetMemObjectInfo, handle, CL_MEM_FLAGS),
-               Query<size_t>(Next().clGetMemObjectInfo, handle, CL_MEM_SIZE), nullptr, true);
-    memory.type = Query<cl_mem_object_type>(Next().clGetMemObjectInfo, handle, CL_MEM_TYPE);
-    if (!FindImageType(memory.type)) return;
-    SetImage(memory, Query<cl_image_format>(Next().clGetImageInfo, handle, CL_IMAGE_FORMAT),
-             {memory.type, image_size(CL_IMAGE_WIDTH), image_size(CL_IMAGE_HEIGHT),
-              image_size(CL_IMAGE_DEPTH), image_size(CL_IMAGE_ARRAY_SIZE)},
-             handle);
-  });
-}
-
 void RecordAllocation(Call& call, size_t size, bool read_only) {
   if (call.result_word) call.context->AddAllocation({call.result_word, size, read_only, call.origin()});
 }
 
 }  // namespace
+
+void DescribeByQuery(Memory& memory, cl_mem handle) {
+  const auto image_size = [&](cl_image_info name) {
+    return Query<size_t>(Next().clGetImageInfo, handle, name);
+  };
+  SetStorage(memory, Query<cl_mem_flags>(Next().clGetMemObjectInfo, handle, CL_MEM_FLAGS),
+             Query<size_t>(Next().clGetMemObjectInfo, handle, CL_MEM_SIZE), nullptr, true);
+  memory.type = Query<cl_mem_object_type>(Next().clGetMemObjectInfo, handle, CL_MEM_TYPE);
+  if (!FindImageType(memory.type)) return;
+  SetImage(memory, Query<cl_image_format>(Next().clGetImageInfo, handle, CL_IMAGE_FORMAT),
+           {.image_type = memory.type,
+            .image_width = image_size(CL_IMAGE_WIDTH),
+            .image_height = image_size(CL_IMAGE_HEIGHT),
+            .image_depth = image_size(CL_IMAGE_DEPTH),
+            .image_array_size = image_size(CL_IMAGE_ARRAY_SIZE),
+            .num_mip_levels = Query<cl_uint>(Next().clGetImageInfo, handle, CL_IMAGE_NUM_MIP_LEVELS)},
+           handle);
+}
 
 void AddMemoryRecords() {
   AfterSuccess<&Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host, auto) {
@@ -148,9 +153,10 @@ void AddMemoryRecords() {
         std::vector<SharedAllocation> freed;
         for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
           if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
-          call.context->FreeAllocation(pointer, call.origin());
+          call.context->FreeAllocation(pointer, call.origin(), call.queue->serial, GatesAhead(call));
         }
-        const cl_int status = Next().clEnqueueSVMFree(queue, count, pointers, callback, rest...);
+        const cl_int status =
+            Hook<&Api::clEnqueueSVMFree>::Forward(call, queue, count, pointers, callback, rest...);
         for (const SharedAllocation& allocation : freed) {
           if (status != CL_SUCCESS) call.context->AddAllocation(allocation);
         }

@@ -68,18 +68,21 @@ void RecordQueue(Call& call, cl_context, cl_device_id device, auto...) {
 }
 
 void RecordSampler(Call& call) {
-  const auto query = [&](cl_sampler_info name) {
-    return Query<cl_uint>(Next().clGetSamplerInfo, call.result<cl_sampler>(), name);
-  };
-  RecordResult<Sampler>(call, *call.context, [&](Sampler& sampler) {
-    if (query(CL_SAMPLER_ADDRESSING_MODE) == CL_ADDRESS_NONE) sampler.bits |= kSamplerUnbounded;
-    if (query(CL_SAMPLER_NORMALIZED_COORDS)) sampler.bits |= kSamplerNormalized;
-  });
+  RecordResult<Sampler>(call, *call.context,
+                        [&](Sampler& sampler) { DescribeByQuery(sampler, call.result<cl_sampler>()); });
 }
 
 Object& Subject(Call& call) { return *call.FindAny(call.As<void*>(call.signature.params[0])); }
 
 }  // namespace
+
+void DescribeByQuery(Sampler& sampler, cl_sampler handle) {
+  const auto query = [&](cl_sampler_info name) {
+    return Query<cl_uint>(Next().clGetSamplerInfo, handle, name);
+  };
+  if (query(CL_SAMPLER_ADDRESSING_MODE) == CL_ADDRESS_NONE) sampler.bits |= kSamplerUnbounded;
+  if (query(CL_SAMPLER_NORMALIZED_COORDS)) sampler.bits |= kSamplerNormalized;
+}
 
 void AddObjectRecords() {
   AfterFailure<&Api::clCreateContext, &Api::clCreateContextFromType>(
@@ -91,7 +94,7 @@ void AddObjectRecords() {
       [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevicesEXT>(call, args...); });
   AfterSuccess<&Api::clGetPlatformIDs>([](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint*) {
     cl_uint count = 0;
-    if (platforms) Next().clGetPlatformIDs(0, nullptr, &count);
+    if (platforms) Hook<&Api::clGetPlatformIDs>::Forward(call, 0, nullptr, &count);
     for (cl_platform_id handle : std::span(platforms, std::min(room, count))) AdoptPlatform(call, handle);
   });
   AfterSuccess<&Api::clGetDeviceIDs>([](Call& call, auto, auto, auto, cl_device_id* devices, auto) {

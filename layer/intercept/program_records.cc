@@ -127,8 +127,8 @@ cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, con
                        const char* options, cl_uint count, const cl_program* inputs, BuildCallback notify,
                        void* user_data, cl_int* error) {
   if (call.stopped)
-    return Next().clLinkProgram(context, device_count, devices, options, count, inputs, notify, user_data,
-                                error);
+    return Hook<&Api::clLinkProgram>::Forward(call, context, device_count, devices, options, count, inputs,
+                                              notify, user_data, error);
   const auto link = std::make_shared<Link>(std::make_shared<Program>(), call.origin(), notify, user_data);
   Program& program = *link->program;
   program.made = Program::Made::kByLinking;
@@ -141,8 +141,9 @@ cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, con
     return Build::ByLinking(*call.context, device, parts, options ? options : "");
   });
   if (notify) user_data = new std::shared_ptr<Link>(link);
-  cl_program handle = Next().clLinkProgram(context, device_count, devices, options, count, inputs,
-                                           notify ? Link::Notify : nullptr, user_data, error);
+  cl_program handle =
+      Hook<&Api::clLinkProgram>::Forward(call, context, device_count, devices, options, count, inputs,
+                                         notify ? Link::Notify : nullptr, user_data, error);
   link->Register(handle);
   return handle;
 }
@@ -213,13 +214,16 @@ void RecordPointer(Call& call, cl_kernel handle, cl_uint index, const void* poin
               {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr);
 }
 
-// Programs key their caches of binaries by the driver's version, so a suffix makes them build from source.
-cl_int GetDeviceInfo(Call&, cl_device_id device, cl_device_info name, size_t size, void* value,
-                     size_t* size_ret) {
-  if (name != CL_DRIVER_VERSION || !Config().rebuild_binaries)
-    return Next().clGetDeviceInfo(device, name, size, value, size_ret);
-  const std::string version = QueryText(Next().clGetDeviceInfo, device, name) + "+clsan" + CacheId();
-  if (value && size <= version.size()) return Next().clGetDeviceInfo(device, name, size, value, size_ret);
+// Programs key their caches of binaries by the driver's version, or as Boost.Compute does by the platform's,
+// so a suffix makes them build from source.
+template <auto Slot, cl_uint Version, class Subject>
+cl_int GetInfoWithSuffix(Call& call, Subject subject, cl_uint name, size_t size, void* value,
+                         size_t* size_ret) {
+  const auto forward = [&] { return Hook<Slot>::Forward(call, subject, name, size, value, size_ret); };
+  if (name != Version || !Config().rebuild_binaries || call.stopped) return forward();
+  const std::string own = QueryText(Next().*Slot, subject, name);
+  const std::string version = own + (Version == CL_DRIVER_VERSION ? "+clsan" : " clsan") + CacheId();
+  if (own.empty() || (value && size <= version.size())) return forward();
   if (value) std::memcpy(value, version.c_str(), version.size() + 1);
   if (size_ret) *size_ret = version.size() + 1;
   return CL_SUCCESS;
@@ -262,7 +266,9 @@ void AddProgramRecords() {
       [](Call& call, auto... args) { return BuildProgram<&Api::clCompileProgram>(call, args...); });
   Replace<&Api::clLinkProgram>(LinkProgram);
   AfterSuccess<&Api::clGetProgramInfo>(RememberBinaries);
-  Replace<&Api::clGetDeviceInfo>(GetDeviceInfo);
+  Replace<&Api::clGetDeviceInfo>(GetInfoWithSuffix<&Api::clGetDeviceInfo, CL_DRIVER_VERSION, cl_device_id>);
+  Replace<&Api::clGetPlatformInfo>(
+      GetInfoWithSuffix<&Api::clGetPlatformInfo, CL_PLATFORM_VERSION, cl_platform_id>);
 
   AfterSuccess<&Api::clCreateKernel>([](Call& call, cl_program program, auto...) {
     RecordKernel(call, call.Get<Program>(program), call.result<cl_kernel>(), nullptr);

@@ -90,7 +90,7 @@ struct Signature {
   bool is_command = false, is_retain = false, is_release = false;
 
   // These run around the function's own hooks: `before` first, and `after` last, on success.
-  std::vector<Observer> before, checked, after;
+  std::vector<Observer> before, checked, after, failed;
 };
 
 std::vector<Signature*>& AllSignatures();

@@ -1,20 +1,22 @@
-// Extension functions that the program has fetched, and that lead straight into the driver.
+// Extension functions that we do not understand. We pass their calls on, and note what each may have touched.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "layer/intercept/thunks.h"
+
 namespace clsan {
 
-// Judges by its name what the function might do behind our back.
-void NoteUnknownExtension(std::string_view name);
+// By its name: it changes nothing that we keep a record of.
+bool IsInert(std::string_view name);
+uintptr_t CallUnknownFunction(const Binding& function, const ArgumentWords& words);
+// For one that the program calls without going through us.
+void NoteUnwatchedFunction(std::string_view name);
 
-enum class Reach : uint8_t {
-  kArguments,  // It may set a kernel's arguments.
-  kPrograms,   // It may set them, run a kernel, or reach a program's variables.
-};
-// The name of the first such function, or null.
-const std::string* UnknownFunction(Reach reach);
+// Where a program's variables live is decided before such a function is called, so fetching one counts.
+void NoteUnknownFunction(std::string_view name);
+// The first that may run a kernel or reach a program's variables, or null.
+const std::string* FunctionReachingPrograms();
 
 }  // namespace clsan

@@ -106,10 +106,17 @@ Definedness::~Definedness() { bytes_in_use -= bytes; }
 
 std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device) {
   Memory& storage = *memory.storage;
-  if (!memory.is_buffer() || HasUnseenCommands() || device.info().version < 12) CountAsDefined(memory);
   std::unique_lock lock(storage.mutex);
-  if (storage.all_defined || storage.definedness) return storage.definedness;
+  if (storage.all_defined) return nullptr;
+  const auto known = storage.definedness;
   lock.unlock();
+  // Images have no such notes, and an older device no deep twins, which is counted at each launch.
+  if (!memory.is_buffer() || device.info().version < 12 ||
+      Doubt::AboutFunction(storage.context->UnseenSince(storage.born_at)).Excuses(kKernelUninitialized)) {
+    CountAsDefined(memory);
+    return nullptr;
+  }
+  if (known) return known;
   const auto made = Make(storage, device);
   lock.lock();
   storage.all_defined |= !made && !storage.definedness;

@@ -1,6 +1,5 @@
 #include "layer/kernel/launch.h"
 
-#include "layer/intercept/unknown_functions.h"
 #include "layer/kernel/build.h"
 #include "layer/kernel/kernel_plan.h"
 #include "layer/kernel/parameters.h"
@@ -81,10 +80,10 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
     launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
   } else if (!plan->is_chosen()) {
     launch.unchecked = {"the option kernels leaves it out", "name it there"};
-  } else if (const std::string* setter = UnknownFunction(Reach::kArguments)) {
+  } else if (const char* setter = launch.unseen_setter) {
     launch.unchecked = {
-        fmt::format("its arguments may have been set with {}, which clsan does not know", *setter),
-        "do not fetch that function while checking"};
+        fmt::format("its arguments may have been set with {}, which clsan does not know", setter),
+        "do without that call while checking"};
   } else if (!launch.info->obstacle.empty()) {
     launch.unchecked = {launch.info->obstacle, "none yet; clsan cannot rewrite such kernels"};
   }
@@ -118,10 +117,11 @@ Memory* Launch::MemoryAt(size_t index) const {
 
 std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range) {
   const Context& context = *kernel.context;
-  const bool shares_addresses = context.reveals_addresses || MayBeUnseen(Kind::kMemory);
+  const bool shares_addresses = context.reveals_addresses;
+  const char* unseen_setter = kernel.unseen_setter;
   const uint64_t allocation_changes = context.allocation_changes.load(std::memory_order_relaxed);
   const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed) +
-                         shares_addresses + (UnknownFunction(Reach::kArguments) != nullptr);
+                         shares_addresses + (unseen_setter != nullptr);
   ParameterOf(kernel, 0);
   std::unique_lock lock(kernel.mutex);
   if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&
@@ -140,6 +140,7 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   launch->range = range;
   launch->parameters = kernel.parameters;
   launch->bounds_stamp = stamp;
+  launch->unseen_setter = unseen_setter;
   launch->has_foreign_pointers = allocation_changes || shares_addresses ||
                                  device.info().takes_host_pointers() || !launch->exec_info.empty();
   if (const auto build = kernel.program->BuildFor(&device)) {

@@ -27,6 +27,7 @@ struct Launch {
   std::vector<Argument> arguments;
   std::map<cl_kernel_exec_info, std::string> exec_info;
   std::shared_ptr<const std::vector<Parameter>> parameters;
+  const char* unseen_setter = nullptr;
   bool may_allow_non_uniform = true;
   uint64_t bounds_stamp = 0;  // Changes when the bounds of an unchanged argument may have.
 

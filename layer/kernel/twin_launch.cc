@@ -124,13 +124,13 @@ cl_int EnqueueTwin(const Attempt& attempt, TwinProgram& twin, PendingLaunch& pen
                                  ? Events{events.count, events.wait_list, &done}
                                  : Events{static_cast<cl_uint>(wait_list.size()), wait_list.data(), &done});
   }
+  if (status == CL_SUCCESS && events.out) Next().clRetainEvent(*events.out = done);
   twin.Return(std::move(kernel));
   if (status != CL_SUCCESS) return status;
 
   pending.done.reset(done);
   log.AddWriter();
   if (cells_cleared && !call.queue->in_order()) cells.SetLastUser(done);
-  if (events.out) Next().clRetainEvent(*events.out = done);
   if (slot.needs_read) {
     pending.log_read = log.pool->Transfer(queue, [&](cl_command_queue on, cl_event* read) {
       Next().clEnqueueReadBuffer(on, slot.buffer, CL_FALSE, slot.offset, slot.host.size(), slot.host.data(),
@@ -232,6 +232,7 @@ cl_int EnqueueLaunch(Call& call, cl_kernel original, const Events& events, const
     call.effects().outcome->unchecked = {
         fmt::format("clsan failed to make its checked form: {}", error.what()),
         "please report this as a bug in clsan"};
+    if (call.progress == Call::Progress::kTaken) return CL_SUCCESS;
   }
   return attempt.error ? *attempt.error : enqueue(original, std::nullopt, events);
 }
@@ -248,6 +249,7 @@ void RecordLaunch(Call& call) {
                                                                               : blind;
   CountLaunch(!unchecked && Config().proofs != Proofs::kOff && launch.verdict->unproved.empty());
   if (unchecked) CountUncheckedLaunch(*unchecked, launch.kernel_name);
+  if (launch.unseen_setter) call.context->unseen.Note(launch.unseen_setter);
   if (Config().checks == Checks::kAll &&
       !(outcome && outcome->pending && outcome->pending->log->subject.checks->deep)) {
     for (const Touch& touch : launch.touches) {
@@ -277,23 +279,24 @@ void RecordLaunch(Call& call) {
 }  // namespace
 
 void AddTwinLaunches() {
-  Replace<&Api::clEnqueueNDRangeKernel>([](Call& call, cl_command_queue queue, cl_kernel kernel,
-                                           cl_uint dimensions, const size_t* offset, const size_t* global,
-                                           const size_t* local, cl_uint count, const cl_event* wait_list,
-                                           cl_event* out) {
-    return EnqueueLaunch(call, kernel, {count, wait_list, out},
-                         [&](cl_kernel chosen, const std::optional<Triple>& groups, const Events& events) {
-                           return Next().clEnqueueNDRangeKernel(queue, chosen, dimensions, offset, global,
-                                                                groups ? groups->data() : local, events.count,
-                                                                events.wait_list, events.out);
-                         });
-  });
+  Replace<&Api::clEnqueueNDRangeKernel>(
+      [](Call& call, cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+         const size_t* global, const size_t* local, cl_uint count, const cl_event* wait_list, cl_event* out) {
+        return EnqueueLaunch(
+            call, kernel, {count, wait_list, out},
+            [&](cl_kernel chosen, const std::optional<Triple>& groups, const Events& events) {
+              return Hook<&Api::clEnqueueNDRangeKernel>::Forward(call, queue, chosen, dimensions, offset,
+                                                                 global, groups ? groups->data() : local,
+                                                                 events.count, events.wait_list, events.out);
+            });
+      });
   Replace<&Api::clEnqueueTask>([](Call& call, cl_command_queue queue, cl_kernel kernel, cl_uint count,
                                   const cl_event* wait_list, cl_event* out) {
-    return EnqueueLaunch(
-        call, kernel, {count, wait_list, out}, [&](cl_kernel chosen, const auto&, const Events& events) {
-          return Next().clEnqueueTask(queue, chosen, events.count, events.wait_list, events.out);
-        });
+    return EnqueueLaunch(call, kernel, {count, wait_list, out},
+                         [&](cl_kernel chosen, const auto&, const Events& events) {
+                           return Hook<&Api::clEnqueueTask>::Forward(call, queue, chosen, events.count,
+                                                                     events.wait_list, events.out);
+                         });
   });
   SignatureOf<&Api::clEnqueueNDRangeKernel>().after.push_back(RecordLaunch);
   SignatureOf<&Api::clEnqueueTask>().after.push_back(RecordLaunch);

@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include <memory>
+
 #include "layer/os/heap_query.h"
 
 namespace clsan {
@@ -74,6 +76,12 @@ std::optional<std::string> FaultInHostRange(const void* start, size_t size) {
   }
   if (auto fault = FaultByAddressSanitizer(start, valid)) return fault;
   return fmt::format("the mapped memory there ends after {} bytes", valid);
+}
+
+bool KnowsHeapBlocks() {
+  // The tracker sees nothing of an allocator that is linked into the program.
+  static const bool knows = FaultInHostRange(std::make_unique<char[]>(1).get(), 2).has_value();
+  return knows;
 }
 
 bool IsOnThisThreadsStack(const void* address) {

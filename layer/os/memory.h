@@ -13,6 +13,9 @@ bool IsMapped(const void* start, size_t size);
 // Why `size` bytes at `start` cannot all be used, as a clause; nothing if they seem fine.
 std::optional<std::string> FaultInHostRange(const void* start, size_t size);
 
+// Whether that can tell a heap block's size.
+bool KnowsHeapBlocks();
+
 bool IsOnThisThreadsStack(const void* address);
 
 // One activation of a function on this thread's stack.

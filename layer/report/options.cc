@@ -85,7 +85,8 @@ constexpr OptionInfo kOptions[] = {
     CLSAN_SWITCH(audit, "Run the original of each checked kernel too, on copies, and report any difference"),
     CLSAN_PATH(dump_twins, "", "Write the source of each checked kernel to this folder"),
     CLSAN_SWITCH(rebuild_binaries,
-                 "Add a suffix to CL_DRIVER_VERSION so that programs rebuild cached binaries from source; "
+                 "Add a suffix to the driver's and platform's versions so that programs rebuild cached "
+                 "binaries from source; "
                  "the launcher turns it on"),
     CLSAN_PATH(cache, "$XDG_CACHE_HOME/clsan",
                "Keep analyses and checked kernels here; it is safe to delete"),

@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "layer/state/device.h"
+#include "layer/state/intervals.h"
 #include "layer/state/object.h"
 
 namespace clsan {
 
+struct Event;
+struct Mapping;
 struct Memory;
 struct HostTransfers;
 
@@ -21,7 +24,11 @@ struct SharedAllocation {
   bool read_only = false;
   Origin created;
   Origin freed;  // Its api is null while the allocation lives.
+  // Of a free that was enqueued.
+  uint64_t freeing_queue = 0;
+  std::vector<std::shared_ptr<const Event>> gates;
 
+  bool awaits_user_event() const;
   size_t RoomAt(const void* address) const { return start + size - reinterpret_cast<uintptr_t>(address); }
 };
 
@@ -40,9 +47,15 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
       largest = std::max<size_t>(largest, std::invoke(limit, device->info()));
     return largest;
   }
+  // Null unless a call that we do not understand may have used what existed at that moment.
+  const char* UnseenSince(Moment moment) const {
+    const char* own = unseen.Since(moment);
+    return own ? own : unseen_anywhere.Since(moment);
+  }
 
   void AddAllocation(const SharedAllocation& allocation);
-  void FreeAllocation(const void* start, Origin freed);
+  void FreeAllocation(const void* start, Origin freed, uint64_t queue = 0,
+                      std::vector<std::shared_ptr<const Event>> gates = {});
   // Finds an allocation from any address in it or just past it; also the recently freed.
   std::optional<SharedAllocation> AllocationAt(const void* address) const;
   void KeepUntilDeath(std::shared_ptr<void> resource);
@@ -51,12 +64,15 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   std::atomic<uint64_t> allocation_changes = 0;  // Zero if there was never any SVM.
   // Whether the program may know the address of a buffer or of a program-scope variable.
   std::atomic<bool> reveals_addresses = false;
+  UnseenCalls unseen;
+  std::atomic<const char*> unseen_allocator = nullptr;
   std::atomic<int> unset_user_events = 0;
   std::atomic<int> pending_host_transfers = 0;
   std::shared_ptr<HostTransfers> host_transfers;
-  std::vector<std::weak_ptr<Memory>> awaited_mappings;  // Objects with a map that is not complete yet.
+  std::vector<std::weak_ptr<Mapping>> awaited_mappings;  // Those to hash once their map is complete.
   // The live CL_MEM_USE_HOST_PTR objects, by address.
-  std::multimap<uintptr_t, Memory*> host_backed;
+  Intervals<Memory*> host_backed;
+  std::atomic<bool> shares_host_memory = false;  // Whether any two of them have overlapped.
 
  protected:
   void OnDeath() override;

@@ -91,12 +91,17 @@ Device& AdoptDevice(const LookupScope& scope, cl_device_id handle) {
   return *scope.Find<Device>(handle);
 }
 
-void AdoptAllDevices(const LookupScope& scope) {
+std::vector<cl_platform_id> AllPlatforms() {
   cl_uint count = 0;
   Next().clGetPlatformIDs(0, nullptr, &count);
   std::vector<cl_platform_id> platforms(count);
-  if (count == 0 || Next().clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) return;
-  for (cl_platform_id platform : platforms) {
+  if (count && Next().clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) platforms.clear();
+  return platforms;
+}
+
+void AdoptAllDevices(const LookupScope& scope) {
+  cl_uint count = 0;
+  for (cl_platform_id platform : AllPlatforms()) {
     AdoptPlatform(scope, platform);
     if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
     std::vector<cl_device_id> devices(count);

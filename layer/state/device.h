@@ -61,6 +61,8 @@ struct Device : ObjectOf<Kind::kDevice, cl_device_id> {
   mutable DeviceInfo info_;
 };
 
+std::vector<cl_platform_id> AllPlatforms();
+
 // For handles that the driver itself returned.
 Platform& AdoptPlatform(const LookupScope& scope, cl_platform_id handle);
 Device& AdoptDevice(const LookupScope& scope, cl_device_id handle);

@@ -19,6 +19,11 @@ struct ExtensionTable {
   CLSAN_SLOT(clEnqueueMemFillINTEL);
   CLSAN_SLOT(clEnqueueMemcpyINTEL);
   CLSAN_SLOT(clEnqueueMemsetINTEL);
+  CLSAN_SLOT(clEnqueueMigrateMemINTEL);
+  CLSAN_SLOT(clEnqueueMemAdviseINTEL);
+  CLSAN_SLOT(clEnqueueMigrateMemObjectEXT);
+  CLSAN_SLOT(clEnqueueAcquireExternalMemObjectsKHR);
+  CLSAN_SLOT(clEnqueueReleaseExternalMemObjectsKHR);
 #undef CLSAN_SLOT
   cl_mem (*clCreateBufferNV)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
   cl_int (*clSetKernelArgDevicePointerEXT)(cl_kernel, cl_uint, cl_ulong);

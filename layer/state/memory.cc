@@ -41,9 +41,7 @@ std::string Memory::Traits() const {
 void Memory::OnDeath() {
   if (host_pointer) {
     const std::lock_guard lock(context->mutex);
-    auto [entry, last] = context->host_backed.equal_range(reinterpret_cast<uintptr_t>(host_pointer));
-    while (entry != last && entry->second != this) ++entry;
-    if (entry != last) context->host_backed.erase(entry);
+    if (host_place) context->host_backed.Erase(*host_place);
   }
   // Commands point back at their arguments, and this breaks the cycle.
   std::vector<PendingAccess> dropped;
@@ -51,7 +49,7 @@ void Memory::OnDeath() {
   const std::lock_guard lock(storage->mutex);
   dropped.swap(accesses);
   shadow.swap(definedness);
-  std::erase_if(storage->mappings, [this](const Mapping& mapping) { return mapping.memory == this; });
+  if (storage->mappings) storage->mappings->RemoveAll(*this);
 }
 
 }  // namespace clsan

@@ -6,6 +6,7 @@
 #include "layer/state/box.h"
 #include "layer/state/context.h"
 #include "layer/state/image_format.h"
+#include "layer/state/mappings.h"
 #include "layer/state/timeline.h"
 
 namespace clsan {
@@ -39,18 +40,6 @@ struct PendingAccess {
   bool forgotten = false;  // Stands for older accesses, up to this one, that had to be dropped.
 };
 
-struct Mapping {
-  const void* pointer = nullptr;
-  const Memory* memory = nullptr;
-  Box box;       // In the storage.
-  Box host_box;  // From `pointer`.
-  cl_map_flags flags = 0;
-  std::shared_ptr<const Command> command;
-  std::optional<uint64_t> content;  // A hash of what a read-only mapping showed.
-
-  bool writable() const { return flags != CL_MAP_READ; }
-};
-
 struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   const char* noun() const override;
   std::string Traits() const override;
@@ -76,10 +65,9 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::atomic<bool> has_mappings = false;
   bool all_defined = false;
   std::shared_ptr<struct Definedness> definedness;
-  std::vector<Mapping> mappings;
+  std::unique_ptr<Mappings> mappings;  // Null until the first.
   std::vector<PendingAccess> accesses;
-  std::weak_ptr<Memory> shares_host_memory_with;
-  std::atomic<bool> shares_host_memory = false;
+  std::optional<Intervals<Memory*>::Place> host_place;  // In the context's `host_backed`.
 
  protected:
   void OnDeath() override;

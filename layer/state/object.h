@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "layer/os/spin_lock.h"
+#include "layer/state/doubt.h"
 
 namespace clsan {
 
@@ -55,7 +56,10 @@ class Object : public std::enable_shared_from_this<Object> {
 
   bool dead() const { return dead_.load(std::memory_order_acquire); }
   bool released() const { return references_.load(std::memory_order_relaxed) <= 0; }
-  void MarkDead() { dead_.store(true, std::memory_order_release); }
+  void MarkDead() {
+    died_at.store(Now(), std::memory_order_relaxed);
+    dead_.store(true, std::memory_order_release);
+  }
   Origin release_origin() const { return {released_api_, released_stack_}; }
 
   void SetLabel(std::string label);
@@ -70,7 +74,9 @@ class Object : public std::enable_shared_from_this<Object> {
   std::atomic<int> pending_callbacks = 0;
   void* handle = nullptr;
   uint64_t serial = 0;
-  Origin created;
+  Origin created;  // Empty if we only met it later.
+  const Moment born_at = Now();
+  std::atomic<Moment> died_at = 0;
   Context* context = nullptr;
   Platform* platform = nullptr;
   mutable SpinLock mutex;  // For whatever a kind of object can change after its creation.

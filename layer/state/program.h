@@ -86,6 +86,8 @@ struct Kernel : ObjectOf<Kind::kKernel, cl_kernel> {
   // The last launch, for as long as no argument has changed since.
   std::shared_ptr<const Launch> last_launch;
   bool arguments_changed = true;
+  std::atomic<const char*> unseen_setter =
+      nullptr;  // A function that changed it in a way that we do not know.
 
  protected:
   void OnDeath() override {

@@ -15,6 +15,7 @@ struct Queue : ObjectOf<Kind::kQueue, cl_command_queue> {
   std::shared_ptr<Device> device;
   std::atomic<cl_command_queue_properties> properties = 0;
   Timeline timeline;
+  Command last_unseen;  // Its position and function alone.
   std::shared_ptr<TwinLaunchState> twin_launches;
 
  protected:
@@ -33,7 +34,7 @@ struct Event : ObjectOf<Kind::kEvent, cl_event> {
   Queue* queue = nullptr;
   std::shared_ptr<const Command> command;  // Null unless we saw it enqueued.
   bool is_user = false;
-  std::atomic<bool> status_set = false;
+  std::atomic<bool> status_set = false, is_cancelled = false;
   std::atomic<int> layer_references = 0;  // Those that the layer has in the driver.
 };
 

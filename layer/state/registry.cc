@@ -37,8 +37,6 @@ std::array<std::atomic<uint64_t>, kKindCount> serials;
 std::array<uint64_t, kKindCount> inherited;
 [[maybe_unused]] const int watches_forks =
     pthread_atfork(nullptr, nullptr, [] { std::ranges::copy(serials, inherited.begin()); });
-std::array<std::atomic<bool>, kKindCount> unseen_objects;
-std::atomic<bool> unseen_commands, unseen_arguments;
 
 }  // namespace
 
@@ -105,12 +103,5 @@ Object* LookupScope::Refill(std::shared_ptr<Object>& slot, const void* handle) c
   slot = found->second;
   return slot.get();
 }
-
-void ExpectUnseenObjects(Kind kind) { unseen_objects[static_cast<size_t>(kind)] = true; }
-bool MayBeUnseen(Kind kind) { return unseen_objects[static_cast<size_t>(kind)]; }
-void ExpectUnseenCommands() { unseen_commands = true; }
-bool HasUnseenCommands() { return unseen_commands; }
-void ExpectUnseenArguments() { unseen_arguments = true; }
-bool HasUnseenArguments() { return unseen_arguments; }
 
 }  // namespace clsan

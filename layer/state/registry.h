@@ -58,12 +58,4 @@ class LookupScope {
   Cache* cache_;
 };
 
-// Functions that we do not understand may create objects of a kind, or run commands, unseen.
-void ExpectUnseenObjects(Kind kind);
-bool MayBeUnseen(Kind kind);
-void ExpectUnseenCommands();
-bool HasUnseenCommands();
-void ExpectUnseenArguments();
-bool HasUnseenArguments();
-
 }  // namespace clsan

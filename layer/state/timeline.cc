@@ -1,6 +1,7 @@
 #include "layer/state/timeline.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "layer/state/queue.h"
 
@@ -14,9 +15,9 @@ class PastBuilder {
  public:
   void Add(const Position& position) {
     if (!position.lane || position.complete()) return;
-    const auto same_lane = std::ranges::find(past_.positions, position.lane, &Position::lane);
-    if (same_lane == past_.positions.end()) {
-      past_.positions.push_back(position);
+    const auto same_lane = std::ranges::find(positions_, position.lane, &Position::lane);
+    if (same_lane == positions_.end()) {
+      positions_.push_back(position);
     } else {
       same_lane->sequence = std::max(same_lane->sequence, position.sequence);
     }
@@ -24,8 +25,8 @@ class PastBuilder {
   void AddUserEvent(const std::shared_ptr<const Event>& event) {
     // A few suffice to know that a command is held back.
     constexpr size_t kMaxUserEvents = 64;
-    auto& events = past_.user_events;
-    if (event->status_set || std::ranges::contains(events, event)) return;
+    auto& events = user_events_;
+    if ((event->status_set && !event->is_cancelled) || std::ranges::contains(events, event)) return;
     if (events.size() == kMaxUserEvents) events.erase(events.begin() + kMaxUserEvents / 2);
     events.push_back(event);
   }
@@ -33,15 +34,45 @@ class PastBuilder {
     Add(command.position);
     if (!command.past) return;
     for (const Position& position : command.past->positions) Add(position);
+    for (const auto& older : command.past->older) {
+      if (!older->is_complete && !std::ranges::contains(older_, older)) older_.push_back(older);
+    }
     for (const auto& event : command.past->user_events) AddUserEvent(event);
   }
   std::shared_ptr<const Past> Build() const {
-    return past_.positions.empty() && past_.user_events.empty() ? nullptr : std::make_shared<Past>(past_);
+    constexpr size_t kMaxEntries = 2 * kMaxLanes;
+    if (positions_.empty() && older_.empty() && user_events_.empty()) return nullptr;
+    auto past = std::make_shared<Past>(positions_, older_);
+    if (positions_.size() + older_.size() > kMaxEntries) {
+      const auto whole = std::exchange(past, std::make_shared<Past>());
+      past->older = {whole};
+    }
+    past->user_events = user_events_;
+    return past;
   }
 
  private:
-  Past past_;
+  std::vector<Position> positions_;
+  std::vector<std::shared_ptr<const Past>> older_;
+  std::vector<std::shared_ptr<const Event>> user_events_;
 };
+
+// Stops at the first part for which `holds` does, and leaves out those known to be complete.
+template <class Predicate>
+bool AnyPart(const Past& past, const Predicate& holds) {
+  if (past.older.empty()) return holds(past);
+  std::vector<const Past*> open = {&past};
+  std::unordered_set<const Past*> met;
+  while (!open.empty()) {
+    const Past& part = *open.back();
+    open.pop_back();
+    if (holds(part)) return true;
+    for (const auto& older : part.older) {
+      if (!older->is_complete && met.insert(older.get()).second) open.push_back(older.get());
+    }
+  }
+  return false;
+}
 
 void Complete(const Position& position) {
   if (!position.lane) return;
@@ -57,7 +88,11 @@ bool Command::Follows(const Position& earlier) const {
   const auto covers = [&](const Position& own) {
     return own.lane == earlier.lane && own.sequence >= earlier.sequence;
   };
-  return covers(position) || earlier.complete() || (past && std::ranges::any_of(past->positions, covers));
+  // Another thread may complete a part of the past meanwhile, which the search then leaves out.
+  return covers(position) || earlier.complete() ||
+         (past &&
+          AnyPart(*past, [&](const Past& part) { return std::ranges::any_of(part.positions, covers); })) ||
+         earlier.complete();
 }
 
 const Event* Command::UnsetUserEvent() const {
@@ -67,9 +102,20 @@ const Event* Command::UnsetUserEvent() const {
   return unset == past->user_events.end() ? nullptr : unset->get();
 }
 
+Doubt Command::Delay() const {
+  return UnsetUserEvent() ? Doubt::AboutUserEvent() : Doubt::AboutFunction(unseen_function);
+}
+
 void Command::MarkComplete() const {
   Complete(position);
-  if (past) std::ranges::for_each(past->positions, Complete);
+  if (!past || past->is_complete) return;
+  std::vector<const Past*> parts;
+  AnyPart(*past, [&](const Past& part) {
+    std::ranges::for_each(part.positions, Complete);
+    parts.push_back(&part);
+    return false;
+  });
+  for (const Past* part : parts) part->is_complete = true;
 }
 
 bool Timeline::Append(Command& command, std::span<const Event* const> wait_list, Fence fence, bool in_order) {

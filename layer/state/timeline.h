@@ -27,7 +27,10 @@ struct Position {
 // What a command waits for beyond its own lane.
 struct Past {
   std::vector<Position> positions;
-  std::vector<std::shared_ptr<const Event>> user_events;
+  // Where the positions went when they became too many to copy at each command.
+  std::vector<std::shared_ptr<const Past>> older;
+  mutable std::atomic<bool> is_complete = false;
+  std::vector<std::shared_ptr<const Event>> user_events;  // Those that were unset or cancelled.
 };
 
 struct Command {
@@ -36,10 +39,15 @@ struct Command {
   Origin origin;
   uint64_t queue_serial = 0;
   std::shared_ptr<const Launch> launch;
+  Moment enqueued_at = 0;
+  // A call that we do not understand, such as a wait for a semaphore, that it is or that it waits behind.
+  const char* unseen_function = nullptr;
 
   bool Follows(const Position& earlier) const;
   // A user event that still holds the command back.
   const Event* UnsetUserEvent() const;
+  // Whether it may run later than its place among the commands says.
+  Doubt Delay() const;
   // The program has seen it complete, and with it all that came before.
   void MarkComplete() const;
 };
@@ -54,6 +62,8 @@ class Timeline {
   bool Append(Command& command, std::span<const Event* const> wait_list, Fence fence, bool in_order);
   // A stand-in for the end of everything enqueued so far.
   Command End() const;
+  // A stand-in for what holds back any new command.
+  Command Ahead(bool in_order) const { return in_order ? End() : barrier_; }
 
  private:
   std::vector<Command> tails_;  // The last command of each lane.

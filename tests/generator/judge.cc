@@ -43,6 +43,7 @@ constexpr ExpectedGap kExpectedGaps[] = {
     {"the check for so many barriers", "SYNC"},
     {"barrier divergence, since with that check the driver's compiler did not finish", "SYNC"},
     {"in groups whose first local size is 1", "barrier", true},
+    {"nothing tracks the heap", ""},
     {"jumps out of expressions", "({"},
     {"protocol of its own", "atomic_"},
     {"lacks 64-bit atomics", ""},
