@@ -54,16 +54,22 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel,
   }
   for (const VarDecl* variable : kernel.local_variables)
     info.local_bytes += llvm::alignTo(SizeOf(kernel.unit->context(), variable->getType()), kLocalPadding);
-  if (info.obstacle.empty()) info.summary = Summarize(program, kernel);
   return info;
 }
 
-void Describe(const Program& program, Analysis& analysis) {
+// Callees are inlined, so summaries can far outgrow their source. Past this many instructions, the others
+// wait for their kernels' launches.
+constexpr size_t kSummaryBudget = 1 << 17;
+
+void Describe(const Program& program, const std::string& only_kernel, Analysis& analysis) {
+  size_t work = 0;
   llvm::DenseMap<const Function*, std::string> first_kernel;
   for (const Function& function : program.functions) {
-    if (!function.is_kernel()) continue;
+    if (!function.is_kernel() || (!only_kernel.empty() && function.name() != only_kernel)) continue;
     const auto reachable = Program::Reachable({&function});
-    analysis.kernels.push_back(DescribeKernel(program, function, reachable));
+    KernelInfo& info = analysis.kernels.emplace_back(DescribeKernel(program, function, reachable));
+    info.is_summary_put_off = info.obstacle.empty() && work > kSummaryBudget;
+    if (info.obstacle.empty() && !info.is_summary_put_off) info.summary = Summarize(program, function, work);
     for (const Function* reached : reachable) first_kernel.try_emplace(reached, function.name());
   }
   for (const Function& function : program.functions) {
@@ -71,7 +77,9 @@ void Describe(const Program& program, Analysis& analysis) {
                      function.is_kernel() ? function.name() : first_kernel.lookup(&function),
                      analysis.printf_findings);
   }
-  for (const SourceUnit& source : program.units) analysis.units.push_back(source.unit.Pack());
+  for (const SourceUnit& source : program.units) {
+    if (only_kernel.empty()) analysis.units.push_back(source.unit.Pack());
+  }
   analysis.sites = program.sites;
   analysis.objects = program.objects;
   analysis.has_mutable_globals = program.has_mutable_globals;
@@ -91,7 +99,7 @@ const Program& Link(const std::vector<std::string>& packed) {
 }
 
 void Analyze(const AnalysisRequest& request, Analysis& analysis) {
-  if (!request.units.empty()) return Describe(Link(request.units), analysis);
+  if (!request.units.empty()) return Describe(Link(request.units), request.only_kernel, analysis);
   Unit unit = Preprocess(request, analysis);
   if (!analysis.failure.empty() || !analysis.unknown_macros.empty()) return;
   ParsedUnit parsed = Parse(unit);
@@ -104,7 +112,7 @@ void Analyze(const AnalysisRequest& request, Analysis& analysis) {
   std::vector<SourceUnit> units;
   units.push_back({std::move(unit), std::move(parsed.ast)});
   static const Program* program = new Program(std::move(units));
-  Describe(*program, analysis);
+  Describe(*program, "", analysis);
 }
 
 template <class Request, class Reply>

@@ -52,13 +52,13 @@ CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, 
              used_begin, used_end, pixel_class, granule)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
-             sees_sub_groups, sees_private_addresses, prints, computes_reals)
+             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off)
 CLSAN_RECORD(PrintfFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)
 CLSAN_RECORD(IncludeFolder, path, form)
 CLSAN_RECORD(AnalysisRequest, source, options, include_folders, working_folder, added_macros, headers, macros,
-             address_bits, units)
+             address_bits, units, only_kernel)
 CLSAN_RECORD(TwinRequest, units, kernels, sites, deep, divergence, plain_extents, sub_group_size)
 CLSAN_RECORD(TwinSource, failure, units)
 

@@ -80,6 +80,7 @@ struct KernelInfo {
   std::array<uint64_t, 3> required_group{};
   std::vector<uint32_t> sites;
   std::optional<SummaryProgram> summary;
+  bool is_summary_put_off = false;      // Ask again, for this kernel alone.
   std::string obstacle;                 // Why no twin can be made of it.
   std::string blind_spot;               // What a twin of it would not check.
   bool sees_groups = false;             // Whether its results could depend on the size of its work-groups,
@@ -141,6 +142,7 @@ struct AnalysisRequest {
   MacroValues macros;
   uint32_t address_bits = 64;
   std::vector<std::string> units;
+  std::string only_kernel;  // If set, the answer has no other kernel, and no units.
 };
 
 struct TwinRequest {

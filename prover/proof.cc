@@ -23,19 +23,8 @@ bool ChecksAfterLoop(const SummaryProgram& summary) {
                      [](const Instruction& later) { return IsCheck(later.op) || later.op == Op::kLoopEnd; });
 }
 
-}  // namespace
-
-Range Range::Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local) {
-  Range range{dimensions, local != nullptr};
-  for (uint32_t i = 0; i < dimensions; ++i) {
-    range.offset[i] = offset ? offset[i] : 0;
-    range.global[i] = global ? global[i] : 0;
-    range.local[i] = local ? local[i] : 1;
-  }
-  return range;
-}
-
-std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts) {
+std::shared_ptr<const Verdict> Conclude(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts,
+                                        bool tries) {
   auto verdict = std::make_shared<Verdict>();
   verdict->facts = std::move(facts);
   const Range& range = verdict->facts.range;
@@ -47,7 +36,7 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
   const auto run = [&](bool cuts_loops) {
     return interpreter.emplace(analysis, kernel, verdict->facts, std::nullopt).Run(cuts_loops);
   };
-  bool finished = kernel.summary && HasSmallIds(range) && run(false);
+  bool finished = tries && kernel.summary && HasSmallIds(range) && run(false);
   // After a fault, a twin may leave a loop whose test still holds.
   if (finished && !interpreter->Unproved().empty() && ChecksAfterLoop(*kernel.summary)) finished = run(true);
   if (interpreter) verdict->broken_invariant = interpreter->broken_invariant();
@@ -70,6 +59,27 @@ std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo&
           IsPlain(parameter, verdict->facts.arguments[i].extent, verdict->uses[i].writes);
   }
   return verdict;
+}
+
+}  // namespace
+
+Range Range::Of(uint32_t dimensions, const size_t* offset, const size_t* global, const size_t* local) {
+  Range range{dimensions, local != nullptr};
+  for (uint32_t i = 0; i < dimensions; ++i) {
+    range.offset[i] = offset ? offset[i] : 0;
+    range.global[i] = global ? global[i] : 0;
+    range.local[i] = local ? local[i] : 1;
+  }
+  return range;
+}
+
+std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts) {
+  return Conclude(analysis, kernel, std::move(facts), true);
+}
+
+std::shared_ptr<const Verdict> LeaveUnproved(const Analysis& analysis, const KernelInfo& kernel,
+                                             LaunchFacts facts) {
+  return Conclude(analysis, kernel, std::move(facts), false);
 }
 
 const std::vector<CertainAccess>& Verdict::Certain(const Analysis& analysis, const KernelInfo& kernel) const {

@@ -76,5 +76,8 @@ struct Verdict {
 
 // The kernel's summary, if it has one, must be well formed. `facts` has an argument for each parameter.
 std::shared_ptr<const Verdict> Prove(const Analysis& analysis, const KernelInfo& kernel, LaunchFacts facts);
+// The verdict of a proof that gives up at once.
+std::shared_ptr<const Verdict> LeaveUnproved(const Analysis& analysis, const KernelInfo& kernel,
+                                             LaunchFacts facts);
 
 }  // namespace clsan

@@ -93,10 +93,14 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
   return std::move(summary_);
 }
 
-std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel) {
+std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel, size_t& work) {
+  Summarizer summarizer(program);
   try {
-    return Slice(Summarizer(program).Run(kernel));
+    const SummaryProgram whole = summarizer.Run(kernel);
+    work += whole.code.size();
+    return Slice(whole);
   } catch (const Summarizer::Unsupported&) {
+    work += summarizer.written();
     return std::nullopt;
   }
 }

@@ -14,6 +14,7 @@ class Summarizer {
 
   explicit Summarizer(const Program& program) : program_(program) {}
   SummaryProgram Run(const Function& kernel);
+  size_t written() const { return summary_.code.size(); }
 
  private:
   using Temp = int32_t;

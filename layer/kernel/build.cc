@@ -211,6 +211,19 @@ void Build::AnalyzeBinary(uint64_t binary_hash) {
                    : "run it under the clsan launcher, which makes most programs rebuild from source"};
 }
 
+std::shared_ptr<const KernelInfo> Build::Summarize(const KernelInfo& kernel) {
+  if (!kernel.is_summary_put_off) return {analysis_, &kernel};
+  const std::string key = CacheKey("summary", {recipe_.key, kernel.name});
+  const auto stored = CacheLoad(key);
+  Analysis own =
+      stored ? DecodeAnalysis(*stored) : RunAnalysis({.units = analysis_->units, .only_kernel = kernel.name});
+  if (own.kernels.size() != 1 || own.kernels[0].sites != kernel.sites ||
+      own.kernels[0].parameters.size() != kernel.parameters.size())
+    return {analysis_, &kernel};
+  if (!stored) CacheStore(key, Encode(own));
+  return std::make_shared<KernelInfo>(std::move(own.kernels[0]));
+}
+
 KernelPlan* Build::PlanFor(const std::string& kernel) {
   if (!Analyze()) return nullptr;
   const std::lock_guard lock(mutex_);

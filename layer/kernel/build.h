@@ -39,6 +39,9 @@ class Build {
   // Null if the kernel is not in the analysis. It lives as long as the build.
   KernelPlan* PlanFor(const std::string& kernel);
 
+  // The kernel with its summary, which may take another run of the analyzer. It lacks one if that fails.
+  std::shared_ptr<const KernelInfo> Summarize(const KernelInfo& kernel);
+
   // What a twin must be built with. Valid after Analyze.
   struct Recipe {
     std::string key;                   // Of the analysis in the cache.

@@ -78,13 +78,20 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
       matters_(info.parameters.size()) {
   for (const std::string& options : build.recipe().options) {
     const auto has = [&](std::string_view option) { return options.contains(option); };
-    may_allow_non_uniform_ |=
-        (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size");
+    may_allow_non_uniform_ |= (has("-cl-std=CL2") || has("-cl-std=CL3") || has("-cl-arm-non-uniform")) &&
+                              !has("-cl-uniform-work-group-size");
   }
-  if (!info.summary) return;
-  for (const Instruction& instruction : info.summary->code) {
-    if (instruction.op == Op::kArgument) matters_[instruction.value >> 32] = true;
-  }
+}
+
+const std::shared_ptr<const KernelInfo>& KernelPlan::Summarized() {
+  std::call_once(has_summarized_, [this] {
+    summarized_ = build_.Summarize(info_);
+    if (!summarized_->summary) return;
+    for (const Instruction& instruction : summarized_->summary->code) {
+      if (instruction.op == Op::kArgument) matters_[instruction.value >> 32] = true;
+    }
+  });
+  return summarized_;
 }
 
 bool KernelPlan::always_needs_twin() const {
@@ -95,6 +102,7 @@ bool KernelPlan::always_needs_twin() const {
 
 std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   constexpr size_t kMaxVerdicts = 1024;
+  const KernelInfo& kernel = *Summarized();
   std::string key;
   key.reserve(128 + 48 * facts.arguments.size());
   for (const Triple& sizes : {facts.range.offset, facts.range.global, facts.range.local})
@@ -108,12 +116,15 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
     AppendBytes(key, static_cast<char>(argument.is_null));
     if (matters_[i]) key += argument.bytes;
   }
-  {
-    const std::lock_guard lock(verdicts_mutex_);
-    if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
-  }
-  auto verdict = Prove(*analysis_, info_, std::move(facts));
-  const std::lock_guard lock(verdicts_mutex_);
+  std::unique_lock lock(verdicts_mutex_);
+  if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
+  const auto start = ProofBudget::Clock::now();
+  const bool may_prove = budget_.Allows(start) || Config().proofs == Proofs::kVerify;
+  lock.unlock();
+  if (!may_prove) return LeaveUnproved(*analysis_, kernel, std::move(facts));
+  auto verdict = Prove(*analysis_, kernel, std::move(facts));
+  lock.lock();
+  budget_.Spend(ProofBudget::Clock::now() - start);
   if (verdicts_.size() == kMaxVerdicts) verdicts_.erase(verdicts_.begin());
   verdicts_.emplace(std::move(key), verdict);
   return verdict;

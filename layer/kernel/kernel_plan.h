@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "layer/kernel/proof_budget.h"
 #include "layer/report/reporter.h"
 #include "prover/proof.h"
 
@@ -31,6 +32,7 @@ class KernelPlan {
   // Whether even a launch that is proved safe must run as a twin.
   bool always_needs_twin() const;
 
+  const std::shared_ptr<const KernelInfo>& Summarized();
   std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
   // A twin that checks at least what the launch's verdict leaves unproved. Null if none can be built, and
   // then `obstacle` says why.
@@ -60,9 +62,12 @@ class KernelPlan {
   const std::shared_ptr<const Analysis> analysis_;
   const bool is_chosen_, has_lasting_objects_;
   bool may_allow_non_uniform_ = false;
+  std::once_flag has_summarized_;
+  std::shared_ptr<const KernelInfo> summarized_;
   std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.
 
   std::mutex verdicts_mutex_;
+  ProofBudget budget_;
   std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
 
   GrowingTwin twin_{.deep = false}, deep_twin_{.deep = true};

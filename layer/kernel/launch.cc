@@ -18,7 +18,13 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
     facts.extent.size = argument.size;
   } else if (argument.is_pointer() && argument.pointer()) {
     const auto allocation = context.AllocationAt(argument.pointer());
-    if (!allocation || allocation->freed.api) return std::nullopt;
+    if (!allocation || allocation->freed.api) {
+      const bool may_be_valid = argument.form == Argument::Form::kSvm ||
+                                launch.device->info().takes_host_pointers() || context.unseen_allocator ||
+                                (allocation && allocation->awaits_user_event());
+      // Otherwise it points to no bytes.
+      return may_be_valid ? std::nullopt : std::optional(facts);
+    }
     facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()),
                     allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
   } else if (argument.form != Argument::Form::kObject && !argument.is_pointer()) {
@@ -57,7 +63,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   launch.may_allow_non_uniform = plan->may_allow_non_uniform();
   if (launch.info->sees_sub_groups)
     launch.sub_group_size = SubGroupSize(kernel.cl(), *launch.device, launch.range);
-  LaunchFacts facts{launch.range, launch.device->info().max_group};
+  LaunchFacts facts{launch.range, launch.max_group};
   facts.arguments.reserve(launch.arguments.size());
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     auto argument = FactsOf(launch, i, *kernel.context);
@@ -75,6 +81,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
     }
     facts.arguments.push_back(std::move(*argument));
   }
+  launch.summarized = plan->Summarized();
   launch.verdict = plan->Judge(std::move(facts));
   if (Config().checks == Checks::kApi) {
     launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
@@ -87,6 +94,15 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   } else if (!launch.info->obstacle.empty()) {
     launch.unchecked = {launch.info->obstacle, "none yet; clsan cannot rewrite such kernels"};
   }
+}
+
+// ROCm names its preferred size as the device's limit, and lets some kernels exceed that.
+size_t LargestGroup(const Kernel& kernel, const Device& device, const Range& range) {
+  const size_t usual = device.info().max_group;
+  if (range.has_local && Product(range.local[0], Product(range.local[1], range.local[2])) <= usual)
+    return usual;
+  return std::max(usual, Query<size_t>(Next().clGetKernelWorkGroupInfo, kernel.cl(), device.cl(),
+                                       CL_KERNEL_WORK_GROUP_SIZE));
 }
 
 void FindTouches(Launch& launch) {
@@ -138,6 +154,7 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   launch->kernel_name = kernel.name;
   launch->device = &device;
   launch->range = range;
+  launch->max_group = LargestGroup(kernel, device, range);
   launch->parameters = kernel.parameters;
   launch->bounds_stamp = stamp;
   launch->unseen_setter = unseen_setter;
@@ -159,7 +176,7 @@ std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
   std::vector<Touch> touches;
   if (!launch || !launch->verdict) return touches;
   Memory& memory = *launch->MemoryAt(*touch.parameter);
-  for (const CertainAccess& access : launch->verdict->Certain(*launch->analysis, *launch->info)) {
+  for (const CertainAccess& access : launch->CertainAccesses()) {
     if (access.parameter != *touch.parameter) continue;
     const Box box =
         memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
@@ -171,15 +188,14 @@ std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
 
 bool ReadsBeforeAnyWrite(const Launch& launch, const Touch& touch) {
   if (!launch.verdict) return false;
-  return std::ranges::any_of(
-      launch.verdict->Certain(*launch.analysis, *launch.info), [&](const CertainAccess& access) {
-        const auto shares_storage = [&](uint32_t parameter) {
-          const Memory* other = launch.MemoryAt(parameter);
-          return other && other->storage == touch.memory->storage;
-        };
-        return access.parameter == touch.parameter && access.reads && access.written_before &&
-               std::ranges::none_of(*access.written_before, shares_storage);
-      });
+  return std::ranges::any_of(launch.CertainAccesses(), [&](const CertainAccess& access) {
+    const auto shares_storage = [&](uint32_t parameter) {
+      const Memory* other = launch.MemoryAt(parameter);
+      return other && other->storage == touch.memory->storage;
+    };
+    return access.parameter == touch.parameter && access.reads && access.written_before &&
+           std::ranges::none_of(*access.written_before, shares_storage);
+  });
 }
 
 }  // namespace clsan

@@ -20,10 +20,15 @@ struct Launch {
   // "`values`", or "argument 2" where its name is not known.
   std::string ArgumentName(size_t index) const;
   Memory* MemoryAt(size_t index) const;
+  // Needs a verdict.
+  const std::vector<CertainAccess>& CertainAccesses() const {
+    return verdict->Certain(*analysis, *summarized);
+  }
 
   std::string kernel_name;
   const Device* device = nullptr;
   Range range;
+  size_t max_group = 0;
   std::vector<Argument> arguments;
   std::map<cl_kernel_exec_info, std::string> exec_info;
   std::shared_ptr<const std::vector<Parameter>> parameters;
@@ -36,6 +41,7 @@ struct Launch {
   const Program* program = nullptr;
   std::shared_ptr<const Analysis> analysis;
   const KernelInfo* info = nullptr;
+  std::shared_ptr<const KernelInfo> summarized;  // The same, with its summary even if that was put off.
   KernelPlan* plan = nullptr;
   std::shared_ptr<const Verdict> verdict;
   bool has_foreign_pointers = false;
