@@ -80,7 +80,7 @@ std::optional<std::string> FaultInHostRange(const void* start, size_t size) {
 
 bool KnowsHeapBlocks() {
   // The tracker sees nothing of an allocator that is linked into the program.
-  static const bool knows = FaultInHostRange(std::make_unique<char[]>(1).get(), 2).has_value();
+  static const bool knows = FaultInHostRange(std::make_unique<char[]>(64).get(), 65).has_value();
   return knows;
 }
 

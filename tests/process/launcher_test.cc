@@ -131,6 +131,15 @@ TEST_F(ProcessLauncher, StartsProgramsWithMuchThreadLocalStorage) {
   EXPECT_EQ(Launch("sh -c './main a b'").status, 43);
 }
 
+TEST_F(ProcessLauncher, LeavesTheDynamicLinkerAloneUnderLeakSanitizer) {
+  Write("main.c", R"(#include <stdlib.h>
+    #include <string.h>
+    int main(void) { return strstr(getenv("LD_AUDIT"), "clsan") ? 41 : 42; })");
+  EXPECT_EQ(
+      Shell("cc -fsanitize=leak main.c -o main; LSAN_OPTIONS=detect_leaks=0 $BUILD/bin/clsan ./main").status,
+      42);
+}
+
 void ReadInto(Session& session, void* block) {
   clEnqueueReadBuffer(session.queue, session.Buffer(200'000), CL_TRUE, 0, 200'000, block, NO_EVENTS);
 }

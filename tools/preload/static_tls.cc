@@ -37,6 +37,21 @@ size_t ThreadLocalBytes(const link_map& library) {
   return segment.p_type == PT_TLS ? segment.p_memsz + segment.p_align : 0;
 }
 
+void StartAnew() {
+  char path[PATH_MAX] = {};
+  if (readlink("/proc/self/exe", path, sizeof path - 1) > 0) execv(path, program_arguments);
+}
+
+// The dynamic linker passes over empty entries.
+bool LeaveAuditList() {
+  char* list = std::getenv("LD_AUDIT");
+  char* start = list ? std::strstr(list, "libclsan-audit") : nullptr;
+  if (!start) return false;
+  while (start > list && start[-1] != ':') --start;
+  std::memset(start, ':', std::strcspn(start, ":"));
+  return true;
+}
+
 }  // namespace
 
 void MakeRoomForThreadLocals(const link_map& library) {
@@ -46,11 +61,13 @@ void MakeRoomForThreadLocals(const link_map& library) {
   char* digits = RoomDigits();
   // Without a base, the dynamic linker was run as a command, and has removed its own arguments.
   if (!digits || !getauxval(AT_BASE)) return;
+  // With an audit library, glibc's table of such storage has to grow sooner, and LeakSanitizer recurses when
+  // it does.
+  if (std::strstr(library.l_name, "/liblsan.so") && LeaveAuditList()) StartAnew();
   needed += ThreadLocalBytes(library);
   if (needed <= std::strtoul(digits, nullptr, 16)) return;
   std::snprintf(digits, std::strlen(kUsualRoom) + 1, "%08zx", needed + std::strtoul(kUsualRoom, nullptr, 16));
-  char path[PATH_MAX] = {};
-  if (readlink("/proc/self/exe", path, sizeof path - 1) > 0) execv(path, program_arguments);
+  StartAnew();
 }
 
 void GiveChildrenTheUsualRoom() {
