@@ -5,12 +5,15 @@ namespace clsan {
 namespace {
 
 void CheckBuffer(Call& call, cl_mem_flags flags, size_t size, const void* host_pointer) {
+  const bool has_valid_flags = CheckMemFlags(call, flags);
   if (size == 0)
     call.Report(kZeroSize, "size is 0").Hint("pass NULL to a kernel in place of an empty buffer");
   CheckAllocationSize(call, size);
-  if (CheckMemFlags(call, flags) && CheckHostPointerFlags(call, flags, host_pointer) && host_pointer &&
+  if (has_valid_flags && CheckHostPointerFlags(call, flags, host_pointer) && host_pointer &&
       size <= call.context->Largest(&DeviceInfo::global_memory)) {
     CheckHostRange(call, "host_ptr", host_pointer, size);
+    if (call.refusal && (flags & CL_MEM_USE_HOST_PTR) && call.context->AllocationAt(host_pointer))
+      call.refusal = CL_INVALID_BUFFER_SIZE;
   }
 }
 

@@ -81,6 +81,7 @@ bool CheckInside(Call& call, const Memory& memory, const Region& region) {
 
 std::optional<Touch> UseRegion(Call& call, Memory& memory, const Region& region, bool reads, bool writes) {
   CheckUsableOnQueue(call, memory);
+  if (!IsCoreFormat(memory.image->format)) call.MeetUnknown("format");
   if (!CheckShape(call, memory, region) || !CheckInside(call, memory, region)) return std::nullopt;
   // The levels of a mipmap share no bytes, and are not told apart.
   const Box box = memory.image->has_mipmaps ? Box() : memory.image->BoxOf(region.origin, region.extent);

@@ -98,7 +98,7 @@ bool HasFormat(const std::vector<cl_image_format>& formats, const cl_image_forma
 
 void ExplainFormat(Call& call, const Request& image) {
   const auto [order, type] = image.format;
-  if (!ChannelCount(order) || !PixelSize({CL_R, type})) {
+  if (!IsCoreFormat(image.format)) {
     Finding& finding =
         call.Suspect(kImageFormat, "{} is no channel order and channel type that the driver knows",
                      FormatName(image.format));
@@ -147,6 +147,10 @@ void CheckBackingBuffer(Call& call, const Request& image, const Memory& buffer) 
   if (pitch_alignment == 0) {
     call.Suspect(kUnsupportedFeature, "no device of {} can make a 2D image from a buffer", *call.context);
   } else if (pitch % pitch_alignment) {
+    // With this extension, each format has an alignment of its own.
+    if (call.context->AnyDevice(
+            [](const DeviceInfo& device) { return device.Has("cl_ext_image_requirements_info"); }))
+      call.MeetUnknown("format's own alignment");
     call.Report(
         kRowPitch,
         "the row pitch ({}) is not a multiple of CL_DEVICE_IMAGE_PITCH_ALIGNMENT ({} pixels, {} bytes)",
@@ -226,6 +230,9 @@ void CheckImage(Call& call, cl_mem_flags flags, const cl_image_format& format, c
   }
   const Request image{flags, format, desc, *type, host_pointer};
   if (call.forwarded) return ExplainFormat(call, image);
+  const Memory* parent = desc.buffer ? call.Find<Memory>(desc.buffer) : nullptr;
+  if (parent && parent->has_unknown_part) call.MeetUnknown("trait of its parent");
+  if (!IsCoreFormat(format)) call.MeetUnknown("format");
   if (!CheckMemFlags(call, flags) || !CheckHostPointerFlags(call, flags, host_pointer)) return;
   CheckFormat(call, format);
   if (imported || call.has_findings() || !CheckSize(call, image)) return;

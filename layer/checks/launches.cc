@@ -59,6 +59,15 @@ void CheckStillAlive(Call& call, const Launch& launch) {
   }
 }
 
+// Any pointer may be passed that is not followed, and for USM that is common. A twin tells the rest.
+bool MustBeValid(const Launch& launch, size_t index) {
+  const Verdict* verdict = launch.verdict.get();
+  if (verdict && !verdict->uses[index].reads && !verdict->uses[index].writes) return false;
+  if (launch.arguments[index].form == Argument::Form::kSvm) return true;
+  return verdict && verdict->facts.arguments[index].extent.size == 0 &&
+         std::ranges::contains(launch.CertainAccesses(), index, &CertainAccess::parameter);
+}
+
 void CheckPointers(Call& call, const Launch& launch) {
   const DeviceInfo& device = launch.device->info();
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
@@ -66,6 +75,7 @@ void CheckPointers(Call& call, const Launch& launch) {
     if (!argument.is_pointer() || !argument.pointer()) continue;
     if (argument.form == Argument::Form::kSvm && !device.svm)
       Report(call, launch, kUnsupportedFeature, "{} does not support SVM", device.name);
+    if (!MustBeValid(launch, i)) continue;
     CheckSharedRange(call, fmt::format("{} of kernel {}", launch.ArgumentName(i), launch.kernel_name),
                      argument.pointer(), 0, false);
   }
@@ -95,7 +105,9 @@ void CheckDivides(Call& call, const Launch& launch) {
     if (range.global[i] % range.local[i] == 0) continue;
     constexpr std::string_view kFormat =
         "global_work_size[{}] ({}) is not a multiple of local_work_size[{}] ({})";
-    const bool may_be_allowed = launch.device->info().non_uniform_groups && launch.may_allow_non_uniform;
+    // Without a plan, the program may have an option that we do not know.
+    const bool may_be_allowed =
+        !launch.plan || (launch.device->info().non_uniform_groups && launch.may_allow_non_uniform);
     Finding& finding =
         may_be_allowed ? call.Suspect(kGroupDivides, kFormat, i, range.global[i], i, range.local[i])
                        : Report(call, launch, kGroupDivides, kFormat, i, range.global[i], i, range.local[i]);
@@ -118,9 +130,9 @@ void CheckGroup(Call& call, const Launch& launch) {
     return;
   }
   const size_t items = Product(range.local[0], Product(range.local[1], range.local[2]));
-  if (items == 0 || items > device.max_group) {
+  if (items == 0 || items > launch.max_group) {
     Report(call, launch, kGroupSize, "local_work_size ({}) makes {} work-items, but the device takes 1 to {}",
-           Sizes(range, range.local), items, device.max_group);
+           Sizes(range, range.local), items, launch.max_group);
     return;
   }
   for (size_t i = 0; i < std::min<size_t>(range.dimensions, device.max_items.size()); ++i) {
@@ -221,7 +233,8 @@ void AddLaunchChecks() {
     CheckLaunch(call, call.Get<Kernel>(kernel), Range::Of(1, nullptr, &one, &one));
   });
   AfterSuccess<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto...) {
-    call.effects().launch->passed_checks.store(!call.has_findings(), std::memory_order_relaxed);
+    call.effects().launch->passed_checks.store(!call.has_findings() && call.effects().must_precede.empty(),
+                                               std::memory_order_relaxed);
   });
   AfterFailure<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(
       [](Call& call, auto, cl_kernel kernel, auto...) { ExplainLaunch(call, call.Get<Kernel>(kernel)); });

@@ -46,6 +46,7 @@ void CheckQueueFlags(Call& call, const Device& device, cl_command_queue_properti
   const bool on_device = flags & CL_QUEUE_ON_DEVICE;
   const bool takes_list = std::string_view(call.signature.name).contains("WithProperties");
   if (flags & ~(takes_list ? kHost | kDevice : kHost)) {
+    call.MeetUnknown("flag");
     call.Suspect(kInvalidFlags, "the queue's properties ({:#x}) hold unknown flags", flags);
   } else if ((flags & kDevice) && !(on_device && (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))) {
     call.Report(
@@ -186,18 +187,18 @@ void AddPlatformChecks() {
       call.Report(kUnsupportedFeature, "the device lacks this optional function");
   });
 
-  Before<&Api::clCreateSampler>(
-      [](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, auto) {
-        CheckSampler(call, normalized, addressing);
-        if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
-          call.Report(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
-        }
-        if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
-          call.Report(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
-        }
-        if (normalized > CL_TRUE)
-          call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
-      });
+  Before<&Api::clCreateSampler>([](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing,
+                                   cl_filter_mode filter, auto) {
+    CheckSampler(call, normalized, addressing);
+    if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
+      call.Suspect(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
+    }
+    if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
+      call.Suspect(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
+    }
+    if (normalized > CL_TRUE)
+      call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
+  });
   Before<&Api::clCreateSamplerWithProperties>(
       [](Call& call, auto, const cl_sampler_properties* properties, auto) {
         std::map<uint64_t, uint64_t> values = {{CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE}};

@@ -106,6 +106,8 @@ void CheckContextDevices(Call& call, cl_uint count, const cl_device_id* devices)
 }
 
 void ExplainLink(Call& call, std::span<const cl_program> inputs, const char* options) {
+  // A failed link is only a warning, so using its NULL is the error.
+  ForgetFailedCreations();
   ExplainMissingTool(call);
   if (ExplainOptions(call, options)) return;
   for (cl_program handle : inputs) {
@@ -113,9 +115,7 @@ void ExplainLink(Call& call, std::span<const cl_program> inputs, const char* opt
     const auto type = Query<cl_program_binary_type>(Next().clGetProgramBuildInfo, handle,
                                                     input.devices[0]->cl(), CL_PROGRAM_BINARY_TYPE);
     if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY) continue;
-    call.Report(input.failure_reported ? kFollowOn : kProgramState,
-                "{} is neither a compiled object nor a library", input)
-        .Add(History(input));
+    call.Report(kProgramState, "{} is neither a compiled object nor a library", input).Add(History(input));
     return;
   }
   if (call.status != CL_LINK_PROGRAM_FAILURE) return;
@@ -128,10 +128,13 @@ void ExplainNoExecutable(Call& call, Program& program) {
   if (call.status != CL_INVALID_PROGRAM_EXECUTABLE && call.status != CL_INVALID_PROGRAM) return;
   const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(),
                                              program.devices[0]->cl(), CL_PROGRAM_BUILD_STATUS);
-  if (program.failure_reported) {
+  if (!program.failure_reported && status == CL_BUILD_ERROR) ReportBuildLog(call, program);
+  if (program.failure_reported && call.signature.FindParam("param_name")) {
     call.Report(kFollowOn, "{} did not build", program);
-  } else if (status == CL_BUILD_ERROR) {
-    ReportBuildLog(call, program);
+  } else if (program.failure_reported) {
+    call.Report(kProgramState, "{} did not build, so it has no kernels", program)
+        .Add(History(program))
+        .Hint("see the warning about its build, and test what clBuildProgram returns");
   } else {
     call.Report(kProgramState, "{} has no executable yet", program)
         .Add(History(program))

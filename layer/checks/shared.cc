@@ -5,6 +5,17 @@
 #include "layer/kernel/launch.h"
 
 namespace clsan {
+namespace {
+
+bool HasUnknownFlags(cl_mem_flags flags) {
+  constexpr cl_mem_flags kCore =
+      CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR |
+      CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS |
+      CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS | CL_MEM_KERNEL_READ_AND_WRITE;
+  return flags & ~kCore;
+}
+
+}  // namespace
 
 void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge& valid) {
   std::vector<uint64_t> seen;
@@ -12,6 +23,7 @@ void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge
     const std::string name = ConstantName(static_cast<int64_t>(properties[0]));
     const std::optional<bool> verdict = valid(properties[0], properties[1]);
     if (!verdict) {
+      call.MeetUnknown("property");
       // An extension's property may have a value of any length, so the rest cannot be read.
       call.Suspect(kInvalidProperty, "properties holds {}, which is no property of this call", name)
           .Hint("the list is pairs of a name and a value, and ends with 0");
@@ -50,6 +62,7 @@ bool CheckMemFlags(Call& call, cl_mem_flags flags) {
       CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
       CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY,
       CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR};
+  if (HasUnknownFlags(flags)) call.MeetUnknown("flag");
   cl_mem_flags unknown = flags;
   for (const cl_mem_flags group : kExclusive) {
     unknown &= ~group;
@@ -77,6 +90,7 @@ bool CheckHostPointerFlags(Call& call, cl_mem_flags flags, const void* host_poin
 }
 
 void CheckInheritedFlags(Call& call, cl_mem_flags flags, const Memory& parent) {
+  if (parent.has_unknown_part) call.MeetUnknown("trait of its parent");
   constexpr std::pair<cl_mem_flags, cl_mem_flags> kForbids[] = {
       {CL_MEM_WRITE_ONLY, CL_MEM_READ_WRITE | CL_MEM_READ_ONLY},
       {CL_MEM_READ_ONLY, CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY},
@@ -110,6 +124,8 @@ void CheckAllocationSize(Call& call, size_t size) {
 }
 
 void CheckMapFlags(Call& call, cl_map_flags flags) {
+  if (flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION})
+    call.MeetUnknown("flag");
   if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) && (flags & (CL_MAP_READ | CL_MAP_WRITE))) {
     call.Report(kInvalidFlags, "map_flags holds {}, but CL_MAP_WRITE_INVALIDATE_REGION must stand alone",
                 MapFlagNames(flags));

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "layer/checks/shared.h"
+#include "layer/intercept/records.h"
 #include "layer/os/memory.h"
 
 namespace clsan {
@@ -20,10 +21,29 @@ bool TakesAnyPointer(const Context& context) {
   return context.AnyDevice(std::mem_fn(&DeviceInfo::takes_host_pointers));
 }
 
-Doubt FreeIsHeldBack(const Call& call, const SharedAllocation& allocation) {
+// Then the command is judged when the user event is set.
+bool PrecedesHeldFree(Call& call, const SharedAllocation& allocation) {
   const bool follows_free =
       call.queue && call.queue->in_order() && call.queue->serial == allocation.freeing_queue;
-  return !follows_free && allocation.awaits_user_event() ? Doubt::AboutUserEvent() : Doubt();
+  if (follows_free || !allocation.awaits_user_event()) return false;
+  call.effects().must_precede.append_range(allocation.gates);
+  return true;
+}
+
+void NoteUseBeforeFree(Call& call) {
+  for (const auto& gate : call.effects().must_precede) {
+    const std::lock_guard lock(gate->mutex);
+    gate->must_follow.push_back(call.effects().command);
+  }
+}
+
+void CheckUsesAreOver(Call& call, cl_event handle, cl_int) {
+  const auto& gate = call.Get<Event>(handle);
+  std::unique_lock lock(gate.mutex);
+  const auto uses = std::exchange(gate.must_follow, {});
+  lock.unlock();
+  if (std::ranges::any_of(uses, [](const auto& use) { return !use->position.complete(); }))
+    std::ignore = Doubt::AboutUserEvent().Excuses(kSvmRange);
 }
 
 void CheckSvmSupport(Call& call) {
@@ -110,9 +130,7 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
   const auto allocation = call.context->AllocationAt(start);
   const bool live = allocation && !allocation->freed.api;
   if (live && size <= allocation->RoomAt(start)) return;
-  if (allocation && !live && size <= allocation->RoomAt(start) &&
-      FreeIsHeldBack(call, *allocation).Excuses(kSvmRange))
-    return;
+  if (allocation && !live && size <= allocation->RoomAt(start) && PrecedesHeldFree(call, *allocation)) return;
   // Other memory may have taken a freed allocation's place, or may start where one ends.
   if (!live || allocation->RoomAt(start) == 0) {
     const Doubt doubt = Doubt::AboutFunction(call.context->unseen_allocator);
@@ -136,6 +154,8 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
 }
 
 void AddSvmChecks() {
+  OnCommand(NoteUseBeforeFree);
+  Before<&Api::clSetUserEventStatus>(CheckUsesAreOver);
   Before<&Api::clSVMAlloc>(CheckSvmAllocation);
   AfterSuccess<&Api::clSVMAlloc>(ExplainNullAllocation);
   Before<&Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size, cl_uint alignment, auto) {

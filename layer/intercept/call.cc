@@ -49,7 +49,8 @@ std::string ArgumentText(const Call& call, const Param& param) {
 }  // namespace
 
 Finding& Call::Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args) {
-  Findings& findings = certain ? certain_ : suspected_;
+  if (certain && unknown_part) unjudged_ = &rule;
+  Findings& findings = certain && !unknown_part ? certain_ : suspected_;
   // The format tells apart the causes that one rule finds in one call.
   findings.push_back(std::make_unique<Finding>(Finding{.rule = &rule,
                                                        .message = fmt::vformat(format, args),
@@ -81,6 +82,14 @@ void Call::ExplainFailure() {
     Flush();
   }
   if (!explained_) EmitAll(suspected_);
+}
+
+void Call::CountUnjudged() const {
+  if (!unjudged_) return;
+  CountGap(
+      {fmt::format("{}, since a {} that clsan does not know may allow it", unjudged_->name, unknown_part),
+       "see the vendor's documentation"},
+      "possible fault");
 }
 
 void Call::GiveUp() {

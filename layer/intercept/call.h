@@ -31,7 +31,8 @@ struct Effects {
   std::shared_ptr<const Launch> launch;
   std::shared_ptr<const Command> command;
   std::shared_ptr<struct LaunchOutcome> outcome;
-  std::shared_ptr<void> while_waiting;  // Lives until the call returns.
+  std::vector<std::shared_ptr<const Event>> must_precede;  // See Event::must_follow.
+  std::shared_ptr<void> while_waiting;                     // Lives until the call returns.
 };
 
 // One call of the program on its way through the layer.
@@ -82,9 +83,12 @@ class Call : public LookupScope {
   void Stop() { stopped = true; }
   // Keeps a call that would crash or corrupt memory from the driver.
   void Refuse(cl_int error) {
+    if (unknown_part) return;
     if (!refusal) refusal = error;
     Stop();
   }
+  // Something that we do not know may make anything legal: from here on, nothing is certain or refused.
+  void MeetUnknown(const char* part) { unknown_part = part; }
   bool has_findings() const { return explained_ || !certain_.empty(); }
   bool has_suspicions() const { return !suspected_.empty(); }
 
@@ -94,6 +98,8 @@ class Call : public LookupScope {
   }
   // Emits what explains the driver's error, or the error itself if nothing does.
   void ExplainFailure();
+  // The driver took the call, so what an unknown part made uncertain stays unjudged.
+  void CountUnjudged() const;
   // The layer itself threw an exception; the call goes on without it.
   void GiveUp();
   // The call succeeded without being checked, so its effects are unknown.
@@ -116,6 +122,7 @@ class Call : public LookupScope {
   Context* context = nullptr;
   Queue* queue = nullptr;
   bool stopped = false, forwarded = false;
+  const char* unknown_part = nullptr;  // Such as "flag".
   cl_int refusal = CL_SUCCESS;
   cl_int status = CL_SUCCESS;
   uintptr_t result_word = 0;
@@ -137,6 +144,7 @@ class Call : public LookupScope {
   size_t pinned_count_ = 0;
   bool explained_ = false;
   Findings certain_, suspected_;
+  const Rule* unjudged_ = nullptr;
   std::optional<Effects> effects_;
 };
 

@@ -147,6 +147,7 @@ struct Hook<Slot, R (*Table::*)(A...)> {
         call.ExplainFailure();
         return;
       }
+      if (call.unknown_part) call.CountUnjudged();
       if (call.stopped) return call.LoseTrack();
       for (const Step step : steps->after) step(call, args...);
       for (const Observer observe : call.signature.after) observe(call);

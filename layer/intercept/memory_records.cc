@@ -1,6 +1,8 @@
 // Buffers, images, pipes and shared allocations.
 #include "layer/intercept/hook.h"
 #include "layer/intercept/records.h"
+#include "layer/kernel/definedness.h"
+#include "layer/report/reporter.h"
 
 namespace clsan {
 namespace {
@@ -31,9 +33,10 @@ void RecordByQuery(Call& call) {
                        [&](Memory& memory) { DescribeByQuery(memory, call.result<cl_mem>()); });
 }
 
-void RecordBuffer(Call& call, cl_mem_flags flags, size_t size, void* host_pointer, bool imported) {
+void RecordBuffer(Call& call, cl_mem_flags flags, size_t size, void* host_pointer) {
+  if (call.unknown_part) return RecordByQuery(call);
   RecordResult<Memory>(call, *call.context,
-                       [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, imported); });
+                       [&](Memory& buffer) { SetStorage(buffer, flags, size, host_pointer, false); });
 }
 
 void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc& desc, cl_mem handle) {
@@ -53,11 +56,24 @@ void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc
   memory.image = std::make_unique<Image>(image);
 }
 
+// Which of its parent's bytes it shows is not known either, as with the planes of a video frame.
+void DescribeUnknownImage(Memory& image, cl_mem handle, Memory* parent) {
+  DescribeByQuery(image, handle);
+  if (!parent) return;
+  parent->storage->written = true;
+  CountAsDefined(*parent);
+  CountGap(
+      {"the order of its commands against its parent's, since clsan does not know which bytes they share",
+       "none yet"},
+      "image");
+}
+
 void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, const cl_image_desc& desc,
-                 void* host_pointer, bool imported) {
+                 void* host_pointer) {
   Memory* parent = desc.buffer ? call.Find<Memory>(desc.buffer) : nullptr;
   RecordResult<Memory>(call, parent ? static_cast<Object&>(*parent) : *call.context, [&](Memory& image) {
-    SetStorage(image, flags, 0, host_pointer, imported || desc.buffer);
+    if (call.unknown_part) return DescribeUnknownImage(image, call.result<cl_mem>(), parent);
+    SetStorage(image, flags, 0, host_pointer, desc.buffer);
     if (parent) SetParent(image, *parent, 0);
     SetImage(image, format, desc, call.result<cl_mem>());
   });
@@ -75,6 +91,7 @@ void DescribeByQuery(Memory& memory, cl_mem handle) {
   };
   SetStorage(memory, Query<cl_mem_flags>(Next().clGetMemObjectInfo, handle, CL_MEM_FLAGS),
              Query<size_t>(Next().clGetMemObjectInfo, handle, CL_MEM_SIZE), nullptr, true);
+  memory.has_unknown_part = true;
   memory.type = Query<cl_mem_object_type>(Next().clGetMemObjectInfo, handle, CL_MEM_TYPE);
   if (!FindImageType(memory.type)) return;
   SetImage(memory, Query<cl_image_format>(Next().clGetImageInfo, handle, CL_IMAGE_FORMAT),
@@ -89,40 +106,40 @@ void DescribeByQuery(Memory& memory, cl_mem handle) {
 
 void AddMemoryRecords() {
   AfterSuccess<&Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host, auto) {
-    RecordBuffer(call, flags, size, host, false);
+    RecordBuffer(call, flags, size, host);
   });
   AfterSuccess<&Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
         // A property may ask for an address that kernels can use, as that of cl_ext_buffer_device_address
         // does.
         if (properties && *properties) call.context->reveals_addresses = true;
-        size ? RecordBuffer(call, flags, size, host, properties && *properties) : RecordByQuery(call);
+        RecordBuffer(call, flags, size, host);
       });
   AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
-                                                void* host,
-                                                auto) { RecordBuffer(call, flags, size, host, false); });
-  AfterSuccess<&Api::clCreateSubBuffer>(
-      [](Call& call, cl_mem handle, cl_mem_flags flags, auto, const void* info, auto) {
-        auto& parent = call.Get<Memory>(handle);
-        const auto& region = *static_cast<const cl_buffer_region*>(info);
-        RecordResult<Memory>(call, parent, [&](Memory& buffer) {
-          SetStorage(buffer, flags, region.size, nullptr, false);
-          SetParent(buffer, parent, region.origin);
-        });
-      });
+                                                void* host, auto) { RecordBuffer(call, flags, size, host); });
+  AfterSuccess<&Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto,
+                                           const void* info, auto) {
+    auto& parent = call.Get<Memory>(handle);
+    const auto& region = *static_cast<const cl_buffer_region*>(info);
+    RecordResult<Memory>(call, parent, [&](Memory& buffer) {
+      SetStorage(buffer, flags, region.size, nullptr, false);
+      SetParent(buffer, parent, region.origin);
+      if (call.unknown_part)
+        buffer.flags = Query<cl_mem_flags>(Next().clGetMemObjectInfo, call.result<cl_mem>(), CL_MEM_FLAGS);
+    });
+  });
   AfterSuccess<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc,
-                                       void* host,
-                                       auto) { RecordImage(call, flags, *format, *desc, host, false); });
+                                       void* host, auto) { RecordImage(call, flags, *format, *desc, host); });
   AfterSuccess<&Api::clCreateImageWithProperties>(
-      [](Call& call, auto, auto* properties, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
-        RecordImage(call, flags, *format, *desc, host, properties && *properties);
+      [](Call& call, auto, auto, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
+        RecordImage(call, flags, *format, *desc, host);
       });
   AfterSuccess<&Api::clCreateImage2D>(
       [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, auto, void* host,
-         auto) { RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host, false); });
+         auto) { RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host); });
   AfterSuccess<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width,
                                          size_t height, size_t depth, auto, auto, void* host, auto) {
-    RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host, false);
+    RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host);
   });
   AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture,
                &Api::clCreateFromGLTexture2D, &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer,

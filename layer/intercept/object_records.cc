@@ -19,6 +19,11 @@ cl_int ListWithCount(Call& call, Subject subject, Filter filter, cl_uint room, c
 void RecordSubDevices(Call& call, cl_device_id whole, auto, cl_uint, cl_device_id* devices, cl_uint*) {
   auto& parent = call.Get<Device>(whole);
   for (cl_device_id handle : std::span(devices, call.result_word)) {
+    // Some drivers have one object for each part, which every partition returns.
+    if (auto* same = call.Find<Device>(handle)) {
+      same->Retain();
+      continue;
+    }
     auto device = std::make_shared<Device>();
     device->BelongTo(parent);
     device->parent = &parent;
@@ -32,7 +37,7 @@ void RecordContext(Call& call) {
        QueryList<cl_device_id>(Next().clGetContextInfo, call.result<cl_context>(), CL_CONTEXT_DEVICES)) {
     devices.push_back(Share(AdoptDevice(call, handle)));
   }
-  // A driver may answer with the device that a sub-device was cut from.
+  const auto listed = devices;
   if (const Param* given = call.signature.FindParam("devices")) {
     devices.clear();
     for (cl_device_id handle : call.List<cl_device_id>(*given))
@@ -42,6 +47,7 @@ void RecordContext(Call& call) {
   call.context = &RecordResult<Context>(call, *devices.at(0)->platform, [&](Context& context) {
     context.context = &context;
     context.devices = devices;
+    context.listed_devices = listed;
   });
 }
 

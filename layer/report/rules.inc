@@ -68,7 +68,7 @@ CLSAN_RULE(kStuckWait, "wait-on-unset-user-event", kWarning, "A wait behind a us
 CLSAN_RULE(kNeverWritten, "buffer-never-written", kWarning, "A new buffer holds no defined values until something writes it.")
 
 // Programs, arguments and launches
-CLSAN_RULE(kBuildFailed, "build-failed", kError, "A program must compile and link, with options that the compiler knows.")
+CLSAN_RULE(kBuildFailed, "build-failed", kWarning, "A program may try a build and do without it, but must not use one that failed.")
 CLSAN_RULE(kProgramState, "program-state", kError, "A program must be of the kind, and at the stage, that a call needs.")
 CLSAN_RULE(kKernelName, "kernel-name-unknown", kError, "A kernel's name must be in its program.")
 CLSAN_RULE(kArgIndex, "arg-index-out-of-range", kError, "An argument's index must be below the kernel's parameter count.")

@@ -33,8 +33,14 @@ struct SharedAllocation {
 };
 
 struct Context : ObjectOf<Kind::kContext, cl_context> {
+  // Whether the program may name `device` where `own` is meant.
+  bool Equates(const Device& device, const Device& own) const {
+    return device.IsPartOf(own) ||
+           (own.IsPartOf(device) &&
+            std::ranges::any_of(listed_devices, [&](const auto& listed) { return listed.get() == &device; }));
+  }
   bool Includes(const Device& device) const {
-    return std::ranges::any_of(devices, [&](const auto& own) { return device.IsPartOf(*own); });
+    return std::ranges::any_of(devices, [&](const auto& own) { return Equates(device, *own); });
   }
   template <class Predicate>
   bool AnyDevice(const Predicate& holds) const {
@@ -61,6 +67,8 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   void KeepUntilDeath(std::shared_ptr<void> resource);
 
   std::vector<std::shared_ptr<Device>> devices;
+  // As the driver names them, which may be by the device that a sub-device was cut from.
+  std::vector<std::shared_ptr<Device>> listed_devices;
   std::atomic<uint64_t> allocation_changes = 0;  // Zero if there was never any SVM.
   // Whether the program may know the address of a buffer or of a program-scope variable.
   std::atomic<bool> reveals_addresses = false;

@@ -38,6 +38,7 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
   info.max_items = QueryList<size_t>(Next().clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   info.non_uniform_groups =
       info.version >= 30 ? number(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) : info.version >= 20;
+  info.non_uniform_groups |= info.Has("cl_arm_non_uniform_work_group_size");
   info.sub_groups = info.Has("cl_khr_subgroups") || info.Has("cl_intel_subgroups") ||
                     (info.version >= 21 && number(CL_DEVICE_MAX_NUM_SUB_GROUPS));
   if (info.version >= 20) get(info.svm, CL_DEVICE_SVM_CAPABILITIES);

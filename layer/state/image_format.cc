@@ -71,6 +71,11 @@ size_t ChannelCount(cl_channel_order order) {
   return IsAnyOf(order, {CL_RGBA, CL_BGRA, CL_ARGB, CL_ABGR, CL_RGBx, CL_sRGBA, CL_sBGRA, CL_sRGBx}) ? 4 : 0;
 }
 
+bool IsCoreFormat(const cl_image_format& format) {
+  const auto [order, type] = format;
+  return ChannelCount(order) && (ChannelSize(type) || PackedSize(type));
+}
+
 size_t PixelSize(const cl_image_format& format) {
   // Drivers disagree on the padding of these.
   if (IsAnyOf(format.image_channel_order, {CL_Rx, CL_RGx, CL_sRGB})) return 0;
@@ -80,7 +85,7 @@ size_t PixelSize(const cl_image_format& format) {
 
 std::optional<std::string> FormatConflict(const cl_image_format& format) {
   const auto [order, type] = format;
-  if (!ChannelCount(order) || (!ChannelSize(type) && !PackedSize(type))) return std::nullopt;
+  if (!IsCoreFormat(format)) return std::nullopt;
   if (type == CL_UNORM_INT_101010_2) {
     if (order != CL_RGBA) return "CL_UNORM_INT_101010_2 goes only with CL_RGBA";
   } else if (PackedSize(type)) {

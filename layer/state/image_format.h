@@ -31,6 +31,7 @@ struct ImageType {
 const ImageType* FindImageType(cl_mem_object_type type);
 const ImageType& ImageTypeOf(ImageShape shape);
 
+bool IsCoreFormat(const cl_image_format& format);
 // Zero for the formats of extensions.
 size_t PixelSize(const cl_image_format& format);
 size_t ChannelCount(cl_channel_order order);

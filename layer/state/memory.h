@@ -50,7 +50,8 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   }
 
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
-  cl_mem_flags flags = 0;  // With those that it inherits.
+  cl_mem_flags flags = 0;         // With those that it inherits.
+  bool has_unknown_part = false;  // An extension had a part in making it.
   size_t size = 0;
   std::atomic<size_t> used_size = 0;  // Less than `size` where the program has declared padding.
   void* host_pointer = nullptr;

@@ -18,13 +18,13 @@ struct Program : ObjectOf<Kind::kProgram, cl_program> {
   using Builds = std::vector<std::pair<const Device*, std::shared_ptr<Build>>>;
 
   bool Includes(const Device& device) const {
-    return std::ranges::any_of(devices, [&](const auto& own) { return device.IsPartOf(*own); });
+    return std::ranges::any_of(devices, [&](const auto& own) { return context->Equates(device, *own); });
   }
   // For `device`, or for any device if that is null.
   std::shared_ptr<Build> BuildFor(const Device* device) const {
     const std::lock_guard lock(mutex);
     for (const auto& [own, build] : builds) {
-      if (!device || device->IsPartOf(*own)) return build;
+      if (!device || context->Equates(*device, *own)) return build;
     }
     return nullptr;
   }

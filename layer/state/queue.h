@@ -35,6 +35,8 @@ struct Event : ObjectOf<Kind::kEvent, cl_event> {
   std::shared_ptr<const Command> command;  // Null unless we saw it enqueued.
   bool is_user = false;
   std::atomic<bool> status_set = false, is_cancelled = false;
+  // Of a user event: the commands that use memory which is freed once it is set.
+  mutable std::vector<std::shared_ptr<const Command>> must_follow;
   std::atomic<int> layer_references = 0;  // Those that the layer has in the driver.
 };
 

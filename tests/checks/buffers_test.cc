@@ -106,6 +106,14 @@ BOUNDARY(Svm, Range, kSvmRange, "128 bytes into an allocation of 256") {
   clEnqueueSVMMemcpy(queue, CL_TRUE, memory.start + 128, host.data(), bad ? 129 : 128, NO_EVENTS);
 }
 
+BOUNDARY(Svm, BufferLargerThanItsAllocation, kSvmRange, "size (65)") {
+  void* shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
+  if (!shared) GTEST_SKIP() << "the device has no SVM";
+  cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 64 + bad, shared, &error);
+  EXPECT_EQ(error, bad ? CL_INVALID_BUFFER_SIZE : CL_SUCCESS);
+  if (buffer) clReleaseMemObject(buffer);
+  clSVMFree(context, shared);
+}
 BOUNDARY(Svm, DoubleFree, kSvmFree, "already freed") {
   if (!DeviceInfo<cl_device_svm_capabilities>(CL_DEVICE_SVM_CAPABILITIES)) GTEST_SKIP();
   const SvmBlock memory(context);

@@ -74,7 +74,7 @@ BOUNDARY(Events, Status, kInvalidValue, "execution_status (1)") {
 }
 
 BOUNDARY(Programs, FirstErrorWithItsLine, kBuildFailed, "line 2: use of undeclared identifier 'LEVEL'") {
-  Kernel("kernel void k(global int* out) {\n  *out = LEVEL;\n}", bad ? "" : "-DLEVEL=1");
+  Build("kernel void k(global int* out) {\n  *out = LEVEL;\n}", bad ? "" : "-DLEVEL=1");
 }
 
 BOUNDARY(Programs, Options, kBuildFailed, "-cl-no-such-thing") {
