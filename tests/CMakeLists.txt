@@ -2,15 +2,17 @@ find_package(GTest REQUIRED)
 
 add_library(clsan-meddler MODULE support/meddler.cc)
 target_link_libraries(clsan-meddler PRIVATE clsan_options)
+add_library(clsan-vendor-mock MODULE support/vendor_mock.cc)
+target_link_libraries(clsan-vendor-mock PRIVATE clsan_options)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc checks/*.cc kernel/*.cc process/*.cc properties/*.cc)
-list(FILTER sources EXCLUDE REGEX "/meddler\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(meddler|vendor_mock)\\.cc$")
 add_executable(clsan-tests ${sources})
 target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Unoptimized, so that stacks are whole and the build is quick.
 target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)
 target_link_libraries(clsan-tests PRIVATE clsan_report GTest::gmock OpenCL::OpenCL)
-add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler)
+add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler clsan-vendor-mock)
 
 # These need no driver.
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
@@ -34,7 +36,7 @@ if(NOT CLSAN_SANITIZE STREQUAL thread)
 endif()
 if(CLSAN_SANITIZE)
   # The others need a program that has no sanitizer, or another one.
-  set(unfit "*AddressSanitizer:*ClosedAndReopened:*TracksHeapBlocks")
+  set(unfit "*AddressSanitizer:*ClosedAndReopened:*SecondLoader*:*TracksHeapBlocks:*HeapThatIsNotTracked*")
   # ThreadSanitizer's runtime crashes under LD_AUDIT, which the builder needs.
   if(CLSAN_SANITIZE STREQUAL thread)
     string(APPEND unfit ":ProcessBuilder.*")

@@ -120,10 +120,6 @@ SCENARIO(UnknownFunctionLate) {
   CountsScenario(session);
   Fetch(session, "clEnqueueKernelListMOCK");
 }
-SCENARIO(UnknownSetter) {
-  Fetch(session, "clSetKernelArgMOCK");
-  session.Run("kernel void k(global int* a) { a[*a] = 1; }", {1}, {}, session.Buffer(4));
-}
 
 SCENARIO(OverrunBesideHostMemory) {
   Ints values = {10, 1, 30};
@@ -267,10 +263,6 @@ TEST_F(ProcessSameLaunch, TooManyBarriersForTheDriverAreCounted) {
   NEEDS(std::string(session.DeviceInfo<Text>(CL_DRIVER_VERSION).data()).starts_with("3.1"));
   EXPECT_THAT(Run("ManyBarriers", "checks=all").output,
               HasSubstr("barrier divergence, since this driver would take minutes"));
-}
-
-TEST_F(ProcessSameLaunch, ArgumentsThatMayBeStale) {
-  Expect("UnknownSetter", 1, "may have been set with clSetKernelArgMOCK", "every-extension");
 }
 
 TEST_F(ProcessSameLaunch, MemoryOfUnknownSizeLeavesTheRestChecked) {

@@ -1,17 +1,17 @@
 // A layer that goes below clsan and makes the real driver look like one that is not at hand.
 // MEDDLE says how; with none of these words, it only passes calls on.
-#include <CL/cl_layer.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 
-namespace {
+#include "tests/support/layer_entry.h"
 
-cl_icd_dispatch next, own;
+namespace {
 
 bool Wants(const char* word) {
   const char* how = std::getenv("MEDDLE");
@@ -20,6 +20,7 @@ bool Wants(const char* word) {
 
 cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_ret) {
   const cl_int status = next.clGetDeviceInfo(device, name, size, value, size_ret);
+  if (name == CL_DRIVER_VERSION && size_ret && !value && Wants("endless-version")) *size_ret = SIZE_MAX - 8;
   if (status != CL_SUCCESS || !value) return status;
   if (name == CL_DEVICE_TYPE && Wants("own-memory"))
     *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
@@ -108,20 +109,7 @@ cl_int GetProgramInfo(cl_program program, cl_program_info name, size_t size, voi
                                          : next.clGetProgramInfo(program, name, size, value, size_ret);
 }
 
-}  // namespace
-
-#pragma GCC visibility push(default)
-extern "C" {
-
-cl_int clGetLayerInfo(cl_layer_info name, size_t, void* value, size_t* size_ret) {
-  if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (value) *static_cast<cl_layer_api_version*>(value) = CL_LAYER_API_VERSION_100;
-  if (size_ret) *size_ret = sizeof(cl_layer_api_version);
-  return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, const cl_icd_dispatch** table) {
-  own = next = *target;
+void Override() {
   own.clGetDeviceInfo = GetDeviceInfo;
   own.clFlush = Flush;
   own.clEnqueueReadBuffer = ReadBuffer;
@@ -142,9 +130,6 @@ cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* entries, con
   if (Wants("smaller-groups")) own.clGetKernelWorkGroupInfo = GetWorkGroupInfo;
   if (Wants("larger-sub-groups")) own.clGetKernelSubGroupInfo = GetSubGroupInfo;
   if (Wants("hasty-finish")) own.clFinish = next.clFlush;
-  *entries = sizeof own / sizeof(void*);
-  *table = &own;
-  return CL_SUCCESS;
 }
-}
-#pragma GCC visibility pop
+
+}  // namespace
