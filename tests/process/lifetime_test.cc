@@ -116,6 +116,22 @@ TEST_F(ProcessLifetime, LoaderMayBeClosedAndReopened) {
   EXPECT_EQ(outcome.Count("errors") + outcome.Count("repeats"), 3);
 }
 
+SCENARIO(OpensASecondLoader) {
+  void* loader = dlopen("./libsecond.so", RTLD_NOW | RTLD_DEEPBIND);
+  cl_uint count = 0;
+  ASSERT_CL(
+      reinterpret_cast<decltype(&clGetPlatformIDs)>(dlsym(loader, "clGetPlatformIDs"))(0, nullptr, &count));
+  dlclose(loader);
+  OverrunScenario(session);
+}
+
+TEST_F(ProcessLifetime, ASecondLoaderMayBeClosed) {
+  Shell("cp $(ldd $SELF | grep -o '/[^ ]*libOpenCL[^ ]*') libsecond.so");
+  const Outcome outcome = Run("OpensASecondLoader");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(outcome.rules(), ElementsAre(kKernelBounds.name));
+}
+
 TEST_F(ProcessLifetime, OnlyTheEntryPointsAreExported) {
   EXPECT_EQ(Shell("nm -D --defined-only -j $LAYER | sort").output,
             "clDeinitLayer\nclGetLayerInfo\nclInitLayer\nclInitLayerWithProperties\n");
