@@ -42,13 +42,13 @@ void StartAnew() {
   if (readlink("/proc/self/exe", path, sizeof path - 1) > 0) execv(path, program_arguments);
 }
 
-// The dynamic linker passes over empty entries.
 bool LeaveAuditList() {
   char* list = std::getenv("LD_AUDIT");
   char* start = list ? std::strstr(list, "libclsan-audit") : nullptr;
   if (!start) return false;
   while (start > list && start[-1] != ':') --start;
-  std::memset(start, ':', std::strcspn(start, ":"));
+  const char* rest = start + std::strcspn(start, ":");
+  std::memmove(start, rest, std::strlen(rest) + 1);
   return true;
 }
 
