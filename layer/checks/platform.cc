@@ -187,18 +187,20 @@ void AddPlatformChecks() {
       call.Report(kUnsupportedFeature, "the device lacks this optional function");
   });
 
-  Before<&Api::clCreateSampler>([](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing,
-                                   cl_filter_mode filter, auto) {
-    CheckSampler(call, normalized, addressing);
-    if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
-      call.Suspect(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
-    }
-    if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
-      call.Suspect(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
-    }
-    if (normalized > CL_TRUE)
-      call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
-  });
+  Before<&Api::clCreateSampler>(
+      [](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, auto) {
+        CheckSampler(call, normalized, addressing);
+        constexpr cl_uint kFirstOfExtensions = 0x2000;
+        if (std::max(addressing, filter) >= kFirstOfExtensions) call.MeetUnknown("mode");
+        if (IsValidSamplerValue(CL_SAMPLER_ADDRESSING_MODE, addressing) == false) {
+          call.Report(kInvalidValue, "addressing_mode ({}) is no CL_ADDRESS value", ConstantName(addressing));
+        }
+        if (IsValidSamplerValue(CL_SAMPLER_FILTER_MODE, filter) == false) {
+          call.Report(kInvalidValue, "filter_mode ({}) is no CL_FILTER value", ConstantName(filter));
+        }
+        if (normalized > CL_TRUE)
+          call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
+      });
   Before<&Api::clCreateSamplerWithProperties>(
       [](Call& call, auto, const cl_sampler_properties* properties, auto) {
         std::map<uint64_t, uint64_t> values = {{CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE}};
