@@ -79,6 +79,10 @@ void CheckWait(Call& call) {
 
 void ExplainCancellation(Call& call) {
   if (call.status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
+  if (const char* function = call.context ? unseen_cancellations.Since(call.context->born_at) : nullptr) {
+    call.Report(kFollowOn, "it waits for a command that {} may have cancelled", function);
+    return;
+  }
   for (const auto& gate : GatesAhead(call)) {
     if (!gate->is_cancelled) continue;
     call.Report(kFollowOn, "it waits for {}, which the program cancelled with a negative status", *gate);

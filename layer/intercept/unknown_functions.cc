@@ -34,6 +34,7 @@ void NoteCall(const Binding& function, const ArgumentWords& words) {
   if (subject && subject->kind == Kind::kKernel)
     return NoteSetter(function, static_cast<Kernel&>(*subject), words[1]);
   unseen_creations.Note(name.c_str());
+  if (HasAny(name, {"Cancel", "Terminate"})) unseen_cancellations.Note(name.c_str());
   if (name.starts_with("clEnqueue") || (subject && subject->kind == Kind::kQueue)) {
     if (name.contains("Kernel") || name.contains("Task")) {
       CountLaunch(false);
