@@ -3,7 +3,9 @@
 
 #include <csignal>
 
+#include "common/text.h"
 #include "layer/os/files.h"
+#include "layer/report/options.h"
 #include "tests/support/scenario.h"
 
 namespace clsan {
@@ -230,6 +232,16 @@ TEST_F(ProcessLauncher, ManualsSuppressionsAreAccepted) {
   ASSERT_THAT(Content("example.supp"), HasSubstr("rule:"));
   const Outcome outcome = Launch("--suppressions=example.supp $SELF --scenario Clean");
   EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
+TEST_F(ProcessLauncher, ManualsOptionsAreAccepted) {
+  const std::string examples =
+      Shell("grep -ohP 'CLSAN_OPTIONS=\\K\\S+' " CLSAN_SOURCE_DIR "/docs/*.md").output;
+  ASSERT_THAT(examples, HasSubstr("checks=all"));
+  for (const std::string_view example : Split(examples, '\n')) {
+    Options options;
+    EXPECT_THAT(ParseOptions(example, options), IsEmpty()) << example;
+  }
 }
 
 SCENARIO(HostileName) {
