@@ -108,7 +108,7 @@ std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device)
   Memory& storage = *memory.storage;
   std::unique_lock lock(storage.mutex);
   if (storage.all_defined) return nullptr;
-  const auto known = storage.definedness;
+  auto known = storage.definedness;
   lock.unlock();
   // Images have no such notes, and an older device no deep twins, which is counted at each launch.
   if (!memory.is_buffer() || device.info().version < 12 ||
