@@ -11,14 +11,14 @@ add_executable(clsan-tests ${sources})
 target_compile_definitions(clsan-tests PRIVATE CLSAN_BUILD_DIR="${PROJECT_BINARY_DIR}" CLSAN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Unoptimized, so that stacks are whole and the build is quick.
 target_compile_options(clsan-tests PRIVATE -O0 -g1 -Wno-dangling-else)
-target_link_libraries(clsan-tests PRIVATE clsan_report GTest::gmock OpenCL::OpenCL)
+target_link_libraries(clsan-tests PRIVATE clsan_support GTest::gmock OpenCL::OpenCL)
 add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler clsan-vendor-mock)
 
 # These need no driver.
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(clsan-unit-tests ${sources})
 target_compile_options(clsan-unit-tests PRIVATE -O0 -g1)
-target_link_libraries(clsan-unit-tests PRIVATE clsan_prover clsan_report GTest::gmock_main)
+target_link_libraries(clsan-unit-tests PRIVATE clsan_prover clsan_support GTest::gmock_main)
 add_test(NAME unit COMMAND clsan-unit-tests)
 
 # Options are read once in a process, so each set of them has its own run.

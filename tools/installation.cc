@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "common/text.h"
-#include "layer/os/process.h"
+#include "support/os/process.h"
 
 namespace clsan {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "common/text.h"
 #include "layer/selftest/selftest.h"
-#include "layer/state/driver.h"
+#include "support/driver/driver.h"
 #include "tools/installation.h"
 
 namespace clsan {

@@ -5,9 +5,9 @@
 #include "common/text.h"
 #include "layer/checks/handles.h"
 #include "layer/checks/shared.h"
-#include "layer/intercept/records.h"
-#include "layer/kernel/parameters.h"
-#include "layer/os/memory.h"
+#include "layer/programs/parameters.h"
+#include "layer/records/records.h"
+#include "support/os/memory.h"
 
 namespace clsan {
 namespace {

@@ -3,9 +3,9 @@
 #include "layer/checks/handles.h"
 
 #include "layer/checks/shared.h"
-#include "layer/intercept/records.h"
-#include "layer/os/memory.h"
-#include "layer/report/reporter.h"
+#include "layer/records/records.h"
+#include "support/os/memory.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/intercept/call.h"
+#include "layer/hook/call.h"
 
 namespace clsan {
 

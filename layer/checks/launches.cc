@@ -1,7 +1,7 @@
 // A launch's arguments and work sizes.
 #include "layer/checks/shared.h"
-#include "layer/kernel/build.h"
-#include "layer/kernel/launch.h"
+#include "layer/programs/build.h"
+#include "layer/state/launch.h"
 
 namespace clsan {
 namespace {

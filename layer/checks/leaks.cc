@@ -2,9 +2,9 @@
 
 #include "common/text.h"
 #include "layer/checks/checks.h"
-#include "layer/report/reporter.h"
 #include "layer/state/memory.h"
 #include "layer/state/registry.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "layer/intercept/call.h"
+#include "layer/hook/call.h"
 
 namespace clsan {
 

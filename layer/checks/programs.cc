@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "layer/checks/shared.h"
-#include "layer/kernel/build.h"
-#include "layer/report/reporter.h"
+#include "layer/programs/build.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 namespace {

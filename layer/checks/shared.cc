@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "layer/kernel/launch.h"
+#include "layer/state/launch.h"
 
 namespace clsan {
 namespace {

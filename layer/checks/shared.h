@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "layer/checks/checks.h"
-#include "layer/intercept/hook.h"
-#include "layer/report/cl_names.h"
+#include "layer/hook/hook.h"
+#include "support/report/cl_names.h"
 
 namespace clsan {
 

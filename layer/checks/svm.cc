@@ -2,8 +2,8 @@
 #include <bit>
 
 #include "layer/checks/shared.h"
-#include "layer/intercept/records.h"
-#include "layer/os/memory.h"
+#include "layer/records/records.h"
+#include "support/os/memory.h"
 
 namespace clsan {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "layer/report/cl_names.h"
+#include "support/report/cl_names.h"
 
 namespace clsan {
 

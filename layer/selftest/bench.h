@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "layer/intercept/dispatch.h"
-#include "layer/report/reporter.h"
+#include "layer/hook/dispatch.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 

@@ -1,8 +1,8 @@
 #include "layer/selftest/selftest.h"
 
-#include "layer/intercept/hook.h"
-#include "layer/os/files.h"
+#include "layer/hook/hook.h"
 #include "layer/selftest/bench.h"
+#include "support/os/files.h"
 
 namespace clsan {
 namespace {

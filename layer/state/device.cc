@@ -1,6 +1,6 @@
 #include "layer/state/device.h"
 
-#include "layer/state/device_identity.h"
+#include "support/driver/device_identity.h"
 
 namespace clsan {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "layer/report/reporter.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "layer/report/rules.h"
+#include "support/report/rules.h"
 
 namespace clsan {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "layer/report/cl_names.h"
+#include "support/report/cl_names.h"
 
 namespace clsan {
 namespace {

@@ -1,7 +1,7 @@
 #include "layer/state/memory.h"
 
 #include "common/text.h"
-#include "layer/report/cl_names.h"
+#include "support/report/cl_names.h"
 
 namespace clsan {
 

@@ -1,7 +1,7 @@
 #include "layer/state/object.h"
 
-#include "layer/os/process.h"
 #include "layer/state/registry.h"
+#include "support/os/process.h"
 
 namespace clsan {
 namespace {

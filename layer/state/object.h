@@ -9,8 +9,8 @@
 #include <string>
 #include <utility>
 
-#include "layer/os/spin_lock.h"
 #include "layer/state/doubt.h"
+#include "support/os/spin_lock.h"
 
 namespace clsan {
 

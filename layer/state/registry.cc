@@ -6,7 +6,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "layer/os/process.h"
+#include "support/os/process.h"
 
 namespace clsan {
 namespace {

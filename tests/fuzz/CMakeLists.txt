@@ -1,6 +1,6 @@
 set(CLSAN_FUZZ_SECONDS 5 CACHE STRING "How long each fuzz target runs")
 
-add_executable(clsan-fuzz calls.cc harness.cc targets.cc ${PROJECT_SOURCE_DIR}/layer/intercept/exports.cc)
+add_executable(clsan-fuzz calls.cc harness.cc targets.cc ${PROJECT_SOURCE_DIR}/layer/start.cc)
 target_link_libraries(clsan-fuzz PRIVATE clsan_core OpenCL::OpenCL)
 target_link_options(clsan-fuzz PRIVATE -fsanitize=fuzzer)
 

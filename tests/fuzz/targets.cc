@@ -1,13 +1,13 @@
 // libFuzzer targets for all that the layer parses. FUZZ_TARGET names one.
 #include <map>
 
-#include "layer/kernel/analyzer_client.h"
-#include "layer/kernel/build_options.h"
-#include "layer/kernel/cache.h"
-#include "layer/kernel/fault_log.h"
-#include "layer/os/files.h"
-#include "layer/os/process.h"
-#include "layer/report/suppressions.h"
+#include "layer/launch/fault_log.h"
+#include "layer/programs/analyzer_client.h"
+#include "layer/programs/build_options.h"
+#include "layer/programs/cache.h"
+#include "support/os/files.h"
+#include "support/os/process.h"
+#include "support/report/suppressions.h"
 #include "tests/fuzz/harness.h"
 
 namespace clsan {

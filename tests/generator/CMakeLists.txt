@@ -20,7 +20,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(clsan-generate ${sources} ${grammar_source})
 # Nearly all of its time is the driver's, so optimizing would only slow the build.
 target_compile_options(clsan-generate PRIVATE -O0)
-target_link_libraries(clsan-generate PRIVATE clsan_report clsan_standalone CLI11::CLI11 OpenCL::OpenCL)
+target_link_libraries(clsan-generate PRIVATE clsan_support clsan_standalone CLI11::CLI11 OpenCL::OpenCL)
 find_library(CLSAN_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind DOC "Oclgrind's driver, for second opinions")
 target_compile_definitions(clsan-generate PRIVATE CLSAN_OCLGRIND="${CLSAN_OCLGRIND}")
 

@@ -6,7 +6,7 @@
 #include <future>
 #include <mutex>
 
-#include "layer/os/files.h"
+#include "support/os/files.h"
 #include "tests/generator/judge.h"
 #include "tests/generator/shrink.h"
 #include "tests/generator/worker.h"

@@ -9,8 +9,8 @@
 #include <cstring>
 
 #include "common/text.h"
-#include "layer/os/files.h"
-#include "layer/report/summary.h"
+#include "support/os/files.h"
+#include "support/report/summary.h"
 
 namespace clsan::generator {
 namespace {

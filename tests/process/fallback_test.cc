@@ -1,7 +1,7 @@
 // When clsan cannot do its work, the program's result stays and the summary says so.
 #include <fmt/format.h>
 
-#include "layer/os/files.h"
+#include "support/os/files.h"
 #include "tests/support/meddling.h"
 #include "tests/support/scenario.h"
 

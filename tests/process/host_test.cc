@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "layer/os/files.h"
+#include "support/os/files.h"
 #include "tests/support/scenario.h"
 
 namespace clsan {

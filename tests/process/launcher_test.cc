@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "common/text.h"
-#include "layer/os/files.h"
-#include "layer/report/options.h"
+#include "support/os/files.h"
+#include "support/report/options.h"
 #include "tests/support/scenario.h"
 
 namespace clsan {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "clsan/clsan.h"
-#include "layer/report/rules.h"
+#include "support/report/rules.h"
 
 // The end of an enqueue call that has no events.
 #define NO_EVENTS 0, nullptr, nullptr

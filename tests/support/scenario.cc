@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "common/text.h"
-#include "layer/os/files.h"
+#include "support/os/files.h"
 
 namespace clsan {
 

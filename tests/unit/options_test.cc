@@ -1,4 +1,4 @@
-#include "layer/report/options.h"
+#include "support/report/options.h"
 
 #include <gmock/gmock.h>
 

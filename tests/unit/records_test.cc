@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "layer/kernel/proof_budget.h"
+#include "layer/programs/proof_budget.h"
 #include "layer/state/intervals.h"
 
 namespace clsan {

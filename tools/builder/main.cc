@@ -13,8 +13,8 @@
 #include <csignal>
 #include <map>
 
-#include "layer/os/channel.h"
-#include "layer/os/files.h"
+#include "support/os/channel.h"
+#include "support/os/files.h"
 #include "tools/builder/workshop.h"
 
 namespace clsan {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "layer/state/device_identity.h"
+#include "support/driver/device_identity.h"
 
 namespace clsan {
 namespace {
@@ -24,7 +24,7 @@ bool OpenLoader(const char* path) {
 #define CLSAN_API(slot, ...) \
   next_dispatch.slot = reinterpret_cast<decltype(next_dispatch.slot)>(dlsym(loader, #slot));
 #define CLSAN_EXTENSION(...)
-#include "layer/intercept/entry_points.inc"
+#include "layer/hook/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
   return Next().clGetPlatformIDs != nullptr;

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "layer/kernel/builder_messages.h"
+#include "support/driver/builder_messages.h"
 
 namespace clsan {
 

@@ -5,11 +5,11 @@
 
 #include <filesystem>
 
-#include "layer/os/files.h"
-#include "layer/os/process.h"
-#include "layer/report/summary.h"
+#include "support/os/files.h"
+#include "support/os/preload/loader_protocol.h"
+#include "support/os/process.h"
+#include "support/report/summary.h"
 #include "tools/installation.h"
-#include "tools/preload/loader_protocol.h"
 
 namespace clsan {
 namespace {

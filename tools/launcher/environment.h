@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "layer/report/options.h"
+#include "support/report/options.h"
 
 namespace clsan {
 

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "common/text.h"
-#include "layer/os/files.h"
-#include "layer/report/suppressions.h"
+#include "support/os/files.h"
+#include "support/report/suppressions.h"
 
 namespace clsan {
 

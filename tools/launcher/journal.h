@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "layer/report/summary.h"
+#include "support/report/summary.h"
 
 namespace clsan {
 

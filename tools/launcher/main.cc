@@ -5,14 +5,14 @@
 #include <filesystem>
 
 #include "common/text.h"
-#include "layer/os/files.h"
-#include "layer/os/process.h"
-#include "layer/os/shared_memory.h"
-#include "layer/report/ledger.h"
-#include "layer/report/rules.h"
-#include "layer/report/suppressions.h"
+#include "support/os/files.h"
+#include "support/os/foreground.h"
+#include "support/os/process.h"
+#include "support/os/shared_memory.h"
+#include "support/report/ledger.h"
+#include "support/report/rules.h"
+#include "support/report/suppressions.h"
 #include "tools/installation.h"
-#include "tools/launcher/child.h"
 #include "tools/launcher/environment.h"
 #include "tools/launcher/sarif.h"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "common/text.h"
-#include "layer/report/rules.h"
+#include "support/report/rules.h"
 
 namespace clsan {
 namespace {

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "layer/hook/signature.h"
+#include "layer/state/memory.h"
+#include "layer/state/program.h"
+#include "layer/state/queue.h"
+#include "layer/state/registry.h"
+#include "support/report/finding.h"
+
+namespace clsan {
+
+// The program's memory that a command reads or writes.
+struct HostUse {
+  const char* start = nullptr;
+  Box box;
+  bool written = false;
+  bool is_copy = true;              // False for memory that a kernel or the driver may also use.
+  std::optional<uint64_t> content;  // A hash, taken before the driver saw the call.
+};
+
+// What the checks learn about a command, for the records made once it is enqueued.
+struct Effects {
+  std::vector<Touch> touches;
+  std::vector<HostUse> host;
+  std::shared_ptr<const Launch> launch;
+  std::shared_ptr<const Command> command;
+  std::shared_ptr<struct LaunchOutcome> outcome;
+  std::vector<std::shared_ptr<const Event>> must_precede;  // See Event::must_follow.
+  std::shared_ptr<void> while_waiting;                     // Lives until the call returns.
+};
+
+// One call of the program on its way through the layer.
+class Call : public LookupScope {
+ public:
+  Call(const Signature& function, const uintptr_t* arguments, const void* program_stack)
+      : signature(function), caller_stack(program_stack), words_(arguments) {}
+
+  uintptr_t word(const Param& param) const { return words_[param.index]; }
+  template <class T>
+  T As(const Param& param) const {
+    return reinterpret_cast<T>(word(param));
+  }
+  template <class Handle>
+  std::span<const Handle> List(const Param& param) const {
+    const auto* first = As<const Handle*>(param);
+    return {first, first ? static_cast<cl_uint>(words_[param.index - 1]) : 0};
+  }
+  template <class T>
+  T result() const {
+    return reinterpret_cast<T>(result_word);
+  }
+  bool is_blocking() const { return signature.blocking && static_cast<cl_bool>(word(*signature.blocking)); }
+
+  // The record of a handle that the common checks have passed. It may have died since.
+  template <class T>
+  T& Get(const void* handle) const {
+    for (size_t i = 0; i < pinned_count_; ++i) {
+      if (pinned_[i]->handle == handle) return static_cast<T&>(*pinned_[i]);
+    }
+    return static_cast<T&>(Require(handle, T::kKind));
+  }
+  void Pin(Object& object) {
+    if (pinned_count_ < pinned_.size()) pinned_[pinned_count_++] = &object;
+  }
+
+  // A certain fault.
+  template <class... Args>
+  Finding& Report(const Rule& rule, fmt::format_string<Args...> format, Args&&... args) {
+    return Add(true, rule, format, fmt::make_format_args(args...));
+  }
+  // A fault unless an extension or the driver allows it: reported only if the driver rejects the call.
+  template <class... Args>
+  Finding& Suspect(const Rule& rule, fmt::format_string<Args...> format, Args&&... args) {
+    return Add(false, rule, format, fmt::make_format_args(args...));
+  }
+  // Ends the checks, since the arguments cannot be trusted any further.
+  void Stop() { stopped = true; }
+  // Keeps a call that would crash or corrupt memory from the driver.
+  void Refuse(cl_int error) {
+    if (unknown_part) return;
+    if (!refusal) refusal = error;
+    Stop();
+  }
+  // Something that we do not know may make anything legal: from here on, nothing is certain or refused.
+  void MeetUnknown(const char* part) { unknown_part = part; }
+  bool has_findings() const { return explained_ || !certain_.empty(); }
+  bool has_suspicions() const { return !suspected_.empty(); }
+
+  // Emits the certain findings so far. Hold no lock.
+  void Flush() {
+    if (!certain_.empty()) EmitAll(certain_);
+  }
+  // Emits what explains the driver's error, or the error itself if nothing does.
+  void ExplainFailure();
+  // The driver took the call, so what an unknown part made uncertain stays unjudged.
+  void CountUnjudged() const;
+  // The layer itself threw an exception; the call goes on without it.
+  void GiveUp();
+  // The call succeeded without being checked, so its effects are unknown.
+  void LoseTrack();
+
+  // Captures the stack, so hold no lock.
+  Origin origin() {
+    if (!stack_) stack_ = CaptureStack();
+    return {signature.name, stack_};
+  }
+  Effects& effects() {
+    if (!effects_) effects_.emplace();
+    return *effects_;
+  }
+  std::string DescribeArguments() const;
+
+  const Signature& signature;
+  const void* const caller_stack;
+  Platform* platform = nullptr;
+  Context* context = nullptr;
+  Queue* queue = nullptr;
+  bool stopped = false, forwarded = false;
+  const char* unknown_part = nullptr;  // Such as "flag".
+  cl_int refusal = CL_SUCCESS;
+  cl_int status = CL_SUCCESS;
+  uintptr_t result_word = 0;
+
+  enum class Progress : uint8_t { kNotTaken, kInDriver, kTaken };
+  Progress progress = Progress::kNotTaken;
+  uintptr_t driver_result = 0;
+  void* bound_target = nullptr;
+
+ private:
+  using Findings = std::vector<std::unique_ptr<Finding>>;
+  Finding& Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args);
+  void EmitAll(Findings& findings);
+  Object& Require(const void* handle, Kind kind) const;
+
+  const uintptr_t* words_;
+  const Stack* stack_ = nullptr;
+  std::array<Object*, 4> pinned_;
+  size_t pinned_count_ = 0;
+  bool explained_ = false;
+  Findings certain_, suspected_;
+  const Rule* unjudged_ = nullptr;
+  std::optional<Effects> effects_;
+};
+
+// Where an object was created and, if it was, released.
+std::vector<Finding::Detail> History(const Object& object);
+
+}  // namespace clsan

@@ -1,0 +1,46 @@
+#include "layer/hook/signature.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace clsan {
+
+Signature::Signature(const char* function, int added_in, std::string_view names, std::span<const Param> types,
+                     std::optional<Kind> result)
+    : name(function), version(added_in), creates(result), params(types.begin(), types.end()) {
+  const std::vector<std::string_view> words = Split(names, ',');
+  for (size_t i = 0; i < params.size(); ++i) {
+    Param& param = params[i];
+    param.index = static_cast<uint8_t>(i);
+    param.name = Trim(words[i]);
+    param.nullable = param.name.ends_with('?');
+    param.required = param.name.ends_with('!');
+    param.name.remove_suffix(param.nullable || param.required);
+    if (param.name.ends_with("buffer")) param.memory_use = Param::MemoryUse::kBuffer;
+    if (param.name.ends_with("image")) param.memory_use = Param::MemoryUse::kImage;
+    if (param.name == "pipe") param.memory_use = Param::MemoryUse::kPipe;
+
+    const bool is_list = param.type == Param::Type::kHandleList;
+    if (param.required || is_list || param.type == Param::Type::kHandle) guarded.push_back(param);
+    if (is_list && param.kind == Kind::kEvent) wait_list = &param;
+    if (param.type == Param::Type::kEventOut) event_out = &param;
+    if (param.name.starts_with("blocking")) blocking = &param;
+  }
+  is_command = std::string_view(name).starts_with("clEnqueue");
+  is_retain = std::string_view(name).starts_with("clRetain");
+  is_release = std::string_view(name).starts_with("clRelease");
+  AllSignatures().push_back(this);
+}
+
+const Param* Signature::FindParam(std::string_view param_name) const {
+  const auto found = std::ranges::find(params, param_name, &Param::name);
+  return found == params.end() ? nullptr : &*found;
+}
+
+std::vector<Signature*>& AllSignatures() {
+  static auto& signatures = *new std::vector<Signature*>;
+  return signatures;
+}
+
+}  // namespace clsan

@@ -1,0 +1,18 @@
+// The ways to a program's variables, other than a checked launch. Where the variables are those of a
+// WholeTwin, each of these must lead there too.
+#pragma once
+
+#include "layer/programs/twin_kernel.h"
+
+namespace clsan {
+
+// For a launch that cannot be checked: the twin's kernel, with the original's arguments and no bounds. Null
+// where the original is the one to launch.
+std::unique_ptr<TwinKernel> StandInFor(Call& call, cl_command_queue queue, cl_kernel original);
+
+// Counts a gap if the function, which leads to originals, comes too late to keep a program whole.
+void NoteUnroutedFunction(std::string_view name);
+
+void AddTwinRoutes();
+
+}  // namespace clsan

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "layer/programs/proof_budget.h"
+#include "prover/proof.h"
+#include "support/report/reporter.h"
+
+namespace clsan {
+
+class Build;
+class TwinProgram;
+struct DeviceInfo;
+struct Launch;
+
+bool CanRunDeepTwins(const Build& build);
+bool CanDemandSubGroups(const Build& build);
+// Why a kernel is not checked for barrier divergence, or nothing if it is.
+std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device);
+
+// One kernel of a build: the verdicts on its launches so far, and the twin that they have called for.
+class KernelPlan {
+ public:
+  KernelPlan(Build& build, const KernelInfo& info);
+
+  const KernelInfo& info() const { return info_; }
+  bool is_chosen() const { return is_chosen_; }
+  bool may_allow_non_uniform() const { return may_allow_non_uniform_; }
+  // Whether the program declares objects that outlive a launch.
+  bool has_lasting_objects() const { return has_lasting_objects_; }
+  // Whether even a launch that is proved safe must run as a twin.
+  bool always_needs_twin() const;
+
+  const std::shared_ptr<const KernelInfo>& Summarized();
+  std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
+  // A twin that checks at least what the launch's verdict leaves unproved. Null if none can be built, and
+  // then `obstacle` says why.
+  std::shared_ptr<TwinProgram> TwinFor(const Launch& launch, Unchecked& obstacle);
+  // The same, with every check of checks=all on at least these sites.
+  std::shared_ptr<TwinProgram> DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
+                                           Unchecked& obstacle);
+
+ private:
+  // A twin that is replaced when a launch needs checks that it lacks.
+  struct GrowingTwin {
+    const bool deep;
+    std::mutex mutex;
+    std::shared_ptr<TwinProgram> twin;
+    std::optional<Unchecked> obstacle;
+    int builds = 0;
+  };
+  std::shared_ptr<TwinProgram> Fitting(GrowingTwin& growing, const Launch& launch,
+                                       const std::vector<uint32_t>& sites, bool plain_extents,
+                                       Unchecked& obstacle);
+  std::shared_ptr<TwinProgram> Grow(GrowingTwin& growing, const Launch& launch,
+                                    const std::vector<uint32_t>& sites, bool plain_extents,
+                                    uint32_t sub_group_size, Unchecked& obstacle);
+
+  Build& build_;
+  const KernelInfo& info_;
+  const std::shared_ptr<const Analysis> analysis_;
+  const bool is_chosen_, has_lasting_objects_;
+  bool may_allow_non_uniform_ = false;
+  std::once_flag has_summarized_;
+  std::shared_ptr<const KernelInfo> summarized_;
+  std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.
+
+  std::mutex verdicts_mutex_;
+  ProofBudget budget_;
+  std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
+
+  GrowingTwin twin_{.deep = false}, deep_twin_{.deep = true};
+};
+
+}  // namespace clsan

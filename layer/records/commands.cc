@@ -1,0 +1,229 @@
+// Commands and events, and every way in which the program can learn that a command is complete.
+#include "layer/hook/hook.h"
+#include "layer/records/records.h"
+#include "support/report/reporter.h"
+
+namespace clsan {
+namespace {
+
+auto& completion_observers = *new std::vector<CompletionObserver>;
+auto& command_observers = *new std::vector<Observer>;
+
+void Completed(Call& call, bool may_block = true) {
+  for (const CompletionObserver observe : completion_observers) observe(call, may_block);
+}
+
+// For a query or a callback, neither of which waits.
+void EventCompleted(Call& call, const Event& event) {
+  if (event.command) event.command->MarkComplete();
+  Completed(call, false);
+}
+
+// The queue's lock is held.
+void NoteUnseenAhead(Queue& queue, Command& command, std::span<const Event* const> wait_list) {
+  const auto is_pending = [](const Command& other) {
+    return other.unseen_function && !other.position.complete();
+  };
+  for (const Event* event : wait_list) {
+    if (event->command && is_pending(*event->command))
+      command.unseen_function = event->command->unseen_function;
+    if (!event->command && !event->is_user) command.unseen_function = "the command of an extension's event";
+  }
+  if (command.unseen_function)
+    queue.last_unseen = {.position = command.position, .unseen_function = command.unseen_function};
+  if (is_pending(queue.last_unseen)) command.unseen_function = queue.last_unseen.unseen_function;
+}
+
+template <Fence TheFence>
+void RecordCommand(Call& call) {
+  Queue& queue = *call.queue;
+  Effects& effects = call.effects();
+  const auto command = std::make_shared<Command>(Command{
+      .origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch, .enqueued_at = Now()});
+  const std::vector<const Event*> wait_list = WaitList(call);
+  std::unique_lock lock(queue.mutex);
+  const bool exact = queue.timeline.Append(*command, wait_list, TheFence, queue.in_order());
+  NoteUnseenAhead(queue, *command, wait_list);
+  lock.unlock();
+  if (!exact) {
+    CountGap(
+        {"an out-of-order queue had over 64 independent commands in flight, so their order was not compared",
+         "wait for events or finish the queue more often"},
+        "command");
+  }
+  effects.command = command;
+  if (const Param* out = call.signature.event_out; out && call.word(*out)) {
+    auto event = std::make_shared<Event>();
+    event->BelongTo(queue);
+    event->queue = &queue;
+    event->command = command;
+    Register(std::move(event), *call.As<cl_event*>(*out), call.origin());
+  }
+  for (const Observer observe : command_observers) observe(call);
+  if (!call.is_blocking()) return;
+  command->MarkComplete();
+  Completed(call);
+}
+
+// A command buffer names its queues only if they differ from those that it was recorded for.
+void RecordCommandBuffer(Call& call, cl_uint count, cl_command_queue* queues, auto, auto, auto,
+                         cl_event* handle) {
+  RecordUnseenCommand(call.signature.name, count && queues ? call.Find<Queue>(queues[0]) : nullptr);
+  if (handle) Register(std::make_shared<Event>(), *handle, call.origin());
+  CountLaunch(false);
+  CountUncheckedLaunch({"it ran from a command buffer, which counts as one launch",
+                        "enqueue the kernels directly while checking"},
+                       "");
+}
+
+struct EventCallback {
+  std::shared_ptr<Event> event;
+  void (*notify)(cl_event, cl_int, void*);
+  void* user_data;
+  bool on_completion;
+
+  // The driver keeps an event for its callbacks, even after the program's last release.
+  void Begin() const {
+    event->Hold();
+    ++event->pending_callbacks;
+  }
+  void End() const {
+    --event->pending_callbacks;
+    event->Unhold();
+  }
+};
+
+void RunEventCallback(cl_event handle, cl_int status, void* data) {
+  const std::unique_ptr<EventCallback> callback(static_cast<EventCallback*>(data));
+  if (callback->on_completion) {
+    const uintptr_t words[4] = {};
+    Call call(SignatureOf<&Api::clSetEventCallback>(), words, nullptr);
+    call.context = callback->event->context;
+    call.forwarded = true;
+    try {
+      EventCompleted(call, *callback->event);
+      call.Flush();
+    } catch (const std::exception&) {
+      call.GiveUp();
+    }
+  }
+  callback->notify(handle, status, callback->user_data);
+  callback->End();
+}
+
+cl_int SetEventCallback(Call& call, cl_event handle, cl_int type, void (*notify)(cl_event, cl_int, void*),
+                        void* user_data) {
+  if (call.stopped) return Hook<&Api::clSetEventCallback>::Forward(call, handle, type, notify, user_data);
+  auto* callback = new EventCallback{Share(call.Get<Event>(handle)), notify, user_data, type == CL_COMPLETE};
+  callback->Begin();
+  const cl_int status =
+      Hook<&Api::clSetEventCallback>::Forward(call, handle, type, RunEventCallback, callback);
+  if (status != CL_SUCCESS) std::unique_ptr<EventCallback>(callback)->End();
+  return status;
+}
+
+void RecordEventQuery(Call& call, cl_event handle, cl_event_info name, size_t, void* value, size_t*) {
+  const auto& event = call.Get<Event>(handle);
+  if (!value) return;
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(value) <= CL_COMPLETE)
+    EventCompleted(call, event);
+  if (name == CL_EVENT_REFERENCE_COUNT) *static_cast<cl_uint*>(value) -= event.layer_references;
+}
+
+void RecordWait(Call& call) {
+  for (const Event* event : WaitList(call)) {
+    if (event->command) event->command->MarkComplete();
+  }
+  Completed(call);
+}
+
+}  // namespace
+
+std::vector<const Event*> WaitList(const Call& call) {
+  std::vector<const Event*> events;
+  if (!call.signature.wait_list) return events;
+  for (cl_event handle : call.List<cl_event>(*call.signature.wait_list)) {
+    if (const Event* event = call.Find<Event>(handle)) events.push_back(event);
+  }
+  return events;
+}
+
+std::vector<std::shared_ptr<const Event>> GatesAhead(const Call& call) {
+  std::vector<std::shared_ptr<const Event>> gates;
+  const auto add = [&](const Command& command) {
+    if (command.past) gates.append_range(command.past->user_events);
+  };
+  for (const Event* event : WaitList(call)) {
+    if (event->is_user) gates.push_back(Share(*event));
+    if (event->command) add(*event->command);
+  }
+  if (call.queue) {
+    const std::lock_guard lock(call.queue->mutex);
+    add(call.queue->timeline.Ahead(call.queue->in_order() || !call.signature.is_command));
+  }
+  std::erase_if(gates, [](const auto& gate) { return gate->status_set && !gate->is_cancelled; });
+  return gates;
+}
+
+void RecordUnseenCommand(const char* function, Queue* queue) {
+  (queue ? queue->context->unseen : unseen_anywhere).Note(function);
+  if (!queue) return;
+  Command command{.unseen_function = function};
+  const std::lock_guard lock(queue->mutex);
+  queue->timeline.Append(command, {}, Fence::kNone, queue->in_order());
+  NoteUnseenAhead(*queue, command, {});
+}
+
+void OnCompletion(CompletionObserver observer) { completion_observers.push_back(observer); }
+void OnCommand(Observer observer) { command_observers.push_back(observer); }
+
+void AddCommandRecords() {
+  for (Signature* signature : AllSignatures()) {
+    if (!signature->is_command || !signature->FindParam("command_queue")) continue;
+    const std::string_view name = signature->name;
+    Observer record = RecordCommand<Fence::kNone>;
+    if (name.starts_with("clEnqueueMarker")) record = RecordCommand<Fence::kMarker>;
+    if (name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents")
+      record = RecordCommand<Fence::kBarrier>;
+    signature->after.push_back(record);
+  }
+  AfterSuccess<&Extension::clEnqueueCommandBufferKHR>(
+      [](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
+
+  AfterSuccess<&Api::clCreateUserEvent>([](Call& call, auto...) {
+    ++call.context->unset_user_events;
+    RecordResult<Event>(call, *call.context, [](Event& event) { event.is_user = true; });
+  });
+  AfterSuccess<&Api::clCreateEventFromGLsyncKHR, &Api::clCreateEventFromEGLSyncKHR>([](Call& call, auto...) {
+    call.context->unseen.Note(call.signature.name);
+    RecordResult<Event>(call, *call.context, [](Event&) {});
+  });
+  // Before the driver, which may wake a waiting thread at once.
+  Before<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int status) {
+    if (auto& event = call.Get<Event>(handle); status < 0 && !event.status_set) event.is_cancelled = true;
+  });
+  AfterSuccess<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int) {
+    auto& event = call.Get<Event>(handle);
+    if (event.is_user && !event.status_set.exchange(true)) --call.context->unset_user_events;
+  });
+
+  AfterSuccess<&Api::clFinish>([](Call& call, auto) {
+    std::unique_lock lock(call.queue->mutex);
+    const Command end = call.queue->timeline.End();
+    lock.unlock();
+    end.MarkComplete();
+    Completed(call);
+  });
+  AfterSuccess<&Api::clWaitForEvents>([](Call& call, auto...) { RecordWait(call); });
+  AfterFailure<&Api::clWaitForEvents>([](Call& call, auto...) {
+    if (call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) RecordWait(call);
+  });
+  AfterSuccess<&Api::clGetEventInfo>(RecordEventQuery);
+  AfterSuccess<&Api::clGetEventProfilingInfo>(
+      [](Call& call, cl_event handle, cl_profiling_info name, auto...) {
+        if (name >= CL_PROFILING_COMMAND_END) EventCompleted(call, call.Get<Event>(handle));
+      });
+  Replace<&Api::clSetEventCallback>(SetEventCallback);
+}
+
+}  // namespace clsan

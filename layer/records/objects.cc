@@ -1,0 +1,128 @@
+// Devices, contexts, queues and samplers, and the reference counts of all objects.
+#include "layer/hook/hook.h"
+#include "layer/records/records.h"
+
+namespace clsan {
+namespace {
+
+// What the driver wrote to an output list, where the program may not have asked for the count.
+template <auto Slot, class Subject, class Filter>
+cl_int ListWithCount(Call& call, Subject subject, Filter filter, cl_uint room, cl_device_id* devices,
+                     cl_uint* count) {
+  cl_uint found = 0;
+  if (!count && devices) count = &found;
+  const cl_int status = Hook<Slot>::Forward(call, subject, filter, room, devices, count);
+  if (status == CL_SUCCESS && devices) call.result_word = std::min(room, *count);
+  return status;
+}
+
+void RecordSubDevices(Call& call, cl_device_id whole, auto, cl_uint, cl_device_id* devices, cl_uint*) {
+  auto& parent = call.Get<Device>(whole);
+  for (cl_device_id handle : std::span(devices, call.result_word)) {
+    // Some drivers have one object for each part, which every partition returns.
+    if (auto* same = call.Find<Device>(handle)) {
+      same->Retain();
+      continue;
+    }
+    auto device = std::make_shared<Device>();
+    device->BelongTo(parent);
+    device->parent = &parent;
+    Register(device, handle, call.origin());
+  }
+}
+
+void RecordContext(Call& call) {
+  std::vector<std::shared_ptr<Device>> devices;
+  for (cl_device_id handle :
+       QueryList<cl_device_id>(Next().clGetContextInfo, call.result<cl_context>(), CL_CONTEXT_DEVICES)) {
+    devices.push_back(Share(AdoptDevice(call, handle)));
+  }
+  const auto listed = devices;
+  if (const Param* given = call.signature.FindParam("devices")) {
+    devices.clear();
+    for (cl_device_id handle : call.List<cl_device_id>(*given))
+      devices.push_back(Share(call.Get<Device>(handle)));
+  }
+  for (const auto& device : devices) device->Hold();
+  call.context = &RecordResult<Context>(call, *devices.at(0)->platform, [&](Context& context) {
+    context.context = &context;
+    context.devices = devices;
+    context.listed_devices = listed;
+  });
+}
+
+// PoCL returns a context along with its error, and programs release it.
+void RecordFailedContext(Call& call) {
+  if (!call.result_word) return;
+  const auto context = std::make_shared<Context>();
+  context->context = context.get();
+  Register(context, call.result<cl_context>(), call.origin());
+}
+
+void RecordQueue(Call& call, cl_context, cl_device_id device, auto...) {
+  auto* handle = call.result<cl_command_queue>();
+  const auto properties =
+      Query<cl_command_queue_properties>(Next().clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
+  // Asking for the default device queue again returns the same one.
+  if (auto* same = call.Find<Queue>(handle); same && (properties & CL_QUEUE_ON_DEVICE_DEFAULT))
+    return same->Retain();
+  RecordResult<Queue>(call, *call.context, [&](Queue& queue) {
+    queue.device = Share(call.Get<Device>(device));
+    queue.device->Hold();
+    queue.properties = properties;
+  });
+}
+
+void RecordSampler(Call& call) {
+  RecordResult<Sampler>(call, *call.context,
+                        [&](Sampler& sampler) { DescribeByQuery(sampler, call.result<cl_sampler>()); });
+}
+
+Object& Subject(Call& call) { return *call.FindAny(call.As<void*>(call.signature.params[0])); }
+
+}  // namespace
+
+void DescribeByQuery(Sampler& sampler, cl_sampler handle) {
+  const auto query = [&](cl_sampler_info name) {
+    return Query<cl_uint>(Next().clGetSamplerInfo, handle, name);
+  };
+  if (query(CL_SAMPLER_ADDRESSING_MODE) == CL_ADDRESS_NONE) sampler.bits |= kSamplerUnbounded;
+  if (query(CL_SAMPLER_NORMALIZED_COORDS)) sampler.bits |= kSamplerNormalized;
+}
+
+void AddObjectRecords() {
+  AfterFailure<&Api::clCreateContext, &Api::clCreateContextFromType>(
+      [](Call& call, auto...) { RecordFailedContext(call); });
+  Replace<&Api::clGetDeviceIDs>(ListWithCount<&Api::clGetDeviceIDs, cl_platform_id, cl_device_type>);
+  Replace<&Api::clCreateSubDevices>(
+      [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevices>(call, args...); });
+  Replace<&Api::clCreateSubDevicesEXT>(
+      [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevicesEXT>(call, args...); });
+  AfterSuccess<&Api::clGetPlatformIDs>([](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint*) {
+    cl_uint count = 0;
+    if (platforms) Hook<&Api::clGetPlatformIDs>::Forward(call, 0, nullptr, &count);
+    for (cl_platform_id handle : std::span(platforms, std::min(room, count))) AdoptPlatform(call, handle);
+  });
+  AfterSuccess<&Api::clGetDeviceIDs>([](Call& call, auto, auto, auto, cl_device_id* devices, auto) {
+    for (cl_device_id handle : std::span(devices, call.result_word)) AdoptDevice(call, handle);
+  });
+  AfterSuccess<&Api::clCreateSubDevices, &Api::clCreateSubDevicesEXT>(
+      [](Call& call, auto... args) { RecordSubDevices(call, args...); });
+  AfterSuccess<&Api::clCreateCommandQueue, &Api::clCreateCommandQueueWithProperties,
+               &Extension::clCreateCommandQueueWithPropertiesKHR>(
+      [](Call& call, auto... args) { RecordQueue(call, args...); });
+  AfterSuccess<&Api::clSetCommandQueueProperty>([](Call& call, auto, cl_command_queue_properties changed,
+                                                   cl_bool enable, auto) {
+    call.queue->properties = enable ? call.queue->properties | changed : call.queue->properties & ~changed;
+  });
+  for (Signature* signature : AllSignatures()) {
+    if (signature->creates == Kind::kContext) signature->after.push_back(RecordContext);
+    if (signature->creates == Kind::kSampler) signature->after.push_back(RecordSampler);
+    if (signature->is_retain) signature->after.push_back([](Call& call) { Subject(call).Retain(); });
+    // Before the driver, which may give the address to another thread's new object at once.
+    if (signature->is_release)
+      signature->checked.push_back([](Call& call) { Subject(call).Release(call.origin()); });
+  }
+}
+
+}  // namespace clsan

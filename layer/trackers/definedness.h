@@ -1,0 +1,24 @@
+// Under checks=all, a buffer that was created without data gets a second one on the device, with a byte
+// for each of its bytes that says whether anything has written it.
+#pragma once
+
+#include "layer/hook/call.h"
+#include "support/driver/owned.h"
+
+namespace clsan {
+
+struct Definedness {
+  ~Definedness();
+  Owned<cl_mem> buffer;
+  size_t bytes = 0;
+};
+
+// Null where all of the object counts as defined.
+std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device);
+// For when something may write it unwatched.
+void CountAsDefined(Memory& memory);
+
+// Mirrors the host's writes, fills, copies and maps.
+void AddDefinednessRecords();
+
+}  // namespace clsan

@@ -1,0 +1,205 @@
+// Maps, unmaps, and what happens to a memory object in between.
+#include "layer/checks/shared.h"
+#include "layer/records/records.h"
+#include "layer/state/launch.h"
+#include "support/os/memory.h"
+#include "support/report/reporter.h"
+
+namespace clsan {
+namespace {
+
+template <class Question>
+auto AskMappings(const Memory& memory, const Question& ask) {
+  const std::lock_guard lock(memory.storage->mutex);
+  auto& mappings = memory.storage->mappings;
+  if (!mappings) mappings = std::make_unique<Mappings>();
+  return ask(*mappings);
+}
+
+Finding::Detail MappedAt(const Mapping& mapping) {
+  return {"mapped",
+          fmt::format("bytes {} to {} with {}", mapping.box.offset, mapping.box.end() - 1,
+                      MapFlagNames(mapping.flags)),
+          mapping.command->origin.stack};
+}
+
+// Maps may overlap unless both are for writing.
+Mappings::Shared ClashOf(const Memory& memory, const Touch& touch, bool is_map) {
+  if (is_map && !touch.writes) return nullptr;
+  return AskMappings(memory, [&](const Mappings& mappings) {
+    const auto writable = mappings.Overlapping(touch.box, true);
+    return writable || is_map || !touch.writes ? writable : mappings.Overlapping(touch.box, false);
+  });
+}
+
+// A command that is held back may run after a later unmap, and a map that is held back after this command.
+Doubt DelayOf(const Call& call, const Mapping& mapping) {
+  const bool is_gated =
+      std::ranges::any_of(GatesAhead(call), [](const auto& gate) { return !gate->status_set; });
+  if (is_gated) return Doubt::AboutUserEvent();
+  std::unique_lock lock(call.queue->mutex);
+  const Command unseen = call.queue->last_unseen;
+  lock.unlock();
+  if (unseen.unseen_function && !unseen.position.complete()) return unseen.Delay();
+  return mapping.command->position.complete() ? Doubt() : mapping.command->Delay();
+}
+
+void CheckTouch(Call& call, const Touch& touch) {
+  const Launch* launch = call.effects().launch.get();
+  const bool is_map = call.signature.FindParam("map_flags");
+  if (!ClashOf(*touch.memory, touch, is_map)) return;
+  for (const Touch& sure : CertainTouches(launch, touch)) {
+    const auto mapping = ClashOf(*touch.memory, sure, is_map);
+    if (!mapping) continue;
+    if (DelayOf(call, *mapping)
+            .Excuses(is_map ? kMapOverlap : kUseWhileMapped, launch ? launch->kernel_name : ""))
+      return;
+    Finding& finding =
+        is_map ? call.Report(kMapOverlap,
+                             "bytes {} to {} of {} overlap a region that is still mapped for writing",
+                             touch.box.offset, touch.box.end() - 1, *touch.memory->storage)
+               : call.Report(kUseWhileMapped, "{} {} {}{} while it is still mapped with {}",
+                             Actor(call.signature.name, launch), sure.writes ? "writes" : "reads",
+                             *touch.memory, Through(launch, touch), MapFlagNames(mapping->flags));
+    finding.Add(MappedAt(*mapping)).Hint("enqueue clEnqueueUnmapMemObject first");
+    if (launch) finding.kernel = launch->kernel_name;
+    return;
+  }
+}
+
+void CheckNotMapped(Call& call) {
+  for (const Touch& touch : TouchesOf(call.effects())) {
+    if (touch.memory->storage->has_mappings.load(std::memory_order_relaxed)) CheckTouch(call, touch);
+  }
+}
+
+void TakeHash(Mapping& mapping) {
+  const std::lock_guard lock(mapping.content_mutex);
+  if (!mapping.is_ending) mapping.content = HashOf(mapping.pointer, mapping.host_box);
+}
+
+void RecordMapping(Call& call, cl_map_flags flags, size_t row_pitch, size_t slice_pitch) {
+  if (call.effects().touches.empty()) return;
+  const Touch& touch = call.effects().touches[0];
+  Memory& storage = *touch.memory->storage;
+  if (touch.memory->image && touch.memory->image->type->shape == ImageShape::k1DArray)
+    row_pitch = std::exchange(slice_pitch, 0);
+  const auto mapping = std::make_shared<Mapping>(call.result<void*>(), touch.memory, touch.box,
+                                                 Box::At({}, touch.box.extent, row_pitch, slice_pitch), flags,
+                                                 call.effects().command);
+  // A map fills host memory that a later write may take as its source.
+  if (!call.is_blocking())
+    WatchHostMemory(call, {static_cast<const char*>(mapping->pointer), mapping->host_box, true, false});
+  // Even a read-only mapping counts, since programs fill pinned memory through any mapping.
+  storage.written = true;
+  if (Config().checks == Checks::kAll && !mapping->writable()) {
+    if (call.is_blocking()) {
+      TakeHash(*mapping);
+    } else {
+      const std::lock_guard lock(call.context->mutex);
+      call.context->awaited_mappings.push_back(mapping);
+    }
+  }
+  AskMappings(storage, [&](Mappings& mappings) {
+    mappings.Add(mapping);
+    storage.has_mappings = true;
+  });
+}
+
+// A mapping's content is only there once its command is complete.
+void HashCompletedMappings(Call& call, bool) {
+  if (!call.context || Config().checks != Checks::kAll) return;
+  std::unique_lock lock(call.context->mutex);
+  auto awaited = std::exchange(call.context->awaited_mappings, {});
+  lock.unlock();
+  std::erase_if(awaited, [](const std::weak_ptr<Mapping>& entry) {
+    const auto mapping = entry.lock();
+    if (mapping && !mapping->command->position.complete()) return false;
+    if (mapping) TakeHash(*mapping);
+    return true;
+  });
+  lock.lock();
+  call.context->awaited_mappings.append_range(awaited);
+}
+
+void CheckContent(Call& call, const Memory& memory, Mapping& mapping) {
+  std::unique_lock lock(mapping.content_mutex);
+  mapping.is_ending = true;
+  const bool has_changed = mapping.content && *mapping.content != HashOf(mapping.pointer, mapping.host_box);
+  lock.unlock();
+  if (!has_changed && !mapping.writable()) return;
+  // What was written through this mapping shows in any other.
+  for (const auto& other :
+       AskMappings(memory, [&](const Mappings& all) { return all.ReadOnlyOverlapping(mapping.box); })) {
+    if (other->command->position.complete()) TakeHash(*other);
+  }
+  if (!has_changed) return;
+  const bool has_writer =
+      AskMappings(memory, [&](const Mappings& all) { return all.Overlapping(mapping.box, true); }) != nullptr;
+  const Doubt doubt =
+      has_writer ? Doubt("the same bytes are also mapped for writing", "unmap those first") : Doubt();
+  if (doubt.Excuses(kReadMappingWritten)) return;
+  call.Report(kReadMappingWritten, "the memory that {} mapped from {} with CL_MAP_READ alone has changed",
+              mapping.command->origin.api, memory)
+      .Add(MappedAt(mapping))
+      .Hint("add CL_MAP_WRITE; a device with its own memory never gets these changes");
+}
+
+void CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
+                cl_event*) {
+  auto& memory = call.Get<Memory>(handle);
+  if (const auto mapping =
+          AskMappings(memory, [&](const Mappings& all) { return all.At(memory, pointer); })) {
+    // The host's writes reach the device with the unmap.
+    if (mapping->writable()) call.effects().touches.push_back({&memory, mapping->box, false, true});
+    if (Config().checks == Checks::kAll) CheckContent(call, memory, *mapping);
+    return;
+  }
+  const Moment since = memory.created.api ? memory.born_at : 0;
+  if (Doubt::AboutFunction(call.context->UnseenSince(since)).Excuses(kUnmapPointer)) return;
+  if (const auto own = AskMappings(memory, [&](const Mappings& all) { return all.AnyOf(memory); })) {
+    call.Report(kUnmapPointer, "mapped_ptr ({}) is not what the map of {} returned ({})", pointer, memory,
+                own->pointer)
+        .Add(MappedAt(*own))
+        .Hint("pass the very pointer that the map returned");
+  } else {
+    call.Report(kUnmapPointer, "{} is not mapped, so mapped_ptr ({}) cannot be unmapped", memory, pointer)
+        .Add(History(memory));
+  }
+}
+
+void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
+                 cl_event*) {
+  const auto& memory = call.Get<Memory>(handle);
+  AskMappings(memory, [&](Mappings& mappings) {
+    mappings.Remove(memory, pointer);
+    memory.storage->has_mappings = !mappings.empty();
+  });
+}
+
+}  // namespace
+
+void AddMappingChecks() {
+  for (Signature* signature : AllSignatures()) {
+    if (signature->FindParam("command_queue") && signature->is_command &&
+        !signature->FindParam("mapped_ptr")) {
+      signature->checked.push_back(CheckNotMapped);
+    }
+  }
+  // These come after the record of the command, which a mapping refers to.
+  SignatureOf<&Api::clEnqueueMapBuffer>().after.push_back(
+      [](Call& call) { RecordMapping(call, call.word(*call.signature.FindParam("map_flags")), 0, 0); });
+  SignatureOf<&Api::clEnqueueMapImage>().after.push_back([](Call& call) {
+    const auto pitch = [&](std::string_view name) {
+      const auto* value = call.As<const size_t*>(*call.signature.FindParam(name));
+      return value ? *value : 0;
+    };
+    RecordMapping(call, call.word(*call.signature.FindParam("map_flags")), pitch("image_row_pitch"),
+                  pitch("image_slice_pitch"));
+  });
+  Before<&Api::clEnqueueUnmapMemObject>(CheckUnmap);
+  AfterSuccess<&Api::clEnqueueUnmapMemObject>(RecordUnmap);
+  OnCompletion(HashCompletedMappings);
+}
+
+}  // namespace clsan

@@ -1,0 +1,104 @@
+// Waits that are stuck behind a user event, reported while they hang.
+#include <unistd.h>
+
+#include <list>
+#include <thread>
+
+#include "layer/checks/shared.h"
+#include "layer/records/records.h"
+#include "support/os/process.h"
+#include "support/report/reporter.h"
+
+namespace clsan {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Wait {
+  Origin origin;
+  std::vector<std::shared_ptr<const Event>> user_events;
+  Clock::time_point deadline;
+};
+
+struct Watchdog {
+  ForkSafeMutex mutex;
+  std::list<std::weak_ptr<Wait>> waits;
+  pid_t running_in = 0;
+};
+
+Watchdog& TheWatchdog() {
+  static auto& watchdog = *new Watchdog;
+  return watchdog;
+}
+
+void ReportStuck(const Wait& wait) {
+  const auto unset =
+      std::ranges::find_if(wait.user_events, [](const auto& event) { return !event->status_set; });
+  if (unset == wait.user_events.end()) return;
+  Emit({.rule = &kStuckWait,
+        .message = fmt::format("this call has waited {} s behind {}, whose status nothing has set",
+                               Config().hang_seconds, **unset),
+        .api = wait.origin.api,
+        .stack = wait.origin.stack,
+        .details = History(**unset),
+        .hint = "call clSetUserEventStatus before waiting, or from another thread"});
+}
+
+// Ends when there is nothing left to watch.
+void Watch() {
+  Watchdog& watchdog = TheWatchdog();
+  for (bool watching = true; watching;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::vector<std::shared_ptr<Wait>> overdue;
+    std::unique_lock lock(watchdog.mutex);
+    watchdog.waits.remove_if([&](const std::weak_ptr<Wait>& entry) {
+      const auto wait = entry.lock();
+      if (wait && wait->deadline > Clock::now()) return false;
+      if (wait) overdue.push_back(wait);
+      return true;
+    });
+    watching = !watchdog.waits.empty();
+    if (!watching) watchdog.running_in = 0;
+    lock.unlock();
+    for (const auto& wait : overdue) ReportStuck(*wait);
+  }
+}
+
+void CheckWait(Call& call) {
+  if (!call.context || call.context->unset_user_events == 0) return;
+  if (call.signature.blocking && !call.is_blocking()) return;
+  const auto wait = std::make_shared<Wait>(call.origin(), GatesAhead(call));
+  if (wait->user_events.empty()) return;
+  wait->deadline = Clock::now() + std::chrono::seconds(Config().hang_seconds);
+  call.effects().while_waiting = wait;
+  Watchdog& watchdog = TheWatchdog();
+  const std::lock_guard lock(watchdog.mutex);
+  watchdog.waits.push_back(wait);
+  if (std::exchange(watchdog.running_in, getpid()) != getpid()) StartBackgroundThread(Watch);
+}
+
+void ExplainCancellation(Call& call) {
+  if (call.status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
+  if (const char* function = call.context ? unseen_cancellations.Since(call.context->born_at) : nullptr) {
+    call.Report(kFollowOn, "it waits for a command that {} may have cancelled", function);
+    return;
+  }
+  for (const auto& gate : GatesAhead(call)) {
+    if (!gate->is_cancelled) continue;
+    call.Report(kFollowOn, "it waits for {}, which the program cancelled with a negative status", *gate);
+    return;
+  }
+}
+
+}  // namespace
+
+void AddWaitChecks() {
+  for (Signature* signature : AllSignatures()) {
+    signature->failed.push_back(ExplainCancellation);
+    if (signature->blocking) signature->checked.push_back(CheckWait);
+  }
+  SignatureOf<&Api::clFinish>().checked.push_back(CheckWait);
+  SignatureOf<&Api::clWaitForEvents>().checked.push_back(CheckWait);
+}
+
+}  // namespace clsan

@@ -1,0 +1,84 @@
+#include "support/os/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+namespace clsan {
+namespace {
+
+// A closed pipe or a file size limit must not end the program because of something that we wrote.
+class WriteSignalsIgnored {
+ public:
+  WriteSignalsIgnored() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGPIPE);
+    sigaddset(&signals_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals_, &before_);
+  }
+  ~WriteSignalsIgnored() {
+    const int error = errno;
+    const timespec now{};
+    if (error == EPIPE || error == EFBIG) sigtimedwait(&signals_, nullptr, &now);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+    errno = error;
+  }
+
+ private:
+  sigset_t signals_{}, before_{};
+};
+
+}  // namespace
+
+void Descriptor::Close() {
+  const int error = errno;
+  if (is_open()) close(number_);
+  number_ = -1;
+  errno = error;
+}
+
+bool WriteAll(int descriptor, std::string_view bytes) {
+  errno = 0;
+  const WriteSignalsIgnored ignored;
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
+    if (written <= 0) return false;
+    bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+std::optional<std::string> ReadFile(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) return std::nullopt;
+  std::string bytes;
+  std::array<char, 1 << 14> chunk;
+  ssize_t count = 0;
+  while ((count = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0)
+    bytes.append(chunk.data(), count);
+  return count == 0 ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+bool AppendToFile(const std::string& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+  return file.is_open() && WriteAll(file.get(), bytes);
+}
+
+bool ReplaceFile(const std::string& path, std::string_view bytes) {
+  std::string draft = path + ".XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file.is_open()) return false;
+  if (WriteAll(file.get(), bytes) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  const int error = errno;
+  unlink(draft.c_str());
+  errno = error;
+  return false;
+}
+
+}  // namespace clsan

@@ -1,0 +1,11 @@
+# The dynamic linker puts these into whole processes, so they use only the C library, and no sanitizer.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+add_library(clsan-audit MODULE loader_audit.cc static_tls.cc)
+add_library(clsan-heap MODULE heap_tracker.cc)
+add_library(clsan-rehearsal MODULE rehearsal_audit.cc)
+foreach(library clsan-audit clsan-heap clsan-rehearsal)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
+  target_link_libraries(${library} PRIVATE clsan_options)
+  target_compile_options(${library} PRIVATE -fno-exceptions -fno-builtin)
+  target_link_options(${library} PRIVATE LINKER:-z,defs)
+endforeach()
