@@ -21,7 +21,6 @@ namespace {
 
 bool started = false;
 
-// Steps run in the order in which they are added.
 void Start() {
   StartReporting();
   DescribeEntryPoints();

@@ -296,16 +296,17 @@ void ExplainArgument(Call& call, Kernel& kernel, cl_uint index, size_t size) {
 }  // namespace
 
 void AddArgumentChecks() {
-  Before<&Api::clSetKernelArg>(CheckArgument);
-  Before<&Api::clSetKernelArgSVMPointer, &Extension::clSetKernelArgMemPointerINTEL>(CheckPointerArgument);
-  AfterFailure<&Api::clSetKernelArg, &Api::clSetKernelArgSVMPointer,
-               &Extension::clSetKernelArgMemPointerINTEL>(
+  On<Phase::kCheck, &Api::clSetKernelArg>(CheckArgument);
+  On<Phase::kCheck, &Api::clSetKernelArgSVMPointer, &Extension::clSetKernelArgMemPointerINTEL>(
+      CheckPointerArgument);
+  On<Phase::kFailure, &Api::clSetKernelArg, &Api::clSetKernelArgSVMPointer,
+     &Extension::clSetKernelArgMemPointerINTEL>(
       [](Call& call, cl_kernel kernel, cl_uint index, auto size_or_pointer, auto...) {
         size_t size = sizeof(void*);
         if constexpr (std::is_integral_v<decltype(size_or_pointer)>) size = size_or_pointer;
         ExplainArgument(call, call.Get<Kernel>(kernel), index, size);
       });
-  Before<&Api::clGetKernelArgInfo>([](Call& call, cl_kernel kernel, cl_uint index, auto...) {
+  On<Phase::kCheck, &Api::clGetKernelArgInfo>([](Call& call, cl_kernel kernel, cl_uint index, auto...) {
     CheckIndex(call, call.Get<Kernel>(kernel), index);
   });
 }

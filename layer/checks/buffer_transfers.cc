@@ -135,28 +135,28 @@ void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide
 }  // namespace
 
 void AddBufferTransferChecks() {
-  Before<&Api::clEnqueueReadBuffer>(kCheckTransfer<kFromDevice>);
-  Before<&Api::clEnqueueWriteBuffer>(kCheckTransfer<kToDevice>);
-  Before<&Api::clEnqueueReadBufferRect>(kCheckRectTransfer<kFromDevice>);
-  Before<&Api::clEnqueueWriteBufferRect>(kCheckRectTransfer<kToDevice>);
-  Before<&Api::clEnqueueCopyBuffer>(
+  On<Phase::kCheck, &Api::clEnqueueReadBuffer>(kCheckTransfer<kFromDevice>);
+  On<Phase::kCheck, &Api::clEnqueueWriteBuffer>(kCheckTransfer<kToDevice>);
+  On<Phase::kCheck, &Api::clEnqueueReadBufferRect>(kCheckRectTransfer<kFromDevice>);
+  On<Phase::kCheck, &Api::clEnqueueWriteBufferRect>(kCheckRectTransfer<kToDevice>);
+  On<Phase::kCheck, &Api::clEnqueueCopyBuffer>(
       [](Call& call, auto, cl_mem source, cl_mem destination, size_t from, size_t to, size_t size, auto...) {
         const auto read = UseRange(call, source, "src_offset", from, size, true, false);
         const auto written = UseRange(call, destination, "dst_offset", to, size, false, true);
         if (read && written) CheckCopyOverlap(call, *read, *written);
       });
-  Before<&Api::clEnqueueCopyBufferRect>(
+  On<Phase::kCheck, &Api::clEnqueueCopyBufferRect>(
       [](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from, const size_t* to,
          const size_t* region, size_t from_row, size_t from_slice, size_t to_row, size_t to_slice, auto...) {
         CheckRectCopy(call, source, destination, {"src", from, from_row, from_slice},
                       {"dst", to, to_row, to_slice}, TripleAt(region));
       });
-  Before<&Api::clEnqueueFillBuffer>(
+  On<Phase::kCheck, &Api::clEnqueueFillBuffer>(
       [](Call& call, auto, cl_mem buffer, auto, size_t pattern_size, size_t offset, size_t size, auto...) {
         CheckFillPattern(call, pattern_size, "offset", offset, size);
         UseRange(call, buffer, "offset", offset, size, false, true);
       });
-  Before<&Api::clEnqueueMapBuffer>(
+  On<Phase::kCheck, &Api::clEnqueueMapBuffer>(
       [](Call& call, auto, cl_mem buffer, auto, cl_map_flags flags, size_t offset, size_t size, auto...) {
         const bool writes = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
         CheckMapFlags(call, flags);

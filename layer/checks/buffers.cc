@@ -80,21 +80,21 @@ void ExplainShortage(Call& call) {
 }  // namespace
 
 void AddBufferChecks() {
-  Before<&Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host, auto) {
-    CheckBuffer(call, flags, size, host);
-  });
-  Before<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size, void* host,
-                                          auto) { CheckBuffer(call, flags, size, host); });
-  Before<&Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
+  On<Phase::kCheck, &Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host,
+                                             auto) { CheckBuffer(call, flags, size, host); });
+  On<Phase::kCheck, &Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
+                                                     void* host,
+                                                     auto) { CheckBuffer(call, flags, size, host); });
+  On<Phase::kCheck, &Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
         CheckNoKnownProperties(call, properties);
         // Imported memory brings its own size.
         if (size || !properties || !*properties) CheckBuffer(call, flags, size, host);
       });
-  Before<&Api::clCreateSubBuffer>(CheckSubBuffer);
-  Before<&Api::clCreatePipe>(CheckPipe);
-  AfterFailure<&Api::clCreateBuffer, &Api::clCreateBufferWithProperties, &Api::clCreateImage,
-               &Api::clCreateImageWithProperties, &Api::clCreateImage2D, &Api::clCreateImage3D>(
+  On<Phase::kCheck, &Api::clCreateSubBuffer>(CheckSubBuffer);
+  On<Phase::kCheck, &Api::clCreatePipe>(CheckPipe);
+  On<Phase::kFailure, &Api::clCreateBuffer, &Api::clCreateBufferWithProperties, &Api::clCreateImage,
+     &Api::clCreateImageWithProperties, &Api::clCreateImage2D, &Api::clCreateImage3D>(
       [](Call& call, auto...) { ExplainShortage(call); });
 }
 

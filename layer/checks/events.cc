@@ -40,15 +40,16 @@ void CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args
 }  // namespace
 
 void AddEventChecks() {
-  Before<&Api::clSetUserEventStatus>(CheckUserEventStatus);
-  Before<&Api::clSetEventCallback>([](Call& call, auto, cl_int type, auto...) {
+  On<Phase::kCheck, &Api::clSetUserEventStatus>(CheckUserEventStatus);
+  On<Phase::kCheck, &Api::clSetEventCallback>([](Call& call, auto, cl_int type, auto...) {
     if (IsOneOf(type, {CL_SUBMITTED, CL_RUNNING, CL_COMPLETE})) return;
     call.Report(kInvalidValue,
                 "command_exec_callback_type ({}) is none of CL_SUBMITTED, CL_RUNNING and CL_COMPLETE", type);
   });
-  Before<&Api::clEnqueueNativeKernel>(CheckNativeKernel);
-  Before<&Api::clEnqueueMigrateMemObjects>([](Call& call, auto, auto, auto, cl_mem_migration_flags flags,
-                                              auto...) { CheckMigrationFlags(call, flags); });
+  On<Phase::kCheck, &Api::clEnqueueNativeKernel>(CheckNativeKernel);
+  On<Phase::kCheck, &Api::clEnqueueMigrateMemObjects>([](Call& call, auto, auto, auto,
+                                                         cl_mem_migration_flags flags,
+                                                         auto...) { CheckMigrationFlags(call, flags); });
 }
 
 }  // namespace clsan

@@ -208,15 +208,19 @@ Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handl
 }
 
 void AddHandleChecks() {
-  for (Signature* signature : AllSignatures()) {
-    signature->before.push_back(CheckParameters);
-    if (signature->version > 10) signature->before.push_back(CheckVersion);
-    if (signature->is_command && signature->FindParam("command_queue"))
-      signature->before.push_back(CheckHostQueue);
-    if (!signature->creates) continue;
-    signature->before.push_back([](Call& call) { failed_creations |= BitOf(*call.signature.creates); });
-    signature->after.push_back([](Call& call) { failed_creations &= ~BitOf(*call.signature.creates); });
-  }
+  OnEvery<Phase::kCheckHandles>(AnyFunction, CheckParameters);
+  OnEvery<Phase::kCheckHandles>([](const Signature& signature) { return signature.version > 10; },
+                                CheckVersion);
+  OnEvery<Phase::kCheckHandles>(&Signature::names_queue, CheckHostQueue);
+  OnEvery<Phase::kFinish>(
+      [](const Signature& signature) { return signature.creates.has_value(); },
+      [](Call& call) {
+        // A failed link is only a warning, so using its NULL is the error.
+        const bool failed = !call.succeeded() &&
+                            !IsOneOf(-call.status, {-CL_LINK_PROGRAM_FAILURE, -CL_INVALID_LINKER_OPTIONS});
+        const unsigned bit = BitOf(*call.signature.creates);
+        failed_creations = failed ? failed_creations | bit : failed_creations & ~bit;
+      });
 }
 
 void ForgetFailedCreations() { failed_creations = 0; }

@@ -162,31 +162,33 @@ void CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& regi
 }  // namespace
 
 void AddImageTransferChecks() {
-  Before<&Api::clEnqueueReadImage>(kCheckImageTransfer<false>);
-  Before<&Api::clEnqueueWriteImage>(kCheckImageTransfer<true>);
-  Before<&Api::clEnqueueCopyImage>([](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from,
-                                      const size_t* to, const size_t* region, auto...) {
+  On<Phase::kCheck, &Api::clEnqueueReadImage>(kCheckImageTransfer<false>);
+  On<Phase::kCheck, &Api::clEnqueueWriteImage>(kCheckImageTransfer<true>);
+  On<Phase::kCheck, &Api::clEnqueueCopyImage>([](Call& call, auto, cl_mem source, cl_mem destination,
+                                                 const size_t* from, const size_t* to, const size_t* region,
+                                                 auto...) {
     CheckCopy(call, call.Get<Memory>(source), call.Get<Memory>(destination), TripleAt(from), TripleAt(to),
               TripleAt(region));
   });
-  Before<&Api::clEnqueueCopyImageToBuffer>([](Call& call, auto, cl_mem image, cl_mem buffer,
-                                              const size_t* origin, const size_t* region, size_t offset,
-                                              auto...) {
+  On<Phase::kCheck, &Api::clEnqueueCopyImageToBuffer>([](Call& call, auto, cl_mem image, cl_mem buffer,
+                                                         const size_t* origin, const size_t* region,
+                                                         size_t offset, auto...) {
     CheckBufferCopy(call, call.Get<Memory>(image), {"src_origin", TripleAt(origin), TripleAt(region)},
                     call.Get<Memory>(buffer), offset, false);
   });
-  Before<&Api::clEnqueueCopyBufferToImage>([](Call& call, auto, cl_mem buffer, cl_mem image, size_t offset,
-                                              const size_t* origin, const size_t* region, auto...) {
+  On<Phase::kCheck, &Api::clEnqueueCopyBufferToImage>([](Call& call, auto, cl_mem buffer, cl_mem image,
+                                                         size_t offset, const size_t* origin,
+                                                         const size_t* region, auto...) {
     CheckBufferCopy(call, call.Get<Memory>(image), {"dst_origin", TripleAt(origin), TripleAt(region)},
                     call.Get<Memory>(buffer), offset, true);
   });
-  Before<&Api::clEnqueueFillImage>(
+  On<Phase::kCheck, &Api::clEnqueueFillImage>(
       [](Call& call, auto, cl_mem image, auto, const size_t* origin, const size_t* region, auto...) {
         UseRegion(call, call.Get<Memory>(image), {"origin", TripleAt(origin), TripleAt(region)}, false, true);
       });
-  Before<&Api::clEnqueueMapImage>([](Call& call, auto, cl_mem image, auto, cl_map_flags flags,
-                                     const size_t* origin, const size_t* region, auto, size_t* slice_pitch,
-                                     auto...) {
+  On<Phase::kCheck, &Api::clEnqueueMapImage>([](Call& call, auto, cl_mem image, auto, cl_map_flags flags,
+                                                const size_t* origin, const size_t* region, auto,
+                                                size_t* slice_pitch, auto...) {
     CheckMap(call, call.Get<Memory>(image), flags, {"origin", TripleAt(origin), TripleAt(region)},
              slice_pitch);
   });

@@ -253,8 +253,8 @@ void CheckImage(Call& call, cl_mem_flags flags, const cl_image_format& format, c
 // Whether the device has a format is only looked up once the driver has refused it.
 template <auto Slot>
 void CheckCreation(auto check) {
-  Before<Slot>(check);
-  AfterFailure<Slot>([](Call& call, auto... args) {
+  On<Phase::kCheck, Slot>(check);
+  On<Phase::kFailure, Slot>([](Call& call, auto... args) {
     if (!call.has_findings()) decltype(check)()(call, args...);
   });
 }
@@ -289,7 +289,7 @@ void AddImageChecks() {
     CheckImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch},
                host, false);
   });
-  Before<&Api::clGetSupportedImageFormats>(
+  On<Phase::kCheck, &Api::clGetSupportedImageFormats>(
       [](Call& call, auto, cl_mem_flags flags, cl_mem_object_type type, cl_uint room, auto* formats, auto) {
         CheckMemFlags(call, flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE});
         CheckOutputList(call, "image_formats", room, formats, true);

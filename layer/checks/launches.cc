@@ -215,9 +215,9 @@ void ExplainLaunch(Call& call, const Kernel& kernel) {
 }  // namespace
 
 void AddLaunchChecks() {
-  Before<&Api::clEnqueueNDRangeKernel>([](Call& call, auto, cl_kernel handle, cl_uint dimensions,
-                                          const size_t* offset, const size_t* global, const size_t* local,
-                                          auto...) {
+  On<Phase::kCheck, &Api::clEnqueueNDRangeKernel>([](Call& call, auto, cl_kernel handle, cl_uint dimensions,
+                                                     const size_t* offset, const size_t* global,
+                                                     const size_t* local, auto...) {
     auto& kernel = call.Get<Kernel>(handle);
     if (dimensions >= 1 && dimensions <= 3)
       return CheckLaunch(call, kernel, Range::Of(dimensions, offset, global, local));
@@ -228,15 +228,15 @@ void AddLaunchChecks() {
     }
     call.Stop();
   });
-  Before<&Api::clEnqueueTask>([](Call& call, auto, cl_kernel kernel, auto...) {
+  On<Phase::kCheck, &Api::clEnqueueTask>([](Call& call, auto, cl_kernel kernel, auto...) {
     const size_t one = 1;
     CheckLaunch(call, call.Get<Kernel>(kernel), Range::Of(1, nullptr, &one, &one));
   });
-  AfterSuccess<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto...) {
+  On<Phase::kReview, &Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto...) {
     call.effects().launch->passed_checks.store(!call.has_findings() && call.effects().must_precede.empty(),
                                                std::memory_order_relaxed);
   });
-  AfterFailure<&Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(
+  On<Phase::kFailure, &Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(
       [](Call& call, auto, cl_kernel kernel, auto...) { ExplainLaunch(call, call.Get<Kernel>(kernel)); });
 }
 

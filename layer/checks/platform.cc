@@ -140,54 +140,57 @@ void CheckSampler(Call& call, bool normalized, uint64_t addressing) {
 }  // namespace
 
 void AddPlatformChecks() {
-  Before<&Api::clGetPlatformIDs>([](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint* count) {
-    CheckOutputList(call, "platforms", room, platforms, count);
-  });
-  AfterFailure<&Api::clGetPlatformIDs>([](Call& call, auto...) {
+  On<Phase::kCheck, &Api::clGetPlatformIDs>(
+      [](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+        CheckOutputList(call, "platforms", room, platforms, count);
+      });
+  On<Phase::kFailure, &Api::clGetPlatformIDs>([](Call& call, auto...) {
     if (call.status == CL_PLATFORM_NOT_FOUND_KHR) call.Report(kFailedProbe, "there is no platform");
   });
-  Before<&Api::clGetDeviceIDs>(
+  On<Phase::kCheck, &Api::clGetDeviceIDs>(
       [](Call& call, auto, cl_device_type type, cl_uint room, cl_device_id* devices, cl_uint* count) {
         CheckDeviceType(call, type);
         CheckOutputList(call, "devices", room, devices, count);
       });
-  AfterFailure<&Api::clGetDeviceIDs, &Api::clCreateContextFromType>(
+  On<Phase::kFailure, &Api::clGetDeviceIDs, &Api::clCreateContextFromType>(
       [](Call& call, auto, cl_device_type type, auto...) { ExplainNoDevice(call, type); });
-  Before<&Api::clCreateSubDevices>(CheckPartition);
-  AfterFailure<&Api::clGetHostTimer, &Api::clGetDeviceAndHostTimer>([](Call& call, auto...) {
+  On<Phase::kCheck, &Api::clCreateSubDevices>(CheckPartition);
+  On<Phase::kFailure, &Api::clGetHostTimer, &Api::clGetDeviceAndHostTimer>([](Call& call, auto...) {
     if (call.status == CL_INVALID_OPERATION) call.Report(kFailedProbe, "the platform has no host timer");
   });
 
-  Before<&Api::clCreateContext>([](Call& call, auto* properties, auto, auto, auto notify, void* user_data,
-                                   auto) { CheckContext(call, properties, notify, user_data); });
-  Before<&Api::clCreateContextFromType>(
+  On<Phase::kCheck, &Api::clCreateContext>([](Call& call, auto* properties, auto, auto, auto notify,
+                                              void* user_data,
+                                              auto) { CheckContext(call, properties, notify, user_data); });
+  On<Phase::kCheck, &Api::clCreateContextFromType>(
       [](Call& call, auto* properties, cl_device_type type, auto notify, void* user_data, auto) {
         CheckContext(call, properties, notify, user_data);
         CheckDeviceType(call, type);
       });
 
-  Before<&Api::clCreateCommandQueue>(
+  On<Phase::kCheck, &Api::clCreateCommandQueue>(
       [](Call& call, auto, cl_device_id device, cl_command_queue_properties flags, auto) {
         CheckDeviceInContext(call, device);
         CheckQueueFlags(call, call.Get<Device>(device), flags);
       });
-  Before<&Api::clCreateCommandQueueWithProperties, &Extension::clCreateCommandQueueWithPropertiesKHR>(
-      CheckQueueProperties);
-  Before<&Api::clSetCommandQueueProperty>([](Call& call, auto, cl_command_queue_properties flags, auto...) {
-    CheckQueueFlags(call, *call.queue->device, flags);
-  });
-  Before<&Api::clSetDefaultDeviceCommandQueue>([](Call& call, auto, cl_device_id device, auto) {
+  On<Phase::kCheck, &Api::clCreateCommandQueueWithProperties,
+     &Extension::clCreateCommandQueueWithPropertiesKHR>(CheckQueueProperties);
+  On<Phase::kCheck, &Api::clSetCommandQueueProperty>(
+      [](Call& call, auto, cl_command_queue_properties flags, auto...) {
+        CheckQueueFlags(call, *call.queue->device, flags);
+      });
+  On<Phase::kCheck, &Api::clSetDefaultDeviceCommandQueue>([](Call& call, auto, cl_device_id device, auto) {
     CheckDeviceInContext(call, device);
     if (!call.queue->on_device())
       call.Report(kWrongHandleType, "{} is a host queue, but must be a device-side one", *call.queue);
   });
-  AfterFailure<&Api::clSetDefaultDeviceCommandQueue, &Api::clSetCommandQueueProperty,
-               &Api::clSetProgramReleaseCallback, &Api::clGetKernelSubGroupInfo>([](Call& call, auto...) {
+  On<Phase::kFailure, &Api::clSetDefaultDeviceCommandQueue, &Api::clSetCommandQueueProperty,
+     &Api::clSetProgramReleaseCallback, &Api::clGetKernelSubGroupInfo>([](Call& call, auto...) {
     if (call.status == CL_INVALID_OPERATION)
       call.Report(kUnsupportedFeature, "the device lacks this optional function");
   });
 
-  Before<&Api::clCreateSampler>(
+  On<Phase::kCheck, &Api::clCreateSampler>(
       [](Call& call, auto, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, auto) {
         CheckSampler(call, normalized, addressing);
         constexpr cl_uint kFirstOfExtensions = 0x2000;
@@ -201,7 +204,7 @@ void AddPlatformChecks() {
         if (normalized > CL_TRUE)
           call.Suspect(kInvalidValue, "normalized_coords ({}) is neither CL_TRUE nor CL_FALSE", normalized);
       });
-  Before<&Api::clCreateSamplerWithProperties>(
+  On<Phase::kCheck, &Api::clCreateSamplerWithProperties>(
       [](Call& call, auto, const cl_sampler_properties* properties, auto) {
         std::map<uint64_t, uint64_t> values = {{CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE}};
         CheckProperties(call, properties, [&](uint64_t name, uint64_t value) {

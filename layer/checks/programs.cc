@@ -106,8 +106,6 @@ void CheckContextDevices(Call& call, cl_uint count, const cl_device_id* devices)
 }
 
 void ExplainLink(Call& call, std::span<const cl_program> inputs, const char* options) {
-  // A failed link is only a warning, so using its NULL is the error.
-  ForgetFailedCreations();
   ExplainMissingTool(call);
   if (ExplainOptions(call, options)) return;
   for (cl_program handle : inputs) {
@@ -202,27 +200,29 @@ void ReportSourceFindings(Call& call, const Program& program) {
 }
 
 void AddProgramChecks() {
-  Before<&Api::clCreateProgramWithSource>([](Call& call, auto, cl_uint count, const char** strings, auto...) {
-    if (count == 0) call.Report(kListMismatch, "count is 0");
-    CheckEntries(call, "strings", std::span(strings, count));
-  });
-  Before<&Api::clCreateProgramWithBinary>([](Call& call, auto, cl_uint count, const cl_device_id* devices,
-                                             const size_t* lengths, auto* binaries, auto...) {
+  On<Phase::kCheck, &Api::clCreateProgramWithSource>(
+      [](Call& call, auto, cl_uint count, const char** strings, auto...) {
+        if (count == 0) call.Report(kListMismatch, "count is 0");
+        CheckEntries(call, "strings", std::span(strings, count));
+      });
+  On<Phase::kCheck, &Api::clCreateProgramWithBinary>([](Call& call, auto, cl_uint count,
+                                                        const cl_device_id* devices, const size_t* lengths,
+                                                        auto* binaries, auto...) {
     CheckContextDevices(call, count, devices);
     CheckEntries(call, "lengths", std::span(lengths, count));
     CheckEntries(call, "binaries", std::span(binaries, count));
   });
-  AfterFailure<&Api::clCreateProgramWithBinary>([](Call& call, auto...) {
+  On<Phase::kFailure, &Api::clCreateProgramWithBinary>([](Call& call, auto...) {
     if (call.status == CL_INVALID_BINARY) call.Report(kFailedProbe, "the driver does not take this binary");
   });
-  Before<&Api::clCreateProgramWithBuiltInKernels>(
+  On<Phase::kCheck, &Api::clCreateProgramWithBuiltInKernels>(
       [](Call& call, auto, cl_uint count, const cl_device_id* devices, const char* names, auto) {
         CheckContextDevices(call, count, devices);
         call.Suspect(kKernelName, "\"{}\" is not among the device's built-in kernels, \"{}\"", names,
                      QueryText(Next().clGetDeviceInfo, devices[0], CL_DEVICE_BUILT_IN_KERNELS));
       });
-  Before<&Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>(CheckIl);
-  Before<&Api::clSetProgramSpecializationConstant>(
+  On<Phase::kCheck, &Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>(CheckIl);
+  On<Phase::kCheck, &Api::clSetProgramSpecializationConstant>(
       [](Call& call, cl_program handle, cl_uint id, size_t size, auto) {
         const auto& program = call.Get<Program>(handle);
         if (program.made != Made::kFromIl)
@@ -230,14 +230,15 @@ void AddProgramChecks() {
         call.Suspect(kInvalidValue, "{} has no specialization constant {} of {} bytes", program, id, size);
       });
 
-  Before<&Api::clBuildProgram>([](Call& call, cl_program program, cl_uint count, const cl_device_id* devices,
-                                  auto, auto notify, void* user_data) {
+  On<Phase::kCheck, &Api::clBuildProgram>([](Call& call, cl_program program, cl_uint count,
+                                             const cl_device_id* devices, auto, auto notify,
+                                             void* user_data) {
     CheckCallback(call, notify, user_data);
     CheckBuild(call, call.Get<Program>(program), {devices, count}, true);
   });
-  Before<&Api::clCompileProgram>([](Call& call, cl_program program, cl_uint count,
-                                    const cl_device_id* devices, auto, cl_uint headers, auto,
-                                    const char** names, auto notify, void* user_data) {
+  On<Phase::kCheck, &Api::clCompileProgram>([](Call& call, cl_program program, cl_uint count,
+                                               const cl_device_id* devices, auto, cl_uint headers, auto,
+                                               const char** names, auto notify, void* user_data) {
     CheckCallback(call, notify, user_data);
     CheckBuild(call, call.Get<Program>(program), {devices, count}, false);
     if (headers && !names)
@@ -245,38 +246,41 @@ void AddProgramChecks() {
     if (!headers && names)
       call.Suspect(kListMismatch, "num_input_headers is 0, so header_include_names must be NULL");
   });
-  AfterFailure<&Api::clBuildProgram, &Api::clCompileProgram>(
+  On<Phase::kFailure, &Api::clBuildProgram, &Api::clCompileProgram>(
       [](Call& call, cl_program program, auto, auto, const char* options, auto...) {
         if (!call.has_findings()) ExplainBuild(call, call.Get<Program>(program), options);
       });
   // Now, while the files that it includes are still there.
-  AfterSuccess<&Api::clBuildProgram, &Api::clCompileProgram>([](Call& call, cl_program handle, auto...) {
-    if (const auto& program = call.Get<Program>(handle); program.made == Made::kFromSource)
-      ReportSourceFindings(call, program);
-  });
-  Before<&Api::clLinkProgram>([](Call& call, auto, cl_uint count, const cl_device_id* devices, auto, auto,
-                                 auto, auto notify, void* user_data, auto) {
+  On<Phase::kReview, &Api::clBuildProgram, &Api::clCompileProgram>(
+      [](Call& call, cl_program handle, auto...) {
+        if (const auto& program = call.Get<Program>(handle); program.made == Made::kFromSource)
+          ReportSourceFindings(call, program);
+      });
+  On<Phase::kCheck, &Api::clLinkProgram>([](Call& call, auto, cl_uint count, const cl_device_id* devices,
+                                            auto, auto, auto, auto notify, void* user_data, auto) {
     CheckCallback(call, notify, user_data);
     CheckContextDevices(call, count, devices);
   });
-  AfterFailure<&Api::clLinkProgram>([](Call& call, auto, auto, auto, const char* options, cl_uint count,
-                                       const cl_program* inputs, auto...) {
+  On<Phase::kFailure, &Api::clLinkProgram>([](Call& call, auto, auto, auto, const char* options,
+                                              cl_uint count, const cl_program* inputs, auto...) {
     if (!call.has_findings()) ExplainLink(call, {inputs, count}, options);
   });
-  Before<&Api::clGetProgramBuildInfo>([](Call& call, cl_program program, cl_device_id device, auto...) {
-    CheckProgramDevice(call, call.Get<Program>(program), device);
-  });
+  On<Phase::kCheck, &Api::clGetProgramBuildInfo>(
+      [](Call& call, cl_program program, cl_device_id device, auto...) {
+        CheckProgramDevice(call, call.Get<Program>(program), device);
+      });
 
-  AfterFailure<&Api::clCreateKernel>(ExplainKernel);
-  AfterFailure<&Api::clGetProgramInfo, &Api::clCreateKernelsInProgram>(
+  On<Phase::kFailure, &Api::clCreateKernel>(ExplainKernel);
+  On<Phase::kFailure, &Api::clGetProgramInfo, &Api::clCreateKernelsInProgram>(
       [](Call& call, cl_program program, auto...) { ExplainNoExecutable(call, call.Get<Program>(program)); });
-  AfterFailure<&Api::clCreateKernelsInProgram>([](Call& call, cl_program program, cl_uint room, auto...) {
-    cl_uint count = 0;
-    if (Next().clCreateKernelsInProgram(program, 0, nullptr, &count) == CL_SUCCESS && room < count) {
-      call.Report(kListMismatch, "num_kernels ({}) is less than the program's {}", room,
-                  Count(count, "kernel"));
-    }
-  });
+  On<Phase::kFailure, &Api::clCreateKernelsInProgram>(
+      [](Call& call, cl_program program, cl_uint room, auto...) {
+        cl_uint count = 0;
+        if (Next().clCreateKernelsInProgram(program, 0, nullptr, &count) == CL_SUCCESS && room < count) {
+          call.Report(kListMismatch, "num_kernels ({}) is less than the program's {}", room,
+                      Count(count, "kernel"));
+        }
+      });
 }
 
 }  // namespace clsan

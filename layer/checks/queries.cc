@@ -34,7 +34,7 @@ void ExplainQuery(Call& call, std::optional<size_t> needed) {
 
 template <auto Slot>
 void ExplainFailuresOf() {
-  AfterFailure<Slot>([](Call& call, auto... args) {
+  On<Phase::kFailure, Slot>([](Call& call, auto... args) {
     ExplainQuery(call, call.status == CL_INVALID_VALUE ? AnswerSize<Slot>(call, args...) : std::nullopt);
   });
 }
@@ -77,19 +77,19 @@ void AddQueryChecks() {
       &Api::clGetProgramInfo, &Api::clGetProgramBuildInfo, &Api::clGetKernelInfo, &Api::clGetKernelArgInfo,
       &Api::clGetKernelWorkGroupInfo, &Api::clGetKernelSubGroupInfo, &Api::clGetKernelSubGroupInfoKHR,
       &Api::clGetEventInfo, &Api::clGetEventProfilingInfo, &Api::clGetGLTextureInfo>();
-  AfterFailure<&Api::clGetGLContextInfoKHR, &Api::clGetGLObjectInfo>([](Call& call, auto...) {
+  On<Phase::kFailure, &Api::clGetGLContextInfoKHR, &Api::clGetGLObjectInfo>([](Call& call, auto...) {
     call.Report(kFailedProbe, "there is no matching OpenGL context or object");
   });
-  AfterFailure<&Api::clGetCommandQueueInfo>([](Call& call, auto, cl_command_queue_info name, auto...) {
+  On<Phase::kFailure, &Api::clGetCommandQueueInfo>([](Call& call, auto, cl_command_queue_info name, auto...) {
     if (name == CL_QUEUE_SIZE && !call.queue->on_device())
       call.Suspect(kFailedProbe, "only a device-side queue has a CL_QUEUE_SIZE");
   });
-  AfterFailure<&Api::clGetEventProfilingInfo>(ExplainProfiling);
-  Before<&Api::clGetKernelWorkGroupInfo, &Api::clGetKernelSubGroupInfo, &Api::clGetKernelSubGroupInfoKHR>(
-      [](Call& call, cl_kernel kernel, cl_device_id device, auto...) {
-        CheckKernelDevice(call, kernel, device);
-      });
-  Before<&Api::clGetKernelSubGroupInfo>(
+  On<Phase::kFailure, &Api::clGetEventProfilingInfo>(ExplainProfiling);
+  On<Phase::kCheck, &Api::clGetKernelWorkGroupInfo, &Api::clGetKernelSubGroupInfo,
+     &Api::clGetKernelSubGroupInfoKHR>([](Call& call, cl_kernel kernel, cl_device_id device, auto...) {
+    CheckKernelDevice(call, kernel, device);
+  });
+  On<Phase::kCheck, &Api::clGetKernelSubGroupInfo>(
       [](Call& call, auto, auto, cl_kernel_sub_group_info name, size_t size, const void* input, auto...) {
         const bool takes_range =
             IsOneOf(name, {CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE});

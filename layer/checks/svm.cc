@@ -155,24 +155,24 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
 
 void AddSvmChecks() {
   OnCommand(NoteUseBeforeFree);
-  Before<&Api::clSetUserEventStatus>(CheckUsesAreOver);
-  Before<&Api::clSVMAlloc>(CheckSvmAllocation);
-  AfterSuccess<&Api::clSVMAlloc>(ExplainNullAllocation);
-  Before<&Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size, cl_uint alignment, auto) {
-    CheckAllocation(call, size, alignment);
-  });
-  Before<&Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
+  On<Phase::kCheck, &Api::clSetUserEventStatus>(CheckUsesAreOver);
+  On<Phase::kCheck, &Api::clSVMAlloc>(CheckSvmAllocation);
+  On<Phase::kReview, &Api::clSVMAlloc>(ExplainNullAllocation);
+  On<Phase::kCheck, &Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size,
+                                                        cl_uint alignment,
+                                                        auto) { CheckAllocation(call, size, alignment); });
+  On<Phase::kCheck, &Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
       [](Call& call, auto, cl_device_id device, auto, size_t size, cl_uint alignment, auto) {
         if (device) CheckDeviceInContext(call, device);
         CheckAllocation(call, size, alignment);
       });
-  Before<&Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
+  On<Phase::kCheck, &Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
       [](Call& call, auto, void* pointer) { CheckFree(call, pointer); });
 
-  Before<&Api::clEnqueueSVMFree, &Api::clEnqueueSVMMemcpy, &Api::clEnqueueSVMMemFill, &Api::clEnqueueSVMMap,
-         &Api::clEnqueueSVMUnmap, &Api::clEnqueueSVMMigrateMem>(
+  On<Phase::kCheck, &Api::clEnqueueSVMFree, &Api::clEnqueueSVMMemcpy, &Api::clEnqueueSVMMemFill,
+     &Api::clEnqueueSVMMap, &Api::clEnqueueSVMUnmap, &Api::clEnqueueSVMMigrateMem>(
       [](Call& call, auto...) { CheckSvmSupport(call); });
-  Before<&Api::clEnqueueSVMFree>(
+  On<Phase::kCheck, &Api::clEnqueueSVMFree>(
       [](Call& call, auto, cl_uint count, void** pointers, auto callback, auto...) {
         if ((count != 0) != (pointers != nullptr)) {
           call.Report(kListMismatch, "num_svm_pointers is {} and svm_pointers is {}", count,
@@ -181,32 +181,33 @@ void AddSvmChecks() {
         for (const void* pointer : std::span(pointers, pointers && !callback ? count : 0))
           CheckFree(call, pointer);
       });
-  Before<&Api::clEnqueueSVMMemcpy, &Extension::clEnqueueMemcpyINTEL>(
+  On<Phase::kCheck, &Api::clEnqueueSVMMemcpy, &Extension::clEnqueueMemcpyINTEL>(
       [](Call& call, auto, auto, void* to, const void* from, size_t size, auto...) {
         CheckCopy(call, to, from, size);
       });
-  Before<&Api::clEnqueueSVMMemFill, &Extension::clEnqueueMemFillINTEL>(
+  On<Phase::kCheck, &Api::clEnqueueSVMMemFill, &Extension::clEnqueueMemFillINTEL>(
       [](Call& call, auto, void* start, auto, size_t pattern_size, size_t size, auto...) {
         CheckFill(call, start, pattern_size, size);
       });
-  Before<&Extension::clEnqueueMemsetINTEL>(
+  On<Phase::kCheck, &Extension::clEnqueueMemsetINTEL>(
       [](Call& call, auto, void* start, auto, size_t size, auto...) { CheckFill(call, start, 1, size); });
-  Before<&Api::clEnqueueSVMMap>(
+  On<Phase::kCheck, &Api::clEnqueueSVMMap>(
       [](Call& call, auto, auto, cl_map_flags flags, void* start, size_t size, auto...) {
         CheckMapFlags(call, flags);
         if (size == 0) call.Report(kZeroSize, "size is 0");
         CheckSharedRange(call, "svm_ptr", start, size, false);
       });
-  Before<&Api::clEnqueueSVMUnmap>(
+  On<Phase::kCheck, &Api::clEnqueueSVMUnmap>(
       [](Call& call, auto, void* start, auto...) { CheckSharedRange(call, "svm_ptr", start, 1, false); });
-  Before<&Api::clEnqueueSVMMigrateMem>([](Call& call, auto, cl_uint count, const void** pointers,
-                                          const size_t* sizes, cl_mem_migration_flags flags, auto...) {
+  On<Phase::kCheck, &Api::clEnqueueSVMMigrateMem>([](Call& call, auto, cl_uint count, const void** pointers,
+                                                     const size_t* sizes, cl_mem_migration_flags flags,
+                                                     auto...) {
     CheckMigrationFlags(call, flags);
     if (count == 0) call.Report(kListMismatch, "num_svm_pointers is 0");
     for (cl_uint i = 0; i < count; ++i)
       CheckSharedRange(call, fmt::format("svm_pointers[{}]", i), pointers[i], sizes ? sizes[i] : 0, false);
   });
-  Before<&Api::clSetKernelExecInfo>(
+  On<Phase::kCheck, &Api::clSetKernelExecInfo>(
       [](Call& call, auto, cl_kernel_exec_info name, size_t size, const void* value) {
         if (!value && size) {
           call.Report(kNullPointer, "param_value is NULL, but param_value_size is {}", size);

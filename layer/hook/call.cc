@@ -48,6 +48,39 @@ std::string ArgumentText(const Call& call, const Param& param) {
 
 }  // namespace
 
+void Call::RunUnlessStopped(Stretch stretch) {
+  for (const Step& step : signature.StepsOf(stretch)) {
+    if (stopped) return;
+    step(*this);
+  }
+}
+
+void Call::RunBeforeDriver() {
+  Attempt([this] {
+    RunUnlessStopped(Stretch::kBefore);
+    Flush();
+  });
+}
+
+void Call::RunAfterDriver() {
+  forwarded = !refusal;
+  Attempt([this] {
+    if (succeeded()) {
+      CountUnjudged();
+      RunUnlessStopped(Stretch::kSuccess);
+      Flush();
+    } else if (forwarded) {
+      RunUnlessStopped(Stretch::kFailure);
+      ExplainFailure();
+    }
+  });
+  for (const Step& step : signature.StepsOf(Stretch::kFinish)) Attempt([&] { step(*this); });
+}
+
+void Call::RunCompletionSteps() {
+  for (const Step& step : signature.StepsOf(Stretch::kCompletion)) step(*this);
+}
+
 Finding& Call::Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args) {
   if (certain && unknown_part) unjudged_ = &rule;
   Findings& findings = certain && !unknown_part ? certain_ : suspected_;
@@ -103,20 +136,6 @@ void Call::GiveUp() {
       {fmt::format("clsan failed in {}: {}", signature.name, what), "please report this as a bug in clsan"},
       "call");
   Stop();
-}
-
-void Call::LoseTrack() {
-  if (signature.creates || signature.event_out || signature.FindParam("kernels"))
-    unseen_creations.Note(signature.name);
-  if (signature.is_command) (context ? context->unseen : unseen_anywhere).Note(signature.name);
-  if (Kernel* kernel =
-          signature.FindParam("arg_value") ? Find<Kernel>(As<void*>(signature.params[0])) : nullptr)
-    kernel->unseen_setter = signature.name;
-  if (signature.is_command && signature.FindParam("kernel")) {
-    CountLaunch(false);
-    CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},
-                         "");
-  }
 }
 
 Object& Call::Require(const void* handle, Kind kind) const {

@@ -32,7 +32,6 @@ struct Effects {
   std::shared_ptr<const Command> command;
   std::shared_ptr<struct LaunchOutcome> outcome;
   std::vector<std::shared_ptr<const Event>> must_precede;  // See Event::must_follow.
-  std::shared_ptr<void> while_waiting;                     // Lives until the call returns.
 };
 
 // One call of the program on its way through the layer.
@@ -46,6 +45,14 @@ class Call : public LookupScope {
   T As(const Param& param) const {
     return reinterpret_cast<T>(word(param));
   }
+  template <class T>
+  T ArgumentAt(size_t index) const {
+    if constexpr (std::is_pointer_v<T>) {
+      return reinterpret_cast<T>(words_[index]);
+    } else {
+      return static_cast<T>(words_[index]);
+    }
+  }
   template <class Handle>
   std::span<const Handle> List(const Param& param) const {
     const auto* first = As<const Handle*>(param);
@@ -56,6 +63,20 @@ class Call : public LookupScope {
     return reinterpret_cast<T>(result_word);
   }
   bool is_blocking() const { return signature.blocking && static_cast<cl_bool>(word(*signature.blocking)); }
+  // Whether the program waits for the device in this call.
+  bool waits() const { return signature.always_waits || is_blocking(); }
+
+  void RunBeforeDriver();
+  void RunAfterDriver();
+  void RunCompletionSteps();
+  // If the layer itself throws, the call goes on without it.
+  void Attempt(const auto& work) {
+    try {
+      work();
+    } catch (const std::exception&) {
+      GiveUp();
+    }
+  }
 
   // The record of a handle that the common checks have passed. It may have died since.
   template <class T>
@@ -89,6 +110,7 @@ class Call : public LookupScope {
   }
   // Something that we do not know may make anything legal: from here on, nothing is certain or refused.
   void MeetUnknown(const char* part) { unknown_part = part; }
+  bool succeeded() const { return forwarded && status == CL_SUCCESS; }
   bool has_findings() const { return explained_ || !certain_.empty(); }
   bool has_suspicions() const { return !suspected_.empty(); }
 
@@ -96,14 +118,8 @@ class Call : public LookupScope {
   void Flush() {
     if (!certain_.empty()) EmitAll(certain_);
   }
-  // Emits what explains the driver's error, or the error itself if nothing does.
-  void ExplainFailure();
-  // The driver took the call, so what an unknown part made uncertain stays unjudged.
-  void CountUnjudged() const;
-  // The layer itself threw an exception; the call goes on without it.
+  // For a handler of an exception that the layer itself threw.
   void GiveUp();
-  // The call succeeded without being checked, so its effects are unknown.
-  void LoseTrack();
 
   // Captures the stack, so hold no lock.
   Origin origin() {
@@ -136,6 +152,11 @@ class Call : public LookupScope {
   using Findings = std::vector<std::unique_ptr<Finding>>;
   Finding& Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args);
   void EmitAll(Findings& findings);
+  void RunUnlessStopped(Stretch stretch);
+  // Emits what explains the driver's error, or the error itself if nothing does.
+  void ExplainFailure();
+  // The driver took the call, so what an unknown part made uncertain stays unjudged.
+  void CountUnjudged() const;
   Object& Require(const void* handle, Kind kind) const;
 
   const uintptr_t* words_;

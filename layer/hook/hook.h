@@ -3,9 +3,10 @@
 
 #include <CL/cl_icd.h>
 
+#include <functional>
 #include <tuple>
 #include <type_traits>
-#include <vector>
+#include <utility>
 
 #include "layer/hook/call.h"
 #include "layer/hook/thunks.h"
@@ -24,20 +25,15 @@ struct Hook;
 
 template <auto Slot, class Table, class R, class... A>
 struct Hook<Slot, R (*Table::*)(A...)> {
-  using Step = void (*)(Call&, A...);
-  struct Steps {
-    std::vector<Step> before, after, failed;
-    R (*forward)(Call&, A...) = Forward;
-    Signature* signature = nullptr;
-  };
-  // Filled before the first call, and never destroyed.
-  static inline Steps* steps = nullptr;
+  // Set before the first call, and never destroyed.
+  static inline Signature* signature = nullptr;
+  static inline R (*stand_in)(Call&, A...) = nullptr;
 
   template <size_t NameCount>
   static void Describe(const char* name, int version, std::string_view names) {
     static_assert(NameCount == sizeof...(A), "entry_points.inc must name each parameter");
     const std::array<Param, sizeof...(A)> types = {ParamOf<A>()...};
-    steps = new Steps{.signature = new Signature(name, version, names, types, KindOfHandle<R>())};
+    signature = new Signature(name, version, names, types, KindOfHandle<R>());
   }
 
   // Whether the first argument may fail to say which driver, or which loader, is meant.
@@ -66,14 +62,13 @@ struct Hook<Slot, R (*Table::*)(A...)> {
 
   static R CL_API_CALL Run(A... args) {
     const uintptr_t words[] = {Word(args)..., 0};
-    Call call(*steps->signature, words, __builtin_dwarf_cfa());
+    Call call(*signature, words, __builtin_dwarf_cfa());
     if constexpr (kMayBeBound) call.bound_target = TakeBoundTarget();
-    Check(call, args...);
+    call.RunBeforeDriver();
     cl_int* const error = ErrorSlot(call, args...);
     if constexpr (std::is_void_v<R>) {
-      if (call.refusal) return;
-      ForwardSafely(call, args...);
-      Record(call, args...);
+      if (!call.refusal) ForwardSafely(call, args...);
+      call.RunAfterDriver();
     } else {
       R result{};
       if (!call.refusal) result = ForwardSafely(call, args...);
@@ -84,12 +79,35 @@ struct Hook<Slot, R (*Table::*)(A...)> {
         call.status = result && *error > 0 ? CL_SUCCESS : *error;
         call.result_word = Word(result);
       }
-      if (!call.refusal) Record(call, args...);
+      call.RunAfterDriver();
       return result;
     }
   }
 
+  // A step takes the call, and either all of its arguments or none.
+  template <class Function>
+  static void Add(Phase phase, Function function) {
+    Step step{phase, [](Call& call, [[maybe_unused]] Step::Function erased) {
+                if constexpr (std::is_pointer_v<Function>) {
+                  Invoke(call, reinterpret_cast<Function>(erased), std::index_sequence_for<A...>());
+                } else {
+                  Invoke(call, Function(), std::index_sequence_for<A...>());
+                }
+              }};
+    if constexpr (std::is_pointer_v<Function>) step.function = reinterpret_cast<Step::Function>(function);
+    signature->Add(step);
+  }
+
  private:
+  template <class Function, size_t... Positions>
+  static void Invoke(Call& call, Function function, std::index_sequence<Positions...>) {
+    if constexpr (std::is_invocable_v<Function, Call&, A...>) {
+      function(call, call.ArgumentAt<A>(Positions)...);
+    } else {
+      function(call);
+    }
+  }
+
   template <class T>
   static uintptr_t Word(T value) {
     if constexpr (std::is_pointer_v<T>) {
@@ -101,8 +119,9 @@ struct Hook<Slot, R (*Table::*)(A...)> {
 
   // If a stand-in fails, the driver still takes the call once.
   static R ForwardSafely(Call& call, A... args) {
+    if (!stand_in) return Forward(call, args...);
     try {
-      return steps->forward(call, args...);
+      return stand_in(call, args...);
     } catch (const std::exception&) {
       // It is the program's own, from a callback.
       if (call.progress == Call::Progress::kInDriver) throw;
@@ -121,66 +140,29 @@ struct Hook<Slot, R (*Table::*)(A...)> {
     }
     return &call.status;
   }
-
-  static void Check(Call& call, A... args) {
-    const auto run = [&](const auto& list, auto... own) {
-      for (auto step = list.begin(); step != list.end() && !call.stopped; ++step) (*step)(call, own...);
-    };
-    try {
-      run(call.signature.before);
-      run(steps->before, args...);
-      run(call.signature.checked);
-      call.Flush();
-    } catch (const std::exception&) {
-      call.GiveUp();
-    }
-  }
-
-  static void Record(Call& call, A... args) {
-    call.forwarded = true;
-    try {
-      if (call.status != CL_SUCCESS) {
-        if (!call.stopped) {
-          for (const Step step : steps->failed) step(call, args...);
-          for (const Observer observe : call.signature.failed) observe(call);
-        }
-        call.ExplainFailure();
-        return;
-      }
-      if (call.unknown_part) call.CountUnjudged();
-      if (call.stopped) return call.LoseTrack();
-      for (const Step step : steps->after) step(call, args...);
-      for (const Observer observe : call.signature.after) observe(call);
-      call.Flush();
-    } catch (const std::exception&) {
-      call.GiveUp();
-      call.LoseTrack();
-    }
-  }
 };
 
-// Each takes a function of the call and its arguments, so a wrong signature fails to compile.
-template <auto... Slots>
-void Before(auto step) {
-  (Hook<Slots>::steps->before.push_back(step), ...);
+// Adds a step to these functions. One with the wrong parameters fails to compile.
+template <Phase ThePhase, auto... Slots>
+void On(auto step) {
+  (Hook<Slots>::Add(ThePhase, step), ...);
 }
-template <auto... Slots>
-void AfterSuccess(auto step) {
-  (Hook<Slots>::steps->after.push_back(step), ...);
+
+// Adds a step to each function whose signature fits.
+template <Phase ThePhase>
+void OnEvery(const std::predicate<const Signature&> auto& fits, void (*step)(Call&)) {
+  for (Signature* signature : AllSignatures()) {
+    if (std::invoke(fits, *signature))
+      signature->Add({ThePhase, nullptr, reinterpret_cast<Step::Function>(step)});
+  }
 }
-template <auto... Slots>
-void AfterFailure(auto step) {
-  (Hook<Slots>::steps->failed.push_back(step), ...);
-}
+inline bool AnyFunction(const Signature&) { return true; }
+
 // Stands in for the driver's function, which it must reach through Forward. It also gets the calls whose
 // checks were stopped.
 template <auto... Slots>
 void Replace(auto forward) {
-  ((Hook<Slots>::steps->forward = forward), ...);
-}
-template <auto Slot>
-Signature& SignatureOf() {
-  return *Hook<Slot>::steps->signature;
+  ((Hook<Slots>::stand_in = forward), ...);
 }
 
 }  // namespace clsan

@@ -5,6 +5,16 @@
 #include "common/text.h"
 
 namespace clsan {
+namespace {
+
+Stretch StretchOf(Phase phase) {
+  if (phase <= Phase::kCommit) return Stretch::kBefore;
+  if (phase <= Phase::kReview) return Stretch::kSuccess;
+  if (phase == Phase::kFailure) return Stretch::kFailure;
+  return phase == Phase::kFinish ? Stretch::kFinish : Stretch::kCompletion;
+}
+
+}  // namespace
 
 Signature::Signature(const char* function, int added_in, std::string_view names, std::span<const Param> types,
                      std::optional<Kind> result)
@@ -30,7 +40,14 @@ Signature::Signature(const char* function, int added_in, std::string_view names,
   is_command = std::string_view(name).starts_with("clEnqueue");
   is_retain = std::string_view(name).starts_with("clRetain");
   is_release = std::string_view(name).starts_with("clRelease");
+  names_queue = is_command && FindParam("command_queue");
+  always_waits = std::string_view(name) == "clFinish" || std::string_view(name) == "clWaitForEvents";
   AllSignatures().push_back(this);
+}
+
+void Signature::Add(const Step& step) {
+  std::vector<Step>& steps = steps_[std::to_underlying(StretchOf(step.phase))];
+  steps.insert(std::ranges::upper_bound(steps, step.phase, {}, &Step::phase), step);
 }
 
 const Param* Signature::FindParam(std::string_view param_name) const {

@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "layer/hook/phase.h"
 #include "layer/state/object.h"
 
 namespace clsan {
@@ -70,7 +72,19 @@ consteval Param ParamOf() {
   return {std::is_signed_v<T> ? Type::kSigned : Type::kNumber};
 }
 
-using Observer = void (*)(Call&);
+struct Step {
+  using Function = void (*)();
+  void operator()(Call& call) const {
+    unpack ? unpack(call, function) : reinterpret_cast<void (*)(Call&)>(function)(call);
+  }
+
+  Phase phase;
+  void (*unpack)(Call&, Function);  // It knows the function's type. Null if that takes the call alone.
+  Function function = nullptr;
+};
+
+// The stretches of a call, each of which is one or more phases.
+enum class Stretch : uint8_t { kBefore, kSuccess, kFailure, kFinish, kCompletion };
 
 struct Signature {
   // `names` is the parameter list of entry_points.inc.
@@ -78,6 +92,8 @@ struct Signature {
             std::optional<Kind> result);
 
   const Param* FindParam(std::string_view param_name) const;
+  void Add(const Step& step);
+  const std::vector<Step>& StepsOf(Stretch stretch) const { return steps_[std::to_underlying(stretch)]; }
 
   const char* name;
   int version;
@@ -88,9 +104,11 @@ struct Signature {
   const Param* event_out = nullptr;
   const Param* blocking = nullptr;
   bool is_command = false, is_retain = false, is_release = false;
+  bool names_queue = false;  // A command on one queue, unlike a command buffer.
+  bool always_waits = false;
 
-  // These run around the function's own hooks: `before` first, and `after` last, on success.
-  std::vector<Observer> before, checked, after, failed;
+ private:
+  std::array<std::vector<Step>, std::to_underlying(Stretch::kCompletion) + 1> steps_;
 };
 
 std::vector<Signature*>& AllSignatures();

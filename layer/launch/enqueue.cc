@@ -298,10 +298,9 @@ void AddTwinLaunches() {
                                                                      events.wait_list, events.out);
                          });
   });
-  SignatureOf<&Api::clEnqueueNDRangeKernel>().after.push_back(RecordLaunch);
-  SignatureOf<&Api::clEnqueueTask>().after.push_back(RecordLaunch);
-  OnCompletion([](Call& call, bool may_block) {
-    HarvestLaunches(may_block);
+  On<Phase::kReview, &Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(RecordLaunch);
+  OnEvery<Phase::kCompletion>(AnyFunction, [](Call& call) {
+    HarvestLaunches(call.waits());
     RunAudits(call);
   });
   AddAuditRecords();

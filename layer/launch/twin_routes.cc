@@ -132,7 +132,7 @@ void NoteUnroutedFunction(std::string_view name) {
 }
 
 void AddTwinRoutes() {
-  AfterSuccess<&Api::clCreateKernel, &Api::clCreateKernelsInProgram>(
+  On<Phase::kReview, &Api::clCreateKernel, &Api::clCreateKernelsInProgram>(
       [](Call& call, cl_program program, auto...) { SurveyProgram(call, program); });
   Replace<&Extension::clCommandNDRangeKernelKHR>(
       [](Call& call, auto... args) { return RecordInCommandBuffer(call, args...); });

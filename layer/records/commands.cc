@@ -6,17 +6,12 @@
 namespace clsan {
 namespace {
 
-auto& completion_observers = *new std::vector<CompletionObserver>;
-auto& command_observers = *new std::vector<Observer>;
-
-void Completed(Call& call, bool may_block = true) {
-  for (const CompletionObserver observe : completion_observers) observe(call, may_block);
-}
+auto& command_observers = *new std::vector<void (*)(Call&)>;
 
 // For a query or a callback, neither of which waits.
 void EventCompleted(Call& call, const Event& event) {
   if (event.command) event.command->MarkComplete();
-  Completed(call, false);
+  call.RunCompletionSteps();
 }
 
 // The queue's lock is held.
@@ -34,7 +29,13 @@ void NoteUnseenAhead(Queue& queue, Command& command, std::span<const Event* cons
   if (is_pending(queue.last_unseen)) command.unseen_function = queue.last_unseen.unseen_function;
 }
 
-template <Fence TheFence>
+Fence FenceOf(const Signature& signature) {
+  const std::string_view name = signature.name;
+  if (name.starts_with("clEnqueueMarker")) return Fence::kMarker;
+  return name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents" ? Fence::kBarrier
+                                                                                  : Fence::kNone;
+}
+
 void RecordCommand(Call& call) {
   Queue& queue = *call.queue;
   Effects& effects = call.effects();
@@ -42,7 +43,7 @@ void RecordCommand(Call& call) {
       .origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch, .enqueued_at = Now()});
   const std::vector<const Event*> wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
-  const bool exact = queue.timeline.Append(*command, wait_list, TheFence, queue.in_order());
+  const bool exact = queue.timeline.Append(*command, wait_list, FenceOf(call.signature), queue.in_order());
   NoteUnseenAhead(queue, *command, wait_list);
   lock.unlock();
   if (!exact) {
@@ -59,10 +60,10 @@ void RecordCommand(Call& call) {
     event->command = command;
     Register(std::move(event), *call.As<cl_event*>(*out), call.origin());
   }
-  for (const Observer observe : command_observers) observe(call);
+  for (const auto observe : command_observers) observe(call);
   if (!call.is_blocking()) return;
   command->MarkComplete();
-  Completed(call);
+  call.RunCompletionSteps();
 }
 
 // A command buffer names its queues only if they differ from those that it was recorded for.
@@ -97,15 +98,13 @@ void RunEventCallback(cl_event handle, cl_int status, void* data) {
   const std::unique_ptr<EventCallback> callback(static_cast<EventCallback*>(data));
   if (callback->on_completion) {
     const uintptr_t words[4] = {};
-    Call call(SignatureOf<&Api::clSetEventCallback>(), words, nullptr);
+    Call call(*Hook<&Api::clSetEventCallback>::signature, words, nullptr);
     call.context = callback->event->context;
     call.forwarded = true;
-    try {
+    call.Attempt([&] {
       EventCompleted(call, *callback->event);
       call.Flush();
-    } catch (const std::exception&) {
-      call.GiveUp();
-    }
+    });
   }
   callback->notify(handle, status, callback->user_data);
   callback->End();
@@ -134,7 +133,7 @@ void RecordWait(Call& call) {
   for (const Event* event : WaitList(call)) {
     if (event->command) event->command->MarkComplete();
   }
-  Completed(call);
+  call.RunCompletionSteps();
 }
 
 }  // namespace
@@ -174,52 +173,44 @@ void RecordUnseenCommand(const char* function, Queue* queue) {
   NoteUnseenAhead(*queue, command, {});
 }
 
-void OnCompletion(CompletionObserver observer) { completion_observers.push_back(observer); }
-void OnCommand(Observer observer) { command_observers.push_back(observer); }
+void OnCommand(void (*observer)(Call&)) { command_observers.push_back(observer); }
 
 void AddCommandRecords() {
-  for (Signature* signature : AllSignatures()) {
-    if (!signature->is_command || !signature->FindParam("command_queue")) continue;
-    const std::string_view name = signature->name;
-    Observer record = RecordCommand<Fence::kNone>;
-    if (name.starts_with("clEnqueueMarker")) record = RecordCommand<Fence::kMarker>;
-    if (name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents")
-      record = RecordCommand<Fence::kBarrier>;
-    signature->after.push_back(record);
-  }
-  AfterSuccess<&Extension::clEnqueueCommandBufferKHR>(
+  OnEvery<Phase::kRecord>(&Signature::names_queue, RecordCommand);
+  On<Phase::kRecord, &Extension::clEnqueueCommandBufferKHR>(
       [](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
 
-  AfterSuccess<&Api::clCreateUserEvent>([](Call& call, auto...) {
+  On<Phase::kRecord, &Api::clCreateUserEvent>([](Call& call, auto...) {
     ++call.context->unset_user_events;
     RecordResult<Event>(call, *call.context, [](Event& event) { event.is_user = true; });
   });
-  AfterSuccess<&Api::clCreateEventFromGLsyncKHR, &Api::clCreateEventFromEGLSyncKHR>([](Call& call, auto...) {
-    call.context->unseen.Note(call.signature.name);
-    RecordResult<Event>(call, *call.context, [](Event&) {});
-  });
+  On<Phase::kRecord, &Api::clCreateEventFromGLsyncKHR, &Api::clCreateEventFromEGLSyncKHR>(
+      [](Call& call, auto...) {
+        call.context->unseen.Note(call.signature.name);
+        RecordResult<Event>(call, *call.context, [](Event&) {});
+      });
   // Before the driver, which may wake a waiting thread at once.
-  Before<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int status) {
+  On<Phase::kCommit, &Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int status) {
     if (auto& event = call.Get<Event>(handle); status < 0 && !event.status_set) event.is_cancelled = true;
   });
-  AfterSuccess<&Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int) {
+  On<Phase::kRecord, &Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int) {
     auto& event = call.Get<Event>(handle);
     if (event.is_user && !event.status_set.exchange(true)) --call.context->unset_user_events;
   });
 
-  AfterSuccess<&Api::clFinish>([](Call& call, auto) {
+  On<Phase::kRecord, &Api::clFinish>([](Call& call, auto) {
     std::unique_lock lock(call.queue->mutex);
     const Command end = call.queue->timeline.End();
     lock.unlock();
     end.MarkComplete();
-    Completed(call);
+    call.RunCompletionSteps();
   });
-  AfterSuccess<&Api::clWaitForEvents>([](Call& call, auto...) { RecordWait(call); });
-  AfterFailure<&Api::clWaitForEvents>([](Call& call, auto...) {
+  On<Phase::kRecord, &Api::clWaitForEvents>([](Call& call, auto...) { RecordWait(call); });
+  On<Phase::kFailure, &Api::clWaitForEvents>([](Call& call, auto...) {
     if (call.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) RecordWait(call);
   });
-  AfterSuccess<&Api::clGetEventInfo>(RecordEventQuery);
-  AfterSuccess<&Api::clGetEventProfilingInfo>(
+  On<Phase::kRecord, &Api::clGetEventInfo>(RecordEventQuery);
+  On<Phase::kRecord, &Api::clGetEventProfilingInfo>(
       [](Call& call, cl_event handle, cl_profiling_info name, auto...) {
         if (name >= CL_PROFILING_COMMAND_END) EventCompleted(call, call.Get<Event>(handle));
       });

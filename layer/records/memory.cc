@@ -105,20 +105,20 @@ void DescribeByQuery(Memory& memory, cl_mem handle) {
 }
 
 void AddMemoryRecords() {
-  AfterSuccess<&Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host, auto) {
-    RecordBuffer(call, flags, size, host);
-  });
-  AfterSuccess<&Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
+  On<Phase::kRecord, &Api::clCreateBuffer>([](Call& call, auto, cl_mem_flags flags, size_t size, void* host,
+                                              auto) { RecordBuffer(call, flags, size, host); });
+  On<Phase::kRecord, &Api::clCreateBufferWithProperties, &Extension::clCreateBufferWithPropertiesINTEL>(
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
         // A property may ask for an address that kernels can use, as that of cl_ext_buffer_device_address
         // does.
         if (properties && *properties) call.context->reveals_addresses = true;
         RecordBuffer(call, flags, size, host);
       });
-  AfterSuccess<&Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
-                                                void* host, auto) { RecordBuffer(call, flags, size, host); });
-  AfterSuccess<&Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto,
-                                           const void* info, auto) {
+  On<Phase::kRecord, &Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
+                                                      void* host,
+                                                      auto) { RecordBuffer(call, flags, size, host); });
+  On<Phase::kRecord, &Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto,
+                                                 const void* info, auto) {
     auto& parent = call.Get<Memory>(handle);
     const auto& region = *static_cast<const cl_buffer_region*>(info);
     RecordResult<Memory>(call, parent, [&](Memory& buffer) {
@@ -128,42 +128,38 @@ void AddMemoryRecords() {
         buffer.flags = Query<cl_mem_flags>(Next().clGetMemObjectInfo, call.result<cl_mem>(), CL_MEM_FLAGS);
     });
   });
-  AfterSuccess<&Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc,
-                                       void* host, auto) { RecordImage(call, flags, *format, *desc, host); });
-  AfterSuccess<&Api::clCreateImageWithProperties>(
+  On<Phase::kRecord, &Api::clCreateImage>([](Call& call, auto, cl_mem_flags flags, auto* format, auto* desc,
+                                             void* host,
+                                             auto) { RecordImage(call, flags, *format, *desc, host); });
+  On<Phase::kRecord, &Api::clCreateImageWithProperties>(
       [](Call& call, auto, auto, cl_mem_flags flags, auto* format, auto* desc, void* host, auto) {
         RecordImage(call, flags, *format, *desc, host);
       });
-  AfterSuccess<&Api::clCreateImage2D>(
+  On<Phase::kRecord, &Api::clCreateImage2D>(
       [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, auto, void* host,
          auto) { RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE2D, width, height}, host); });
-  AfterSuccess<&Api::clCreateImage3D>([](Call& call, auto, cl_mem_flags flags, auto* format, size_t width,
-                                         size_t height, size_t depth, auto, auto, void* host, auto) {
-    RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host);
-  });
-  AfterSuccess<&Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture,
-               &Api::clCreateFromGLTexture2D, &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer,
-               &Api::clCreateFromEGLImageKHR>([](Call& call, auto...) { RecordByQuery(call); });
+  On<Phase::kRecord, &Api::clCreateImage3D>(
+      [](Call& call, auto, cl_mem_flags flags, auto* format, size_t width, size_t height, size_t depth, auto,
+         auto, void* host,
+         auto) { RecordImage(call, flags, *format, {CL_MEM_OBJECT_IMAGE3D, width, height, depth}, host); });
+  On<Phase::kRecord, &Api::clCreatePipe, &Api::clCreateFromGLBuffer, &Api::clCreateFromGLTexture,
+     &Api::clCreateFromGLTexture2D, &Api::clCreateFromGLTexture3D, &Api::clCreateFromGLRenderbuffer,
+     &Api::clCreateFromEGLImageKHR>([](Call& call, auto...) { RecordByQuery(call); });
 
-  AfterSuccess<&Api::clGetMemObjectInfo>([](Call& call, auto, cl_mem_info name, auto...) {
+  On<Phase::kRecord, &Api::clGetMemObjectInfo>([](Call& call, auto, cl_mem_info name, auto...) {
     // An extension's query may give the object's address on the device.
     if (name < CL_MEM_TYPE || name > CL_MEM_PROPERTIES) call.context->reveals_addresses = true;
   });
 
-  AfterSuccess<&Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
+  On<Phase::kRecord, &Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
     RecordAllocation(call, size, flags & CL_MEM_READ_ONLY);
   });
-  AfterSuccess<&Extension::clHostMemAllocINTEL>(
+  On<Phase::kRecord, &Extension::clHostMemAllocINTEL>(
       [](Call& call, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
-  AfterSuccess<&Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
+  On<Phase::kRecord, &Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
       [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
-  // Before the driver, as for releases.
-  for (Signature* signature : {&SignatureOf<&Api::clSVMFree>(), &SignatureOf<&Extension::clMemFreeINTEL>(),
-                               &SignatureOf<&Extension::clMemBlockingFreeINTEL>()}) {
-    signature->checked.push_back([](Call& call) {
-      call.context->FreeAllocation(call.As<void*>(call.signature.params[1]), call.origin());
-    });
-  }
+  On<Phase::kCommit, &Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
+      [](Call& call, auto, void* start) { call.context->FreeAllocation(start, call.origin()); });
   Replace<&Api::clEnqueueSVMFree>(
       [](Call& call, cl_command_queue queue, cl_uint count, void** pointers, auto callback, auto... rest) {
         // With a callback, it is the program that frees them.

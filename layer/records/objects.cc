@@ -1,6 +1,7 @@
 // Devices, contexts, queues and samplers, and the reference counts of all objects.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
+#include "support/report/reporter.h"
 
 namespace clsan {
 namespace {
@@ -78,6 +79,27 @@ void RecordSampler(Call& call) {
                         [&](Sampler& sampler) { DescribeByQuery(sampler, call.result<cl_sampler>()); });
 }
 
+bool HasEffects(const Signature& signature) {
+  return signature.creates || signature.is_command || signature.FindParam("kernels") ||
+         signature.FindParam("arg_value");
+}
+
+// The call succeeded without being checked, so its effects are unknown.
+void LoseTrack(Call& call) {
+  const Signature& signature = call.signature;
+  if (signature.creates || signature.event_out || signature.FindParam("kernels"))
+    unseen_creations.Note(signature.name);
+  if (signature.is_command) (call.context ? call.context->unseen : unseen_anywhere).Note(signature.name);
+  if (Kernel* kernel =
+          signature.FindParam("arg_value") ? call.Find<Kernel>(call.ArgumentAt<void*>(0)) : nullptr)
+    kernel->unseen_setter = signature.name;
+  if (signature.is_command && signature.FindParam("kernel")) {
+    CountLaunch(false);
+    CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},
+                         "");
+  }
+}
+
 Object& Subject(Call& call) { return *call.FindAny(call.As<void*>(call.signature.params[0])); }
 
 }  // namespace
@@ -91,38 +113,42 @@ void DescribeByQuery(Sampler& sampler, cl_sampler handle) {
 }
 
 void AddObjectRecords() {
-  AfterFailure<&Api::clCreateContext, &Api::clCreateContextFromType>(
+  On<Phase::kFailure, &Api::clCreateContext, &Api::clCreateContextFromType>(
       [](Call& call, auto...) { RecordFailedContext(call); });
   Replace<&Api::clGetDeviceIDs>(ListWithCount<&Api::clGetDeviceIDs, cl_platform_id, cl_device_type>);
   Replace<&Api::clCreateSubDevices>(
       [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevices>(call, args...); });
   Replace<&Api::clCreateSubDevicesEXT>(
       [](Call& call, auto... args) { return ListWithCount<&Api::clCreateSubDevicesEXT>(call, args...); });
-  AfterSuccess<&Api::clGetPlatformIDs>([](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint*) {
-    cl_uint count = 0;
-    if (platforms) Hook<&Api::clGetPlatformIDs>::Forward(call, 0, nullptr, &count);
-    for (cl_platform_id handle : std::span(platforms, std::min(room, count))) AdoptPlatform(call, handle);
-  });
-  AfterSuccess<&Api::clGetDeviceIDs>([](Call& call, auto, auto, auto, cl_device_id* devices, auto) {
+  On<Phase::kRecord, &Api::clGetPlatformIDs>(
+      [](Call& call, cl_uint room, cl_platform_id* platforms, cl_uint*) {
+        cl_uint count = 0;
+        if (platforms) Hook<&Api::clGetPlatformIDs>::Forward(call, 0, nullptr, &count);
+        for (cl_platform_id handle : std::span(platforms, std::min(room, count))) AdoptPlatform(call, handle);
+      });
+  On<Phase::kRecord, &Api::clGetDeviceIDs>([](Call& call, auto, auto, auto, cl_device_id* devices, auto) {
     for (cl_device_id handle : std::span(devices, call.result_word)) AdoptDevice(call, handle);
   });
-  AfterSuccess<&Api::clCreateSubDevices, &Api::clCreateSubDevicesEXT>(
+  On<Phase::kRecord, &Api::clCreateSubDevices, &Api::clCreateSubDevicesEXT>(
       [](Call& call, auto... args) { RecordSubDevices(call, args...); });
-  AfterSuccess<&Api::clCreateCommandQueue, &Api::clCreateCommandQueueWithProperties,
-               &Extension::clCreateCommandQueueWithPropertiesKHR>(
+  On<Phase::kRecord, &Api::clCreateCommandQueue, &Api::clCreateCommandQueueWithProperties,
+     &Extension::clCreateCommandQueueWithPropertiesKHR>(
       [](Call& call, auto... args) { RecordQueue(call, args...); });
-  AfterSuccess<&Api::clSetCommandQueueProperty>([](Call& call, auto, cl_command_queue_properties changed,
-                                                   cl_bool enable, auto) {
-    call.queue->properties = enable ? call.queue->properties | changed : call.queue->properties & ~changed;
+  On<Phase::kRecord, &Api::clSetCommandQueueProperty>(
+      [](Call& call, auto, cl_command_queue_properties changed, cl_bool enable, auto) {
+        call.queue->properties =
+            enable ? call.queue->properties | changed : call.queue->properties & ~changed;
+      });
+  OnEvery<Phase::kRecord>([](const Signature& signature) { return signature.creates == Kind::kContext; },
+                          RecordContext);
+  OnEvery<Phase::kRecord>([](const Signature& signature) { return signature.creates == Kind::kSampler; },
+                          RecordSampler);
+  OnEvery<Phase::kRecord>(&Signature::is_retain, [](Call& call) { Subject(call).Retain(); });
+  // The driver may give the address to another thread's new object at once.
+  OnEvery<Phase::kCommit>(&Signature::is_release, [](Call& call) { Subject(call).Release(call.origin()); });
+  OnEvery<Phase::kFinish>(HasEffects, [](Call& call) {
+    if (call.stopped && call.succeeded()) LoseTrack(call);
   });
-  for (Signature* signature : AllSignatures()) {
-    if (signature->creates == Kind::kContext) signature->after.push_back(RecordContext);
-    if (signature->creates == Kind::kSampler) signature->after.push_back(RecordSampler);
-    if (signature->is_retain) signature->after.push_back([](Call& call) { Subject(call).Retain(); });
-    // Before the driver, which may give the address to another thread's new object at once.
-    if (signature->is_release)
-      signature->checked.push_back([](Call& call) { Subject(call).Release(call.origin()); });
-  }
 }
 
 }  // namespace clsan

@@ -242,20 +242,21 @@ void MarkArgumentRejected(Kernel& kernel, cl_uint index) {
 
 void AddProgramRecords() {
   using Made = Program::Made;
-  AfterSuccess<&Api::clCreateProgramWithSource>(RecordSource);
-  AfterSuccess<&Api::clCreateProgramWithBinary>(
+  On<Phase::kRecord, &Api::clCreateProgramWithSource>(RecordSource);
+  On<Phase::kRecord, &Api::clCreateProgramWithBinary>(
       [](Call& call, auto, auto, auto, const size_t* sizes, const unsigned char** binaries, auto...) {
         RecordProgram(call, Made::kFromBinary, [&](const auto& device, size_t i) {
           return Build::FromBinary(*call.context, device,
                                    Hash({reinterpret_cast<const char*>(binaries[i]), sizes[i]}));
         });
       });
-  AfterSuccess<&Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>([](Call& call, auto...) {
-    RecordProgram(call, Made::kFromIl, [&](const auto& device, size_t) {
-      return Build::Opaque(*call.context, device, "the program is SPIR-V");
-    });
-  });
-  AfterSuccess<&Api::clCreateProgramWithBuiltInKernels>([](Call& call, auto...) {
+  On<Phase::kRecord, &Api::clCreateProgramWithIL, &Extension::clCreateProgramWithILKHR>(
+      [](Call& call, auto...) {
+        RecordProgram(call, Made::kFromIl, [&](const auto& device, size_t) {
+          return Build::Opaque(*call.context, device, "the program is SPIR-V");
+        });
+      });
+  On<Phase::kRecord, &Api::clCreateProgramWithBuiltInKernels>([](Call& call, auto...) {
     RecordProgram(call, Made::kBuiltIn, [&](const auto& device, size_t) {
       return Build::Opaque(*call.context, device, "the kernel is built into the device");
     });
@@ -265,34 +266,34 @@ void AddProgramRecords() {
   Replace<&Api::clCompileProgram>(
       [](Call& call, auto... args) { return BuildProgram<&Api::clCompileProgram>(call, args...); });
   Replace<&Api::clLinkProgram>(LinkProgram);
-  AfterSuccess<&Api::clGetProgramInfo>(RememberBinaries);
+  On<Phase::kRecord, &Api::clGetProgramInfo>(RememberBinaries);
   Replace<&Api::clGetDeviceInfo>(GetInfoWithSuffix<&Api::clGetDeviceInfo, CL_DRIVER_VERSION, cl_device_id>);
   Replace<&Api::clGetPlatformInfo>(
       GetInfoWithSuffix<&Api::clGetPlatformInfo, CL_PLATFORM_VERSION, cl_platform_id>);
 
-  AfterSuccess<&Api::clCreateKernel>([](Call& call, cl_program program, auto...) {
+  On<Phase::kRecord, &Api::clCreateKernel>([](Call& call, cl_program program, auto...) {
     RecordKernel(call, call.Get<Program>(program), call.result<cl_kernel>(), nullptr);
   });
-  AfterSuccess<&Api::clCreateKernelsInProgram>(
+  On<Phase::kRecord, &Api::clCreateKernelsInProgram>(
       [](Call& call, cl_program program, cl_uint room, cl_kernel* kernels, cl_uint*) {
         cl_uint count = 0;
         if (kernels) Next().clCreateKernelsInProgram(program, 0, nullptr, &count);
         for (cl_kernel kernel : std::span(kernels, std::min(count, room)))
           RecordKernel(call, call.Get<Program>(program), kernel, nullptr);
       });
-  AfterSuccess<&Api::clCloneKernel>([](Call& call, cl_kernel handle, auto) {
+  On<Phase::kRecord, &Api::clCloneKernel>([](Call& call, cl_kernel handle, auto) {
     const auto& original = call.Get<Kernel>(handle);
     RecordKernel(call, *original.program, call.result<cl_kernel>(), &original);
   });
-  AfterSuccess<&Api::clSetKernelArg>(RecordArgument);
-  AfterSuccess<&Api::clSetKernelArgSVMPointer>(RecordPointer<Argument::Form::kSvm>);
-  AfterSuccess<&Extension::clSetKernelArgMemPointerINTEL>(RecordPointer<Argument::Form::kUsm>);
-  AfterSuccess<&Extension::clSetKernelArgDevicePointerEXT>(
+  On<Phase::kRecord, &Api::clSetKernelArg>(RecordArgument);
+  On<Phase::kRecord, &Api::clSetKernelArgSVMPointer>(RecordPointer<Argument::Form::kSvm>);
+  On<Phase::kRecord, &Extension::clSetKernelArgMemPointerINTEL>(RecordPointer<Argument::Form::kUsm>);
+  On<Phase::kRecord, &Extension::clSetKernelArgDevicePointerEXT>(
       [](Call& call, cl_kernel handle, cl_uint index, cl_ulong address) {
         RecordPointer<Argument::Form::kDeviceAddress>(call, handle, index,
                                                       reinterpret_cast<const void*>(address));
       });
-  AfterSuccess<&Api::clSetKernelExecInfo>(
+  On<Phase::kRecord, &Api::clSetKernelExecInfo>(
       [](Call& call, cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
         auto& kernel = call.Get<Kernel>(handle);
         const std::lock_guard lock(kernel.mutex);

@@ -24,12 +24,8 @@ Object* AdoptByQuery(const LookupScope& scope, void* handle, Kind kind);
 void DescribeByQuery(Memory& memory, cl_mem handle);
 void DescribeByQuery(Sampler& sampler, cl_sampler handle);
 
-// Runs whenever the program has learnt that some commands are complete: after a wait; and, with `may_block`
-// false, after a query that says so and before an event's callback.
-using CompletionObserver = void (*)(Call& call, bool may_block);
-void OnCompletion(CompletionObserver observer);
 // Runs for each command once it has its place in the order of commands.
-void OnCommand(Observer observer);
+void OnCommand(void (*observer)(Call&));
 
 // Notes that the call to set an argument failed, and that this was reported.
 void MarkArgumentRejected(Kernel& kernel, cl_uint index);

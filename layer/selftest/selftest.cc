@@ -50,8 +50,7 @@ SelfTestResult RunSelfTest(cl_device_id device, SelfTestProgress progress, void*
 
 void AddSelfTest() {
   if (!Config().selftest) return;
-  SignatureOf<&Api::clCreateContext>().after.push_back(TestFirstDevice);
-  SignatureOf<&Api::clCreateContextFromType>().after.push_back(TestFirstDevice);
+  On<Phase::kReview, &Api::clCreateContext, &Api::clCreateContextFromType>(TestFirstDevice);
 }
 
 }  // namespace clsan

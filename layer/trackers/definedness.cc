@@ -133,11 +133,9 @@ void CountAsDefined(Memory& memory) {
 
 void AddDefinednessRecords() {
   if (Config().checks != Checks::kAll) return;
-  for (Signature* signature : AllSignatures()) {
-    if (signature->is_command && signature->wait_list && signature->FindParam("command_queue"))
-      signature->checked.push_back(MirrorWrites);
-  }
-  Before<&Api::clEnqueueNativeKernel>(
+  OnEvery<Phase::kCommit>(
+      [](const Signature& signature) { return signature.names_queue && signature.wait_list; }, MirrorWrites);
+  On<Phase::kCommit, &Api::clEnqueueNativeKernel>(
       [](Call& call, auto, auto, auto, auto, cl_uint count, const cl_mem* buffers, auto...) {
         for (cl_mem buffer : std::span(buffers, count)) CountAsDefined(call.Get<Memory>(buffer));
       });

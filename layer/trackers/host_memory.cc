@@ -78,7 +78,7 @@ bool FrameIsGone(const Call& call, const Transfer& transfer, bool ending) {
   return now && now != transfer.frame;
 }
 
-void CheckPending(Call& call, bool) {
+void CheckPending(Call& call) {
   if (!call.context || call.context->pending_host_transfers.load(std::memory_order_relaxed) == 0) return;
   std::vector<Transfer> dangling;
   std::vector<Transfer> changed;
@@ -219,13 +219,13 @@ void AddHostMemoryChecks() {
   OnCommand([](Call& call) {
     for (const HostUse& use : call.effects().host) WatchHostMemory(call, use);
   });
-  OnCompletion(CheckPending);
-  for (Signature* signature : AllSignatures()) {
-    if (signature->creates == Kind::kMemory && signature->FindParam("host_ptr"))
-      signature->after.push_back(RecordHostBacked);
-    if (signature->is_command && signature->FindParam("command_queue"))
-      signature->checked.push_back(CheckSharedHostMemory);
-  }
+  OnEvery<Phase::kCompletion>(AnyFunction, CheckPending);
+  OnEvery<Phase::kReview>(
+      [](const Signature& signature) {
+        return signature.creates == Kind::kMemory && signature.FindParam("host_ptr");
+      },
+      RecordHostBacked);
+  OnEvery<Phase::kTrack>(&Signature::names_queue, CheckSharedHostMemory);
 }
 
 }  // namespace clsan

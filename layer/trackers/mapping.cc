@@ -107,7 +107,7 @@ void RecordMapping(Call& call, cl_map_flags flags, size_t row_pitch, size_t slic
 }
 
 // A mapping's content is only there once its command is complete.
-void HashCompletedMappings(Call& call, bool) {
+void HashCompletedMappings(Call& call) {
   if (!call.context || Config().checks != Checks::kAll) return;
   std::unique_lock lock(call.context->mutex);
   auto awaited = std::exchange(call.context->awaited_mappings, {});
@@ -180,26 +180,18 @@ void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_
 }  // namespace
 
 void AddMappingChecks() {
-  for (Signature* signature : AllSignatures()) {
-    if (signature->FindParam("command_queue") && signature->is_command &&
-        !signature->FindParam("mapped_ptr")) {
-      signature->checked.push_back(CheckNotMapped);
-    }
-  }
-  // These come after the record of the command, which a mapping refers to.
-  SignatureOf<&Api::clEnqueueMapBuffer>().after.push_back(
-      [](Call& call) { RecordMapping(call, call.word(*call.signature.FindParam("map_flags")), 0, 0); });
-  SignatureOf<&Api::clEnqueueMapImage>().after.push_back([](Call& call) {
-    const auto pitch = [&](std::string_view name) {
-      const auto* value = call.As<const size_t*>(*call.signature.FindParam(name));
-      return value ? *value : 0;
-    };
-    RecordMapping(call, call.word(*call.signature.FindParam("map_flags")), pitch("image_row_pitch"),
-                  pitch("image_slice_pitch"));
+  OnEvery<Phase::kTrack>(
+      [](const Signature& signature) { return signature.names_queue && !signature.FindParam("mapped_ptr"); },
+      CheckNotMapped);
+  On<Phase::kReview, &Api::clEnqueueMapBuffer>(
+      [](Call& call, auto, auto, auto, cl_map_flags flags, auto...) { RecordMapping(call, flags, 0, 0); });
+  On<Phase::kReview, &Api::clEnqueueMapImage>([](Call& call, auto, auto, auto, cl_map_flags flags, auto, auto,
+                                                 size_t* row_pitch, size_t* slice_pitch, auto...) {
+    RecordMapping(call, flags, row_pitch ? *row_pitch : 0, slice_pitch ? *slice_pitch : 0);
   });
-  Before<&Api::clEnqueueUnmapMemObject>(CheckUnmap);
-  AfterSuccess<&Api::clEnqueueUnmapMemObject>(RecordUnmap);
-  OnCompletion(HashCompletedMappings);
+  On<Phase::kCheck, &Api::clEnqueueUnmapMemObject>(CheckUnmap);
+  On<Phase::kReview, &Api::clEnqueueUnmapMemObject>(RecordUnmap);
+  OnEvery<Phase::kCompletion>(AnyFunction, HashCompletedMappings);
 }
 
 }  // namespace clsan

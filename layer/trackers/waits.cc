@@ -15,6 +15,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 struct Wait {
+  const Call* call;  // Only to tell it apart.
   Origin origin;
   std::vector<std::shared_ptr<const Event>> user_events;
   Clock::time_point deadline;
@@ -22,7 +23,8 @@ struct Wait {
 
 struct Watchdog {
   ForkSafeMutex mutex;
-  std::list<std::weak_ptr<Wait>> waits;
+  std::list<Wait> waits;
+  std::atomic<bool> has_waits = false;
   pid_t running_in = 0;
 };
 
@@ -49,32 +51,37 @@ void Watch() {
   Watchdog& watchdog = TheWatchdog();
   for (bool watching = true; watching;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    std::vector<std::shared_ptr<Wait>> overdue;
+    std::vector<Wait> overdue;
     std::unique_lock lock(watchdog.mutex);
-    watchdog.waits.remove_if([&](const std::weak_ptr<Wait>& entry) {
-      const auto wait = entry.lock();
-      if (wait && wait->deadline > Clock::now()) return false;
-      if (wait) overdue.push_back(wait);
+    watchdog.waits.remove_if([&](const Wait& wait) {
+      if (wait.deadline > Clock::now()) return false;
+      overdue.push_back(wait);
       return true;
     });
-    watching = !watchdog.waits.empty();
+    watchdog.has_waits = watching = !watchdog.waits.empty();
     if (!watching) watchdog.running_in = 0;
     lock.unlock();
-    for (const auto& wait : overdue) ReportStuck(*wait);
+    for (const Wait& wait : overdue) ReportStuck(wait);
   }
 }
 
-void CheckWait(Call& call) {
-  if (!call.context || call.context->unset_user_events == 0) return;
-  if (call.signature.blocking && !call.is_blocking()) return;
-  const auto wait = std::make_shared<Wait>(call.origin(), GatesAhead(call));
-  if (wait->user_events.empty()) return;
-  wait->deadline = Clock::now() + std::chrono::seconds(Config().hang_seconds);
-  call.effects().while_waiting = wait;
+void BeginWait(Call& call) {
+  if (!call.context || call.context->unset_user_events == 0 || !call.waits()) return;
+  Wait wait{&call, call.origin(), GatesAhead(call),
+            Clock::now() + std::chrono::seconds(Config().hang_seconds)};
+  if (wait.user_events.empty()) return;
   Watchdog& watchdog = TheWatchdog();
   const std::lock_guard lock(watchdog.mutex);
-  watchdog.waits.push_back(wait);
+  watchdog.waits.push_back(std::move(wait));
+  watchdog.has_waits = true;
   if (std::exchange(watchdog.running_in, getpid()) != getpid()) StartBackgroundThread(Watch);
+}
+
+void EndWait(Call& call) {
+  Watchdog& watchdog = TheWatchdog();
+  if (!watchdog.has_waits.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(watchdog.mutex);
+  watchdog.waits.remove_if([&](const Wait& wait) { return wait.call == &call; });
 }
 
 void ExplainCancellation(Call& call) {
@@ -93,12 +100,12 @@ void ExplainCancellation(Call& call) {
 }  // namespace
 
 void AddWaitChecks() {
-  for (Signature* signature : AllSignatures()) {
-    signature->failed.push_back(ExplainCancellation);
-    if (signature->blocking) signature->checked.push_back(CheckWait);
-  }
-  SignatureOf<&Api::clFinish>().checked.push_back(CheckWait);
-  SignatureOf<&Api::clWaitForEvents>().checked.push_back(CheckWait);
+  OnEvery<Phase::kFailure>(AnyFunction, ExplainCancellation);
+  const auto may_wait = [](const Signature& signature) {
+    return signature.blocking || signature.always_waits;
+  };
+  OnEvery<Phase::kTrack>(may_wait, BeginWait);
+  OnEvery<Phase::kFinish>(may_wait, EndWait);
 }
 
 }  // namespace clsan

@@ -105,9 +105,7 @@ void ScheduleAudit(std::unique_ptr<Audit> audit, const LogHeader& log) {
 
 void RunAudits(const Call& call) {
   // A query or a callback may be on a thread of the driver, which the audit's commands need.
-  if (!Config().audit || !(call.is_blocking() || &call.signature == &SignatureOf<&Api::clFinish>() ||
-                           &call.signature == &SignatureOf<&Api::clWaitForEvents>()))
-    return;
+  if (!Config().audit || !call.waits()) return;
   for (auto& audit : TakeScheduled([](const Audit&) { return true; })) {
     const CaptureScope scope(audit->capture);
     const std::string& kernel = audit->snapshot.launch().kernel_name;
@@ -134,7 +132,7 @@ void AddAuditRecords() {
   if (!Config().audit) return;
   // They are the parent's to run.
   pthread_atfork(nullptr, nullptr, [] { new (&TheAudits().scheduled) AuditList; });
-  Before<&Api::clBuildProgram, &Api::clCompileProgram>(
+  On<Phase::kCommit, &Api::clBuildProgram, &Api::clCompileProgram>(
       [](Call& call, cl_program handle, auto, auto, const char* options, auto...) {
         const std::shared_ptr<const Program> program = Share(call.Get<Program>(handle));
         // A kernel of ours would make the driver refuse the build.
