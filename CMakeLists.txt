@@ -34,6 +34,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(xxhash REQUIRED libxxhash)
+include(cmake/Abseil.cmake)
 
 add_library(clsan_options INTERFACE)
 target_include_directories(clsan_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -54,7 +55,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS common/*.cc)
 add_library(clsan_common STATIC ${sources})
-target_link_libraries(clsan_common PUBLIC clsan_options)
+target_link_libraries(clsan_common PUBLIC clsan_options abseil_for_layer)
 
 if(CLSAN_ANALYZER)
   configure_file(${CLSAN_ANALYZER} ${CLSAN_HELPER_DIRECTORY}/clsan-analyzer COPYONLY)
