@@ -9,11 +9,12 @@
 #include "layer/checks/checks.h"
 #include "layer/hook/dispatch.h"
 #include "layer/launch/harvest.h"
+#include "layer/launch/pipeline.h"
 #include "layer/launch/twin_routes.h"
 #include "layer/public_api.h"
 #include "layer/records/records.h"
 #include "layer/selftest/selftest.h"
-#include "layer/trackers/definedness.h"
+#include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -24,32 +25,19 @@ bool started = false;
 void Start() {
   StartReporting();
   DescribeEntryPoints();
-  WrapExtensions();
-  AddHandleChecks();
-  AddObjectRecords();
-  AddMemoryRecords();
-  AddProgramRecords();
-  AddCommandRecords();
-  AddPlatformChecks();
-  AddQueryChecks();
-  AddEventChecks();
-  AddBufferChecks();
-  AddImageChecks();
-  AddBufferTransferChecks();
-  AddImageTransferChecks();
-  AddSvmChecks();
-  AddProgramChecks();
-  AddArgumentChecks();
-  AddLaunchChecks();
-  AddOrderingChecks();
-  AddMappingChecks();
-  AddHostMemoryChecks();
-  AddContentChecks();
-  AddWaitChecks();
-  AddDefinednessRecords();
-  AddTwinLaunches();
-  AddTwinRoutes();
-  AddSelfTest();
+
+  // These may come in any order, since each step names its phase.
+  for (const auto add : {AddArgumentChecks, AddBufferChecks, AddBufferTransferChecks, AddEventChecks,
+                         AddHandleChecks, AddImageChecks, AddImageTransferChecks, AddLaunchChecks,
+                         AddPlatformChecks, AddProgramChecks, AddQueryChecks, AddSvmChecks})
+    add();
+  for (const auto add :
+       {AddCommandRecords, AddMemoryRecords, AddObjectRecords, AddProgramRecords, WrapExtensions})
+    add();
+  for (const auto add : {AddBuildTracking, AddCommandTracking, AddContentTracking, AddHeldFreeTracking,
+                         AddHostMemoryTracking, AddMappingTracking, AddWaitTracking})
+    add();
+  for (const auto add : {AddAuditRecords, AddLaunchPipeline, AddSelfTest, AddTwinRoutes}) add();
   started = true;
 }
 

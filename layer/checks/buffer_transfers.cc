@@ -14,7 +14,7 @@ std::optional<Touch> UseRange(Call& call, cl_mem handle, std::string_view offset
   if (CheckRange(call, buffer, offset_name, offset, "size", size) && Sum(offset, size) > buffer.size)
     return std::nullopt;
   if (size == 0) call.Suspect(kZeroSize, "size is 0");
-  return call.effects().touches.emplace_back(buffer.Use(Box::Line(offset, size), reads, writes));
+  return buffer.Use(Box::Line(offset, size), reads, writes);
 }
 
 // One side of a rectangular transfer; `name` is the prefix of its parameters.
@@ -72,7 +72,7 @@ std::optional<Touch> UseRect(Call& call, cl_mem handle, const RectSide& side, co
     if (box->end() == SIZE_MAX) call.Refuse(CL_INVALID_VALUE);
     if (box->end() > buffer.size) return std::nullopt;
   }
-  return call.effects().touches.emplace_back(buffer.Use(*box, !writes, writes));
+  return buffer.Use(*box, !writes, writes);
 }
 
 bool CheckRectRegion(Call& call, const Triple& region) {
@@ -85,24 +85,26 @@ bool CheckRectRegion(Call& call, const Triple& region) {
 }
 
 template <Direction TheDirection>
-void CheckTransfer(Call& call, cl_mem buffer, size_t offset, size_t size, const void* host) {
+Usage CheckTransfer(Call& call, cl_mem buffer, size_t offset, size_t size, const void* host) {
   constexpr bool kWrites = TheDirection == kToDevice;
   CheckHostAccess(call, call.Get<Memory>(buffer), !kWrites, kWrites);
-  if (UseRange(call, buffer, "offset", offset, size, !kWrites, kWrites))
-    UseHostMemory(call, "ptr", host, Box::Line(0, size), !kWrites);
+  const auto touch = UseRange(call, buffer, "offset", offset, size, !kWrites, kWrites);
+  return touch ? Usage::Of(touch, UseHostMemory(call, "ptr", host, Box::Line(0, size), !kWrites)) : Usage();
 }
 
 template <Direction TheDirection>
 constexpr auto kCheckTransfer =
     [](Call& call, auto, cl_mem buffer, auto, size_t offset, size_t size, auto* host, auto...) {
-      CheckTransfer<TheDirection>(call, buffer, offset, size, host);
+      return CheckTransfer<TheDirection>(call, buffer, offset, size, host);
     };
 
-void CheckRectTransfer(Call& call, cl_mem buffer, const RectSide& device, const RectSide& host,
-                       const Triple& region, const void* pointer, bool writes) {
+Usage CheckRectTransfer(Call& call, cl_mem buffer, const RectSide& device, const RectSide& host,
+                        const Triple& region, const void* pointer, bool writes) {
   CheckHostAccess(call, call.Get<Memory>(buffer), !writes, writes);
-  if (!CheckRectRegion(call, region) || !UseRect(call, buffer, device, region, writes)) return;
-  if (const auto box = CheckRectSide(call, host, region)) UseHostMemory(call, "ptr", pointer, *box, !writes);
+  const auto touch =
+      CheckRectRegion(call, region) ? UseRect(call, buffer, device, region, writes) : std::nullopt;
+  const auto box = touch ? CheckRectSide(call, host, region) : std::nullopt;
+  return Usage::Of(touch, box ? UseHostMemory(call, "ptr", pointer, *box, !writes) : std::nullopt);
 }
 
 template <Direction TheDirection>
@@ -110,17 +112,17 @@ constexpr auto kCheckRectTransfer = [](Call& call, auto, cl_mem buffer, auto, co
                                        const size_t* host_origin, const size_t* region, size_t row_pitch,
                                        size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
                                        auto* pointer, auto...) {
-  CheckRectTransfer(call, buffer, {"buffer", origin, row_pitch, slice_pitch},
-                    {"host", host_origin, host_row_pitch, host_slice_pitch}, TripleAt(region), pointer,
-                    TheDirection == kToDevice);
+  return CheckRectTransfer(call, buffer, {"buffer", origin, row_pitch, slice_pitch},
+                           {"host", host_origin, host_row_pitch, host_slice_pitch}, TripleAt(region), pointer,
+                           TheDirection == kToDevice);
 };
 
-void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide& from, const RectSide& to,
-                   const Triple& region) {
-  if (!CheckRectRegion(call, region)) return;
+Usage CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide& from, const RectSide& to,
+                    const Triple& region) {
+  if (!CheckRectRegion(call, region)) return {};
   const auto read = UseRect(call, source, from, region, false);
   const auto written = UseRect(call, destination, to, region, true);
-  if (!read || !written) return;
+  if (!read || !written) return Usage::Of(read, written);
   const bool rows_differ = read->box.row_pitch != written->box.row_pitch;
   if (source == destination && (rows_differ || read->box.slice_pitch != written->box.slice_pitch)) {
     // Editions of the specification differ on whether one or both must differ for an error.
@@ -130,6 +132,7 @@ void CheckRectCopy(Call& call, cl_mem source, cl_mem destination, const RectSide
         read->box.row_pitch, written->box.row_pitch, read->box.slice_pitch, written->box.slice_pitch);
   }
   CheckCopyOverlap(call, *read, *written);
+  return Usage::Of(read, written);
 }
 
 }  // namespace
@@ -144,17 +147,18 @@ void AddBufferTransferChecks() {
         const auto read = UseRange(call, source, "src_offset", from, size, true, false);
         const auto written = UseRange(call, destination, "dst_offset", to, size, false, true);
         if (read && written) CheckCopyOverlap(call, *read, *written);
+        return Usage::Of(read, written);
       });
   On<Phase::kCheck, &Api::clEnqueueCopyBufferRect>(
       [](Call& call, auto, cl_mem source, cl_mem destination, const size_t* from, const size_t* to,
          const size_t* region, size_t from_row, size_t from_slice, size_t to_row, size_t to_slice, auto...) {
-        CheckRectCopy(call, source, destination, {"src", from, from_row, from_slice},
-                      {"dst", to, to_row, to_slice}, TripleAt(region));
+        return CheckRectCopy(call, source, destination, {"src", from, from_row, from_slice},
+                             {"dst", to, to_row, to_slice}, TripleAt(region));
       });
   On<Phase::kCheck, &Api::clEnqueueFillBuffer>(
       [](Call& call, auto, cl_mem buffer, auto, size_t pattern_size, size_t offset, size_t size, auto...) {
         CheckFillPattern(call, pattern_size, "offset", offset, size);
-        UseRange(call, buffer, "offset", offset, size, false, true);
+        return Usage::Of(UseRange(call, buffer, "offset", offset, size, false, true));
       });
   On<Phase::kCheck, &Api::clEnqueueMapBuffer>(
       [](Call& call, auto, cl_mem buffer, auto, cl_map_flags flags, size_t offset, size_t size, auto...) {
@@ -162,7 +166,7 @@ void AddBufferTransferChecks() {
         CheckMapFlags(call, flags);
         CheckHostAccess(call, call.Get<Memory>(buffer), flags & CL_MAP_READ, writes);
         if (size == 0) call.Report(kZeroSize, "size is 0");
-        UseRange(call, buffer, "offset", offset, size, flags & CL_MAP_READ, writes);
+        return Usage::Of(UseRange(call, buffer, "offset", offset, size, flags & CL_MAP_READ, writes));
       });
 }
 

@@ -15,11 +15,6 @@ void AddSvmChecks();
 void AddProgramChecks();
 void AddArgumentChecks();
 void AddLaunchChecks();
-void AddOrderingChecks();
-void AddMappingChecks();
-void AddHostMemoryChecks();
-void AddContentChecks();
-void AddWaitChecks();
 
 void ForgetFailedCreations();
 void ReportLeaks();

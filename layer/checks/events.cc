@@ -16,8 +16,8 @@ void CheckUserEventStatus(Call& call, cl_event handle, cl_int status) {
   }
 }
 
-void CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args, size_t size, cl_uint count,
-                       const cl_mem* buffers, const void** places, cl_uint, const cl_event*, cl_event*) {
+Usage CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args, size_t size, cl_uint count,
+                        const cl_mem* buffers, const void** places, cl_uint, const cl_event*, cl_event*) {
   const auto abilities = Query<cl_device_exec_capabilities>(Next().clGetDeviceInfo, call.queue->device->cl(),
                                                             CL_DEVICE_EXECUTION_CAPABILITIES);
   if (!(abilities & CL_EXEC_NATIVE_KERNEL)) {
@@ -31,10 +31,9 @@ void CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* args
     auto& memory = call.Get<Memory>(handle);
     if (!memory.is_buffer())
       call.Report(kWrongHandleType, "mem_list holds {}, but takes only buffers", memory);
-    memory.storage->written = true;
   }
   // The function may change any of the host's memory.
-  call.effects().host.push_back({nullptr, Box::Line(0, SIZE_MAX), true, false});
+  return Usage::Of(HostUse{.box = Box::Line(0, SIZE_MAX), .written = true, .is_copy = false});
 }
 
 }  // namespace

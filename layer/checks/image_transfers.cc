@@ -85,7 +85,7 @@ std::optional<Touch> UseRegion(Call& call, Memory& memory, const Region& region,
   if (!CheckShape(call, memory, region) || !CheckInside(call, memory, region)) return std::nullopt;
   // The levels of a mipmap share no bytes, and are not told apart.
   const Box box = memory.image->has_mipmaps ? Box() : memory.image->BoxOf(region.origin, region.extent);
-  return call.effects().touches.emplace_back(memory.Use(box, reads, writes));
+  return memory.Use(box, reads, writes);
 }
 
 Box HostBox(const Image& image, const Triple& extent, size_t row_pitch, size_t slice_pitch) {
@@ -93,32 +93,34 @@ Box HostBox(const Image& image, const Triple& extent, size_t row_pitch, size_t s
   return Box::At({}, {extent[0] * image.pixel_size, extent[1], extent[2]}, row_pitch, slice_pitch);
 }
 
-void CheckTransfer(Call& call, Memory& memory, const Region& region, Pitch row, Pitch slice, const void* host,
-                   bool writes) {
+Usage CheckTransfer(Call& call, Memory& memory, const Region& region, Pitch row, Pitch slice,
+                    const void* host, bool writes) {
   const Image& image = *memory.image;
   CheckHostAccess(call, memory, !writes, writes);
-  if (!UseRegion(call, memory, region, !writes, writes)) return;
+  const auto touch = UseRegion(call, memory, region, !writes, writes);
+  if (!touch) return {};
   if (slice.bytes && !image.type->has_slices()) {
     call.Report(kSlicePitch, "{} ({}) must be 0 for a {}", slice.name, slice.bytes, image.type->description);
     slice.bytes = 0;
   }
   const size_t rows = image.type->shape == ImageShape::k1DArray ? 1 : region.extent[1];
-  if (CheckPitches(call, {region.extent[0], image.pixel_size, rows, false, false}, row, slice)) {
-    UseHostMemory(call, "ptr", host, HostBox(image, region.extent, row.bytes, slice.bytes), !writes);
-  }
+  if (!CheckPitches(call, {region.extent[0], image.pixel_size, rows, false, false}, row, slice))
+    return Usage::Of(touch);
+  return Usage::Of(touch, UseHostMemory(call, "ptr", host,
+                                        HostBox(image, region.extent, row.bytes, slice.bytes), !writes));
 }
 
 template <bool Writes>
 constexpr auto kCheckImageTransfer = [](Call& call, auto, cl_mem image, auto, const size_t* origin,
                                         const size_t* region, size_t row_pitch, size_t slice_pitch,
                                         auto* host, auto...) {
-  CheckTransfer(call, call.Get<Memory>(image), {"origin", TripleAt(origin), TripleAt(region)},
-                {Writes ? "input_row_pitch" : "row_pitch", row_pitch},
-                {Writes ? "input_slice_pitch" : "slice_pitch", slice_pitch}, host, Writes);
+  return CheckTransfer(call, call.Get<Memory>(image), {"origin", TripleAt(origin), TripleAt(region)},
+                       {Writes ? "input_row_pitch" : "row_pitch", row_pitch},
+                       {Writes ? "input_slice_pitch" : "slice_pitch", slice_pitch}, host, Writes);
 };
 
-void CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& from, const Triple& to,
-               const Triple& extent) {
+Usage CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& from, const Triple& to,
+                const Triple& extent) {
   if (std::memcmp(&source.image->format, &destination.image->format, sizeof(cl_image_format)) != 0) {
     call.Report(kCopyFormat, "{} is {}, but {} is {}", source, FormatName(source.image->format), destination,
                 FormatName(destination.image->format))
@@ -127,28 +129,30 @@ void CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& fr
         .Hint("a copy does not convert; use a kernel for that");
   }
   const auto read = UseRegion(call, source, {"src_origin", from, extent}, true, false);
-  if (!read && std::ranges::contains(extent, 0)) return;
+  if (!read && std::ranges::contains(extent, 0)) return {};
   const auto written = UseRegion(call, destination, {"dst_origin", to, extent}, false, true);
   if (read && written) CheckCopyOverlap(call, *read, *written);
+  return Usage::Of(read, written);
 }
 
-void CheckBufferCopy(Call& call, Memory& image, const Region& region, Memory& buffer, size_t offset,
-                     bool to_image) {
+Usage CheckBufferCopy(Call& call, Memory& image, const Region& region, Memory& buffer, size_t offset,
+                      bool to_image) {
   if (image.parent == &buffer && image.image->type->shape == ImageShape::k1DBuffer) {
     call.Report(kCopyOverlap, "{} is a view of {}, so one cannot be copied to the other", image, buffer);
   }
-  if (!UseRegion(call, image, region, !to_image, to_image)) return;
+  const auto touch = UseRegion(call, image, region, !to_image, to_image);
+  if (!touch) return {};
   CheckUsableOnQueue(call, buffer);
   const size_t size = HostBox(*image.image, region.extent, 0, 0).end();
   const std::string pixels =
       fmt::format("region {{{}}} of {}-byte pixels", fmt::join(region.extent, ", "), image.image->pixel_size);
-  if (!CheckRange(call, buffer, to_image ? "src_offset" : "dst_offset", offset, pixels, size)) {
-    call.effects().touches.push_back(buffer.Use(Box::Line(offset, size), to_image, !to_image));
-  }
+  if (CheckRange(call, buffer, to_image ? "src_offset" : "dst_offset", offset, pixels, size))
+    return Usage::Of(touch);
+  return Usage::Of(touch, buffer.Use(Box::Line(offset, size), to_image, !to_image));
 }
 
-void CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& region,
-              const size_t* slice_pitch) {
+Usage CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& region,
+               const size_t* slice_pitch) {
   const bool writes = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
   CheckMapFlags(call, flags);
   CheckHostAccess(call, memory, flags & CL_MAP_READ, writes);
@@ -156,7 +160,7 @@ void CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& regi
     call.Report(kNullPointer, "image_slice_pitch is NULL, but a {} has slices",
                 memory.image->type->description);
   }
-  UseRegion(call, memory, region, flags & CL_MAP_READ, writes);
+  return Usage::Of(UseRegion(call, memory, region, flags & CL_MAP_READ, writes));
 }
 
 }  // namespace
@@ -167,30 +171,31 @@ void AddImageTransferChecks() {
   On<Phase::kCheck, &Api::clEnqueueCopyImage>([](Call& call, auto, cl_mem source, cl_mem destination,
                                                  const size_t* from, const size_t* to, const size_t* region,
                                                  auto...) {
-    CheckCopy(call, call.Get<Memory>(source), call.Get<Memory>(destination), TripleAt(from), TripleAt(to),
-              TripleAt(region));
+    return CheckCopy(call, call.Get<Memory>(source), call.Get<Memory>(destination), TripleAt(from),
+                     TripleAt(to), TripleAt(region));
   });
   On<Phase::kCheck, &Api::clEnqueueCopyImageToBuffer>([](Call& call, auto, cl_mem image, cl_mem buffer,
                                                          const size_t* origin, const size_t* region,
                                                          size_t offset, auto...) {
-    CheckBufferCopy(call, call.Get<Memory>(image), {"src_origin", TripleAt(origin), TripleAt(region)},
-                    call.Get<Memory>(buffer), offset, false);
+    return CheckBufferCopy(call, call.Get<Memory>(image), {"src_origin", TripleAt(origin), TripleAt(region)},
+                           call.Get<Memory>(buffer), offset, false);
   });
   On<Phase::kCheck, &Api::clEnqueueCopyBufferToImage>([](Call& call, auto, cl_mem buffer, cl_mem image,
                                                          size_t offset, const size_t* origin,
                                                          const size_t* region, auto...) {
-    CheckBufferCopy(call, call.Get<Memory>(image), {"dst_origin", TripleAt(origin), TripleAt(region)},
-                    call.Get<Memory>(buffer), offset, true);
+    return CheckBufferCopy(call, call.Get<Memory>(image), {"dst_origin", TripleAt(origin), TripleAt(region)},
+                           call.Get<Memory>(buffer), offset, true);
   });
   On<Phase::kCheck, &Api::clEnqueueFillImage>(
       [](Call& call, auto, cl_mem image, auto, const size_t* origin, const size_t* region, auto...) {
-        UseRegion(call, call.Get<Memory>(image), {"origin", TripleAt(origin), TripleAt(region)}, false, true);
+        return Usage::Of(UseRegion(call, call.Get<Memory>(image),
+                                   {"origin", TripleAt(origin), TripleAt(region)}, false, true));
       });
   On<Phase::kCheck, &Api::clEnqueueMapImage>([](Call& call, auto, cl_mem image, auto, cl_map_flags flags,
                                                 const size_t* origin, const size_t* region, auto,
                                                 size_t* slice_pitch, auto...) {
-    CheckMap(call, call.Get<Memory>(image), flags, {"origin", TripleAt(origin), TripleAt(region)},
-             slice_pitch);
+    return CheckMap(call, call.Get<Memory>(image), flags, {"origin", TripleAt(origin), TripleAt(region)},
+                    slice_pitch);
   });
 }
 

@@ -1,7 +1,6 @@
-// A launch's arguments and work sizes.
+#include "layer/checks/launches.h"
+
 #include "layer/checks/shared.h"
-#include "layer/programs/build.h"
-#include "layer/state/launch.h"
 
 namespace clsan {
 namespace {
@@ -40,23 +39,6 @@ void CheckAllSet(Call& call, const Launch& launch) {
   Report(call, launch, kArgUnset, "{} {} never set", fmt::join(unset, ", "),
          unset.size() == 1 ? "was" : "were")
       .hint = has_local ? "a local pointer needs clSetKernelArg too, with its size in bytes and NULL" : "";
-}
-
-void CheckStillAlive(Call& call, const Launch& launch) {
-  for (size_t i = 0; i < launch.arguments.size(); ++i) {
-    const Argument& argument = launch.arguments[i];
-    if (!argument.object) continue;
-    if (argument.object->dead()) {
-      Report(call, launch, kArgReleased, "{} is {}, which was released after it was set",
-             launch.ArgumentName(i), *argument.object)
-          .Add(History(*argument.object))
-          .Hint(
-              "clSetKernelArg keeps no reference; in Python, keep the buffer in a variable until the launch");
-      return call.Refuse(CL_INVALID_KERNEL_ARGS);
-    }
-    if (argument.object->kind == Kind::kMemory)
-      CheckUsableOnQueue(call, static_cast<const Memory&>(*argument.object));
-  }
 }
 
 // Any pointer may be passed that is not followed, and for USM that is common. A twin tells the rest.
@@ -105,9 +87,9 @@ void CheckDivides(Call& call, const Launch& launch) {
     if (range.global[i] % range.local[i] == 0) continue;
     constexpr std::string_view kFormat =
         "global_work_size[{}] ({}) is not a multiple of local_work_size[{}] ({})";
-    // Without a plan, the program may have an option that we do not know.
+    // Without an analysis, the program may have an option that we do not know.
     const bool may_be_allowed =
-        !launch.plan || (launch.device->info().non_uniform_groups && launch.may_allow_non_uniform);
+        !launch.info || (launch.device->info().non_uniform_groups && launch.may_allow_non_uniform);
     Finding& finding =
         may_be_allowed ? call.Suspect(kGroupDivides, kFormat, i, range.global[i], i, range.local[i])
                        : Report(call, launch, kGroupDivides, kFormat, i, range.global[i], i, range.local[i]);
@@ -168,76 +150,74 @@ void CheckResources(Call& call, const Launch& launch) {
   call.Refuse(CL_OUT_OF_RESOURCES);
 }
 
-void CheckLaunch(Call& call, Kernel& kernel, const Range& range) {
-  const auto launch = PrepareLaunch(kernel, *call.queue->device, range);
-  call.effects().launch = launch;
-  CheckStillAlive(call, *launch);
-  if (call.stopped || launch->passed_checks.load(std::memory_order_relaxed)) return;
-  if (kernel.program->made == Program::Made::kFromBinary && launch->analysis &&
-      !launch->analysis->printf_findings.empty()) {
-    ReportSourceFindings(call, *kernel.program);
+void CheckDimensions(Call& call, const Kernel& kernel, cl_uint dimensions) {
+  if (dimensions >= 1 && dimensions <= 3) return;
+  if (const size_t most = call.queue->device->info().max_items.size(); dimensions == 0 || dimensions > most) {
+    call.Report(kWorkDimensions, "work_dim is {} for kernel {}, but must be 1 to {}", dimensions, kernel.name,
+                most)
+        .kernel = kernel.name;
   }
-  CheckAllSet(call, *launch);
-  CheckPointers(call, *launch);
-  CheckGlobalSize(call, *launch);
-  CheckGroup(call, *launch);
-  CheckResources(call, *launch);
-}
-
-void ExplainLaunch(Call& call, const Kernel& kernel) {
-  const auto launch = call.effects().launch;
-  if (!launch || call.has_findings()) return;
-  launch->passed_checks = false;
-  const auto query = [&]<class T>(T, cl_kernel_work_group_info name) {
-    return Query<T>(Next().clGetKernelWorkGroupInfo, kernel.cl(), launch->device->cl(), name);
-  };
-  const Range& range = launch->range;
-  const size_t most = query(size_t{}, CL_KERNEL_WORK_GROUP_SIZE);
-  const Triple required = query(Triple{}, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-  const cl_ulong local_bytes = query(cl_ulong{}, CL_KERNEL_LOCAL_MEM_SIZE);
-  if (call.status == CL_INVALID_PROGRAM_EXECUTABLE || !kernel.program->BuildFor(launch->device)) {
-    Report(call, *launch, kProgramState, "{} was not built for {}", *kernel.program,
-           launch->device->info().name);
-  } else if (range.has_local && most && range.local[0] * range.local[1] * range.local[2] > most) {
-    Report(call, *launch, kGroupSize, "local_work_size ({}) exceeds its CL_KERNEL_WORK_GROUP_SIZE ({})",
-           Sizes(range, range.local), most)
-        .Hint("a kernel that needs many registers allows smaller groups than the device does");
-  } else if (range.has_local && required[0] && required != range.local) {
-    Report(call, *launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}",
-           Sizes(range, range.local), fmt::join(required, " x "));
-  } else if (local_bytes > launch->device->info().local_memory) {
-    Report(call, *launch, kLaunchResources,
-           "it needs {} bytes of local memory, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes,
-           launch->device->info().local_memory);
-  }
+  call.Stop();
 }
 
 }  // namespace
 
-void AddLaunchChecks() {
-  On<Phase::kCheck, &Api::clEnqueueNDRangeKernel>([](Call& call, auto, cl_kernel handle, cl_uint dimensions,
-                                                     const size_t* offset, const size_t* global,
-                                                     const size_t* local, auto...) {
-    auto& kernel = call.Get<Kernel>(handle);
-    if (dimensions >= 1 && dimensions <= 3)
-      return CheckLaunch(call, kernel, Range::Of(dimensions, offset, global, local));
-    if (dimensions == 0 || dimensions > call.queue->device->info().max_items.size()) {
-      call.Report(kWorkDimensions, "work_dim is {} for kernel {}, but must be 1 to {}", dimensions,
-                  kernel.name, call.queue->device->info().max_items.size())
-          .kernel = kernel.name;
+void CheckArgumentsAreAlive(Call& call, const Launch& launch) {
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Argument& argument = launch.arguments[i];
+    if (!argument.object) continue;
+    if (argument.object->dead()) {
+      Report(call, launch, kArgReleased, "{} is {}, which was released after it was set",
+             launch.ArgumentName(i), *argument.object)
+          .Add(History(*argument.object))
+          .Hint(
+              "clSetKernelArg keeps no reference; in Python, keep the buffer in a variable until the launch");
+      return call.Refuse(CL_INVALID_KERNEL_ARGS);
     }
-    call.Stop();
-  });
-  On<Phase::kCheck, &Api::clEnqueueTask>([](Call& call, auto, cl_kernel kernel, auto...) {
-    const size_t one = 1;
-    CheckLaunch(call, call.Get<Kernel>(kernel), Range::Of(1, nullptr, &one, &one));
-  });
-  On<Phase::kReview, &Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>([](Call& call, auto...) {
-    call.effects().launch->passed_checks.store(!call.has_findings() && call.effects().must_precede.empty(),
-                                               std::memory_order_relaxed);
-  });
-  On<Phase::kFailure, &Api::clEnqueueNDRangeKernel, &Api::clEnqueueTask>(
-      [](Call& call, auto, cl_kernel kernel, auto...) { ExplainLaunch(call, call.Get<Kernel>(kernel)); });
+    if (argument.object->kind == Kind::kMemory)
+      CheckUsableOnQueue(call, static_cast<const Memory&>(*argument.object));
+  }
+}
+
+void CheckLaunch(Call& call, const Launch& launch) {
+  CheckAllSet(call, launch);
+  CheckPointers(call, launch);
+  CheckGlobalSize(call, launch);
+  CheckGroup(call, launch);
+  CheckResources(call, launch);
+}
+
+void ExplainLaunch(Call& call, const Kernel& kernel, const Launch& launch, cl_int status) {
+  if (call.has_findings()) return;
+  const auto query = [&]<class T>(T, cl_kernel_work_group_info name) {
+    return Query<T>(Next().clGetKernelWorkGroupInfo, kernel.cl(), launch.device->cl(), name);
+  };
+  const Range& range = launch.range;
+  const size_t most = query(size_t{}, CL_KERNEL_WORK_GROUP_SIZE);
+  const Triple required = query(Triple{}, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  const cl_ulong local_bytes = query(cl_ulong{}, CL_KERNEL_LOCAL_MEM_SIZE);
+  if (status == CL_INVALID_PROGRAM_EXECUTABLE || !kernel.program->BuildFor(launch.device)) {
+    Report(call, launch, kProgramState, "{} was not built for {}", *kernel.program,
+           launch.device->info().name);
+  } else if (range.has_local && most && range.local[0] * range.local[1] * range.local[2] > most) {
+    Report(call, launch, kGroupSize, "local_work_size ({}) exceeds its CL_KERNEL_WORK_GROUP_SIZE ({})",
+           Sizes(range, range.local), most)
+        .Hint("a kernel that needs many registers allows smaller groups than the device does");
+  } else if (range.has_local && required[0] && required != range.local) {
+    Report(call, launch, kGroupSize, "the local size is {}, but reqd_work_group_size is {}",
+           Sizes(range, range.local), fmt::join(required, " x "));
+  } else if (local_bytes > launch.device->info().local_memory) {
+    Report(call, launch, kLaunchResources,
+           "it needs {} bytes of local memory, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes,
+           launch.device->info().local_memory);
+  }
+}
+
+void AddLaunchChecks() {
+  On<Phase::kCheck, &Api::clEnqueueNDRangeKernel>(
+      [](Call& call, auto, cl_kernel kernel, cl_uint dimensions, auto...) {
+        CheckDimensions(call, call.Get<Kernel>(kernel), dimensions);
+      });
 }
 
 }  // namespace clsan

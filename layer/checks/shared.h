@@ -42,17 +42,13 @@ void CheckImageOnDevice(Call& call, const Memory& image, const DeviceInfo& devic
 void CheckHostAccess(Call& call, const Memory& memory, bool host_reads, bool host_writes);
 void CheckCopyOverlap(Call& call, const Touch& source, const Touch& destination);
 
-// Checks that the memory is there, and notes that the command uses it.
-void UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box, bool written);
-// For a command that is already enqueued.
-void WatchHostMemory(Call& call, const HostUse& use);
+// Checks that the memory is there. Nothing if the call cannot go on.
+std::optional<HostUse> UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box,
+                                     bool written);
 void CheckHostRange(Call& call, std::string_view name, const void* start, size_t size);
 void CheckSharedRange(Call& call, std::string_view name, const void* start, size_t size,
                       bool may_be_host_memory);
 uint64_t HashOf(const void* start, const Box& box);
-
-// Reports what the analyzer found in the source, once for each build.
-void ReportSourceFindings(Call& call, const Program& program);
 
 // "kernel scale" or "clEnqueueReadBuffer"
 std::string Actor(const char* api, const Launch* launch);

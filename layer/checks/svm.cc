@@ -2,7 +2,6 @@
 #include <bit>
 
 #include "layer/checks/shared.h"
-#include "layer/records/records.h"
 #include "support/os/memory.h"
 
 namespace clsan {
@@ -19,31 +18,6 @@ std::vector<Finding::Detail> HistoryOf(const SharedAllocation& allocation) {
 
 bool TakesAnyPointer(const Context& context) {
   return context.AnyDevice(std::mem_fn(&DeviceInfo::takes_host_pointers));
-}
-
-// Then the command is judged when the user event is set.
-bool PrecedesHeldFree(Call& call, const SharedAllocation& allocation) {
-  const bool follows_free =
-      call.queue && call.queue->in_order() && call.queue->serial == allocation.freeing_queue;
-  if (follows_free || !allocation.awaits_user_event()) return false;
-  call.effects().must_precede.append_range(allocation.gates);
-  return true;
-}
-
-void NoteUseBeforeFree(Call& call) {
-  for (const auto& gate : call.effects().must_precede) {
-    const std::lock_guard lock(gate->mutex);
-    gate->must_follow.push_back(call.effects().command);
-  }
-}
-
-void CheckUsesAreOver(Call& call, cl_event handle, cl_int) {
-  const auto& gate = call.Get<Event>(handle);
-  std::unique_lock lock(gate.mutex);
-  const auto uses = std::exchange(gate.must_follow, {});
-  lock.unlock();
-  if (std::ranges::any_of(uses, [](const auto& use) { return !use->position.complete(); }))
-    std::ignore = Doubt::AboutUserEvent().Excuses(kSvmRange);
 }
 
 void CheckSvmSupport(Call& call) {
@@ -104,7 +78,7 @@ void CheckFree(Call& call, const void* pointer) {
   call.Refuse(CL_INVALID_VALUE);
 }
 
-void CheckCopy(Call& call, void* destination, const void* source, size_t size) {
+Usage CheckCopy(Call& call, void* destination, const void* source, size_t size) {
   CheckSharedRange(call, "dst_ptr", destination, size, true);
   CheckSharedRange(call, "src_ptr", source, size, true);
   const auto to = reinterpret_cast<uintptr_t>(destination);
@@ -113,8 +87,8 @@ void CheckCopy(Call& call, void* destination, const void* source, size_t size) {
     call.Report(kCopyOverlap, "dst_ptr and src_ptr are {} bytes apart, but size is {}",
                 std::max(to, from) - std::min(to, from), size);
   }
-  call.effects().host.push_back({static_cast<const char*>(destination), Box::Line(0, size), true});
-  call.effects().host.push_back({static_cast<const char*>(source), Box::Line(0, size), false});
+  return Usage::Of(HostUse{static_cast<const char*>(destination), Box::Line(0, size), true},
+                   HostUse{static_cast<const char*>(source), Box::Line(0, size), false});
 }
 
 void CheckFill(Call& call, const void* start, size_t pattern_size, size_t size) {
@@ -130,7 +104,8 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
   const auto allocation = call.context->AllocationAt(start);
   const bool live = allocation && !allocation->freed.api;
   if (live && size <= allocation->RoomAt(start)) return;
-  if (allocation && !live && size <= allocation->RoomAt(start) && PrecedesHeldFree(call, *allocation)) return;
+  if (allocation && !live && size <= allocation->RoomAt(start) && allocation->MayStillBeUsedOn(call.queue))
+    return;
   // Other memory may have taken a freed allocation's place, or may start where one ends.
   if (!live || allocation->RoomAt(start) == 0) {
     const Doubt doubt = Doubt::AboutFunction(call.context->unseen_allocator);
@@ -154,8 +129,6 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
 }
 
 void AddSvmChecks() {
-  OnCommand(NoteUseBeforeFree);
-  On<Phase::kCheck, &Api::clSetUserEventStatus>(CheckUsesAreOver);
   On<Phase::kCheck, &Api::clSVMAlloc>(CheckSvmAllocation);
   On<Phase::kReview, &Api::clSVMAlloc>(ExplainNullAllocation);
   On<Phase::kCheck, &Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size,
@@ -183,7 +156,7 @@ void AddSvmChecks() {
       });
   On<Phase::kCheck, &Api::clEnqueueSVMMemcpy, &Extension::clEnqueueMemcpyINTEL>(
       [](Call& call, auto, auto, void* to, const void* from, size_t size, auto...) {
-        CheckCopy(call, to, from, size);
+        return CheckCopy(call, to, from, size);
       });
   On<Phase::kCheck, &Api::clEnqueueSVMMemFill, &Extension::clEnqueueMemFillINTEL>(
       [](Call& call, auto, void* start, auto, size_t pattern_size, size_t size, auto...) {

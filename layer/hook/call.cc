@@ -58,7 +58,8 @@ void Call::RunUnlessStopped(Stretch stretch) {
 void Call::RunBeforeDriver() {
   Attempt([this] {
     RunUnlessStopped(Stretch::kBefore);
-    Flush();
+    // A launch may yet be refused by its pipeline.
+    if (refusal || !signature.is_launch) Flush();
   });
 }
 

@@ -11,28 +11,10 @@
 #include "layer/state/program.h"
 #include "layer/state/queue.h"
 #include "layer/state/registry.h"
+#include "layer/state/usage.h"
 #include "support/report/finding.h"
 
 namespace clsan {
-
-// The program's memory that a command reads or writes.
-struct HostUse {
-  const char* start = nullptr;
-  Box box;
-  bool written = false;
-  bool is_copy = true;              // False for memory that a kernel or the driver may also use.
-  std::optional<uint64_t> content;  // A hash, taken before the driver saw the call.
-};
-
-// What the checks learn about a command, for the records made once it is enqueued.
-struct Effects {
-  std::vector<Touch> touches;
-  std::vector<HostUse> host;
-  std::shared_ptr<const Launch> launch;
-  std::shared_ptr<const Command> command;
-  std::shared_ptr<struct LaunchOutcome> outcome;
-  std::vector<std::shared_ptr<const Event>> must_precede;  // See Event::must_follow.
-};
 
 // One call of the program on its way through the layer.
 class Call : public LookupScope {
@@ -126,10 +108,8 @@ class Call : public LookupScope {
     if (!stack_) stack_ = CaptureStack();
     return {signature.name, stack_};
   }
-  Effects& effects() {
-    if (!effects_) effects_.emplace();
-    return *effects_;
-  }
+  // What the command's check returned. A launch has none: its pipeline passes values on by itself.
+  const Usage& usage() { return usage_ ? *usage_ : usage_.emplace(); }
   std::string DescribeArguments() const;
 
   const Signature& signature;
@@ -149,6 +129,8 @@ class Call : public LookupScope {
   void* bound_target = nullptr;
 
  private:
+  template <auto, class>
+  friend struct Hook;
   using Findings = std::vector<std::unique_ptr<Finding>>;
   Finding& Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args);
   void EmitAll(Findings& findings);
@@ -166,7 +148,7 @@ class Call : public LookupScope {
   bool explained_ = false;
   Findings certain_, suspected_;
   const Rule* unjudged_ = nullptr;
-  std::optional<Effects> effects_;
+  std::optional<Usage> usage_;
 };
 
 // Where an object was created and, if it was, released.

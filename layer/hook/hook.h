@@ -84,7 +84,7 @@ struct Hook<Slot, R (*Table::*)(A...)> {
     }
   }
 
-  // A step takes the call, and either all of its arguments or none.
+  // A step takes the call, and either all of its arguments or none. The check of a command returns its Usage.
   template <class Function>
   static void Add(Phase phase, Function function) {
     Step step{phase, [](Call& call, [[maybe_unused]] Step::Function erased) {
@@ -101,10 +101,12 @@ struct Hook<Slot, R (*Table::*)(A...)> {
  private:
   template <class Function, size_t... Positions>
   static void Invoke(Call& call, Function function, std::index_sequence<Positions...>) {
-    if constexpr (std::is_invocable_v<Function, Call&, A...>) {
+    if constexpr (!std::is_invocable_v<Function, Call&, A...>) {
+      function(call);
+    } else if constexpr (std::is_void_v<std::invoke_result_t<Function, Call&, A...>>) {
       function(call, call.ArgumentAt<A>(Positions)...);
     } else {
-      function(call);
+      call.usage_.emplace(function(call, call.ArgumentAt<A>(Positions)...));
     }
   }
 

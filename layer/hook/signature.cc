@@ -41,6 +41,8 @@ Signature::Signature(const char* function, int added_in, std::string_view names,
   is_retain = std::string_view(name).starts_with("clRetain");
   is_release = std::string_view(name).starts_with("clRelease");
   names_queue = is_command && FindParam("command_queue");
+  is_launch = names_queue && FindParam("kernel");
+  map_flags = FindParam("map_flags");
   always_waits = std::string_view(name) == "clFinish" || std::string_view(name) == "clWaitForEvents";
   AllSignatures().push_back(this);
 }

@@ -103,9 +103,10 @@ struct Signature {
   const Param* wait_list = nullptr;
   const Param* event_out = nullptr;
   const Param* blocking = nullptr;
+  const Param* map_flags = nullptr;
   bool is_command = false, is_retain = false, is_release = false;
   bool names_queue = false;  // A command on one queue, unlike a command buffer.
-  bool always_waits = false;
+  bool is_launch = false, always_waits = false;
 
  private:
   std::array<std::vector<Step>, std::to_underlying(Stretch::kCompletion) + 1> steps_;

@@ -26,7 +26,4 @@ void AwaitPendingLaunches();
 // At exit, when the driver can no longer be called.
 void ReportAbandonedLaunches();
 
-// Makes launches run as twins where they need to.
-void AddTwinLaunches();
-
 }  // namespace clsan

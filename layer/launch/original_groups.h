@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "layer/state/launch.h"
+#include "layer/state/queue.h"
 
 namespace clsan {
 

@@ -1,4 +1,4 @@
-#include "layer/state/launch.h"
+#include "layer/launch/prove.h"
 
 #include "layer/programs/build.h"
 #include "layer/programs/kernel_plan.h"
@@ -121,16 +121,6 @@ void FindTouches(Launch& launch) {
 
 }  // namespace
 
-std::string Launch::ArgumentName(size_t index) const {
-  return parameters && !(*parameters)[index].name.empty() ? fmt::format("`{}`", (*parameters)[index].name)
-                                                          : fmt::format("argument {}", index);
-}
-
-Memory* Launch::MemoryAt(size_t index) const {
-  Object* object = arguments[index].object.get();
-  return object && object->kind == Kind::kMemory ? static_cast<Memory*>(object) : nullptr;
-}
-
 std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range) {
   const Context& context = *kernel.context;
   const bool shares_addresses = context.reveals_addresses;
@@ -169,33 +159,6 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   FindTouches(*launch);
   lock.lock();
   return kernel.last_launch = launch;
-}
-
-std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
-  if (!touch.parameter) return {touch};
-  std::vector<Touch> touches;
-  if (!launch || !launch->verdict) return touches;
-  Memory& memory = *launch->MemoryAt(*touch.parameter);
-  for (const CertainAccess& access : launch->CertainAccesses()) {
-    if (access.parameter != *touch.parameter) continue;
-    const Box box =
-        memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
-    touches.push_back(memory.Use(box, access.reads, access.writes));
-    touches.back().atomic = access.atomic;
-  }
-  return touches;
-}
-
-bool ReadsBeforeAnyWrite(const Launch& launch, const Touch& touch) {
-  if (!launch.verdict) return false;
-  return std::ranges::any_of(launch.CertainAccesses(), [&](const CertainAccess& access) {
-    const auto shares_storage = [&](uint32_t parameter) {
-      const Memory* other = launch.MemoryAt(parameter);
-      return other && other->storage == touch.memory->storage;
-    };
-    return access.parameter == touch.parameter && access.reads && access.written_before &&
-           std::ranges::none_of(*access.written_before, shares_storage);
-  });
 }
 
 }  // namespace clsan

@@ -151,7 +151,7 @@ Shadow PlanShadow(const Launch& launch, const TwinChecks& checks) {
       shadow.arguments[index].defined = DefinednessOf(*touch.memory, *launch.device);
       shadow.arguments[index].place.defined_offset = touch.memory->storage_offset;
     } else if (touch.writes) {
-      CountAsDefined(*touch.memory);
+      touch.memory->CountAsDefined();
     }
   }
   return shadow;

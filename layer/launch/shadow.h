@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "layer/state/launch.h"
+#include "layer/state/queue.h"
 #include "layer/trackers/definedness.h"
 
 namespace clsan {

@@ -2,6 +2,7 @@
 // WholeTwin, each of these must lead there too.
 #pragma once
 
+#include "layer/hook/call.h"
 #include "layer/programs/twin_kernel.h"
 
 namespace clsan {

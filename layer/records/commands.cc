@@ -6,8 +6,6 @@
 namespace clsan {
 namespace {
 
-auto& command_observers = *new std::vector<void (*)(Call&)>;
-
 // For a query or a callback, neither of which waits.
 void EventCompleted(Call& call, const Event& event) {
   if (event.command) event.command->MarkComplete();
@@ -34,36 +32,6 @@ Fence FenceOf(const Signature& signature) {
   if (name.starts_with("clEnqueueMarker")) return Fence::kMarker;
   return name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents" ? Fence::kBarrier
                                                                                   : Fence::kNone;
-}
-
-void RecordCommand(Call& call) {
-  Queue& queue = *call.queue;
-  Effects& effects = call.effects();
-  const auto command = std::make_shared<Command>(Command{
-      .origin = call.origin(), .queue_serial = queue.serial, .launch = effects.launch, .enqueued_at = Now()});
-  const std::vector<const Event*> wait_list = WaitList(call);
-  std::unique_lock lock(queue.mutex);
-  const bool exact = queue.timeline.Append(*command, wait_list, FenceOf(call.signature), queue.in_order());
-  NoteUnseenAhead(queue, *command, wait_list);
-  lock.unlock();
-  if (!exact) {
-    CountGap(
-        {"an out-of-order queue had over 64 independent commands in flight, so their order was not compared",
-         "wait for events or finish the queue more often"},
-        "command");
-  }
-  effects.command = command;
-  if (const Param* out = call.signature.event_out; out && call.word(*out)) {
-    auto event = std::make_shared<Event>();
-    event->BelongTo(queue);
-    event->queue = &queue;
-    event->command = command;
-    Register(std::move(event), *call.As<cl_event*>(*out), call.origin());
-  }
-  for (const auto observe : command_observers) observe(call);
-  if (!call.is_blocking()) return;
-  command->MarkComplete();
-  call.RunCompletionSteps();
 }
 
 // A command buffer names its queues only if they differ from those that it was recorded for.
@@ -173,10 +141,34 @@ void RecordUnseenCommand(const char* function, Queue* queue) {
   NoteUnseenAhead(*queue, command, {});
 }
 
-void OnCommand(void (*observer)(Call&)) { command_observers.push_back(observer); }
+std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const Launch> launch) {
+  Queue& queue = *call.queue;
+  auto command = std::make_shared<Command>(Command{.origin = call.origin(),
+                                                   .queue_serial = queue.serial,
+                                                   .launch = std::move(launch),
+                                                   .enqueued_at = Now()});
+  const std::vector<const Event*> wait_list = WaitList(call);
+  std::unique_lock lock(queue.mutex);
+  const bool exact = queue.timeline.Append(*command, wait_list, FenceOf(call.signature), queue.in_order());
+  NoteUnseenAhead(queue, *command, wait_list);
+  lock.unlock();
+  if (!exact) {
+    CountGap(
+        {"an out-of-order queue had over 64 independent commands in flight, so their order was not compared",
+         "wait for events or finish the queue more often"},
+        "command");
+  }
+  if (const Param* out = call.signature.event_out; out && call.word(*out)) {
+    auto event = std::make_shared<Event>();
+    event->BelongTo(queue);
+    event->queue = &queue;
+    event->command = command;
+    Register(std::move(event), *call.As<cl_event*>(*out), call.origin());
+  }
+  return command;
+}
 
 void AddCommandRecords() {
-  OnEvery<Phase::kRecord>(&Signature::names_queue, RecordCommand);
   On<Phase::kRecord, &Extension::clEnqueueCommandBufferKHR>(
       [](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
 

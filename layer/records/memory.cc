@@ -1,7 +1,6 @@
 // Buffers, images, pipes and shared allocations.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
-#include "layer/trackers/definedness.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -61,7 +60,7 @@ void DescribeUnknownImage(Memory& image, cl_mem handle, Memory* parent) {
   DescribeByQuery(image, handle);
   if (!parent) return;
   parent->storage->written = true;
-  CountAsDefined(*parent);
+  parent->CountAsDefined();
   CountGap(
       {"the order of its commands against its parent's, since clsan does not know which bytes they share",
        "none yet"},

@@ -93,7 +93,7 @@ void LoseTrack(Call& call) {
   if (Kernel* kernel =
           signature.FindParam("arg_value") ? call.Find<Kernel>(call.ArgumentAt<void*>(0)) : nullptr)
     kernel->unseen_setter = signature.name;
-  if (signature.is_command && signature.FindParam("kernel")) {
+  if (signature.is_launch) {
     CountLaunch(false);
     CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},
                          "");

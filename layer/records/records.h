@@ -24,8 +24,8 @@ Object* AdoptByQuery(const LookupScope& scope, void* handle, Kind kind);
 void DescribeByQuery(Memory& memory, cl_mem handle);
 void DescribeByQuery(Sampler& sampler, cl_sampler handle);
 
-// Runs for each command once it has its place in the order of commands.
-void OnCommand(void (*observer)(Call&));
+// Gives a command that the driver took its place among the others, and its event a record.
+std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const Launch> launch);
 
 // Notes that the call to set an argument failed, and that this was reported.
 void MarkArgumentRejected(Kernel& kernel, cl_uint index);

@@ -8,6 +8,11 @@ bool SharedAllocation::awaits_user_event() const {
   return std::ranges::any_of(gates, [](const auto& gate) { return !gate->status_set; });
 }
 
+bool SharedAllocation::MayStillBeUsedOn(const Queue* queue) const {
+  const bool follows_free = queue && queue->in_order() && queue->serial == freeing_queue;
+  return !follows_free && awaits_user_event();
+}
+
 void Context::AddAllocation(const SharedAllocation& allocation) {
   const std::lock_guard lock(mutex);
   // What it overlaps is gone by now.

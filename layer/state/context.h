@@ -15,6 +15,7 @@ namespace clsan {
 struct Event;
 struct Mapping;
 struct Memory;
+struct Queue;
 struct HostTransfers;
 
 // An allocation of SVM or of Intel's USM.
@@ -29,6 +30,8 @@ struct SharedAllocation {
   std::vector<std::shared_ptr<const Event>> gates;
 
   bool awaits_user_event() const;
+  // Whether a new command may come before its free. The queue is null for a call that has none.
+  bool MayStillBeUsedOn(const Queue* queue) const;
   size_t RoomAt(const void* address) const { return start + size - reinterpret_cast<uintptr_t>(address); }
 };
 
@@ -58,6 +61,8 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
     const char* own = unseen.Since(moment);
     return own ? own : unseen_anywhere.Since(moment);
   }
+
+  bool MayHoldFreesBack() const { return allocation_changes > 0 && unset_user_events > 0; }
 
   void AddAllocation(const SharedAllocation& allocation);
   void FreeAllocation(const void* start, Origin freed, uint64_t queue = 0,

@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "layer/hook/call.h"
+#include "layer/state/memory.h"
+#include "layer/state/program.h"
 #include "prover/proof.h"
 #include "support/report/reporter.h"
 
@@ -52,12 +53,6 @@ struct Launch {
   std::vector<Touch> touches;
   mutable std::atomic<bool> passed_checks = false;
 };
-
-std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device, const Range& range);
-
-inline std::span<const Touch> TouchesOf(const Effects& effects) {
-  return effects.launch ? effects.launch->touches : effects.touches;
-}
 
 // The parts of a touch that certainly happen: all of a transfer's, and for a kernel's argument what a
 // sample of its work-items is sure to access.

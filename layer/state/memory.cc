@@ -38,6 +38,13 @@ std::string Memory::Traits() const {
   return fmt::format("{} bytes, {}", size, access);
 }
 
+void Memory::CountAsDefined() {
+  std::shared_ptr<Definedness> released_outside_the_lock;
+  const std::lock_guard lock(storage->mutex);
+  storage->all_defined = true;
+  released_outside_the_lock.swap(storage->definedness);
+}
+
 void Memory::OnDeath() {
   if (host_pointer) {
     const std::lock_guard lock(context->mutex);

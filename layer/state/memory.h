@@ -48,6 +48,8 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   Touch Use(const Box& box, bool reads, bool writes) {
     return {this, box.MovedBy(storage_offset), reads, writes};
   }
+  // For when something may write its storage unwatched.
+  void CountAsDefined();
 
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
   cl_mem_flags flags = 0;         // With those that it inherits.

@@ -1,20 +1,20 @@
 // Reading a memory object that nothing has ever written.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
-#include "layer/state/launch.h"
+#include "layer/trackers/trackers.h"
 
 namespace clsan {
 namespace {
 
 bool IsWritten(const Touch& touch) { return touch.memory->storage->written.load(std::memory_order_relaxed); }
 
-void CheckRead(Call& call, const Touch& touch) {
-  const Launch* launch = call.effects().launch.get();
+void CheckRead(Call& call, const Usage& usage, const Command& command, const Touch& touch) {
+  const Launch* launch = usage.launch().get();
   if (touch.box.empty()) return;
-  if (launch ? !ReadsBeforeAnyWrite(*launch, touch) : call.effects().host.empty()) return;
+  if (launch ? !ReadsBeforeAnyWrite(*launch, touch) : usage.host().empty()) return;
   // A command that is held back may run after a later write.
-  const Doubt doubt = call.effects().command->Delay() |
-                      Doubt::AboutFunction(call.context->UnseenSince(touch.memory->storage->born_at));
+  const Doubt doubt =
+      command.Delay() | Doubt::AboutFunction(call.context->UnseenSince(touch.memory->storage->born_at));
   if (doubt.Excuses(kNeverWritten, launch ? launch->kernel_name : "")) return;
   Finding& finding =
       call.Report(kNeverWritten, "{} reads {}{}, but nothing has written it since it was created",
@@ -25,19 +25,28 @@ void CheckRead(Call& call, const Touch& touch) {
   if (launch) finding.kernel = launch->kernel_name;
 }
 
-void CheckContents(Call& call) {
-  const std::span<const Touch> touches = TouchesOf(call.effects());
+}  // namespace
+
+void CheckContents(Call& call, const Usage& usage, const Command& command) {
+  const std::span<const Touch> touches = usage.touches();
   if (std::ranges::all_of(touches, IsWritten)) return;
   for (const Touch& touch : touches) {
-    if (touch.reads && !IsWritten(touch)) CheckRead(call, touch);
+    if (touch.reads && !IsWritten(touch)) CheckRead(call, usage, command, touch);
   }
   for (const Touch& touch : touches) {
     if (touch.writes) touch.memory->storage->written = true;
   }
 }
 
-}  // namespace
-
-void AddContentChecks() { OnCommand(CheckContents); }
+void AddContentTracking() {
+  On<Phase::kCommit, &Api::clEnqueueNativeKernel>(
+      [](Call& call, auto, auto, auto, auto, cl_uint count, const cl_mem* buffers, auto...) {
+        for (cl_mem handle : std::span(buffers, count)) {
+          Memory& storage = *call.Get<Memory>(handle).storage;
+          storage.written = true;
+          storage.CountAsDefined();
+        }
+      });
+}
 
 }  // namespace clsan

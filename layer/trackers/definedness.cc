@@ -1,6 +1,6 @@
 #include "layer/trackers/definedness.h"
 
-#include "layer/hook/hook.h"
+#include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -79,27 +79,6 @@ class Mirror {
   std::span<const cl_event> wait_list_;
 };
 
-void MirrorWrites(Call& call) {
-  const std::vector<Touch>& touches = call.effects().touches;
-  const auto written = std::ranges::find_if(touches, &Touch::writes);
-  if (written == touches.end() || written->box.empty() || call.has_findings()) return;
-  Memory& destination = *written->memory;
-  const Device& device = *call.queue->device;
-  // Whatever a copy's source lacks, its destination will too.
-  const auto read = std::ranges::find_if(
-      touches, [](const Touch& touch) { return !touch.writes && touch.memory->is_buffer(); });
-  const bool copies = read != touches.end() && destination.is_buffer() && call.queue->in_order();
-  const auto source = copies ? DefinednessOf(*read->memory, device) : nullptr;
-  if (!source && written->box == Box::Line(0, destination.storage->size)) return CountAsDefined(destination);
-  const auto shadow = DefinednessOf(destination, device);
-  if (!shadow) return;
-  Mirror mirror(call);
-  const bool mirrored = source
-                            ? mirror.Copy(source->buffer.get(), read->box, shadow->buffer.get(), written->box)
-                            : mirror.Define(shadow->buffer.get(), written->box);
-  if (!mirrored) CountAsDefined(destination);
-}
-
 }  // namespace
 
 Definedness::~Definedness() { bytes_in_use -= bytes; }
@@ -113,7 +92,7 @@ std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device)
   // Images have no such notes, and an older device no deep twins, which is counted at each launch.
   if (!memory.is_buffer() || device.info().version < 12 ||
       Doubt::AboutFunction(storage.context->UnseenSince(storage.born_at)).Excuses(kKernelUninitialized)) {
-    CountAsDefined(memory);
+    memory.CountAsDefined();
     return nullptr;
   }
   if (known) return known;
@@ -124,21 +103,25 @@ std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device)
   return storage.definedness;
 }
 
-void CountAsDefined(Memory& memory) {
-  std::shared_ptr<Definedness> released_outside_the_lock;
-  const std::lock_guard lock(memory.storage->mutex);
-  memory.storage->all_defined = true;
-  released_outside_the_lock.swap(memory.storage->definedness);
-}
-
-void AddDefinednessRecords() {
-  if (Config().checks != Checks::kAll) return;
-  OnEvery<Phase::kCommit>(
-      [](const Signature& signature) { return signature.names_queue && signature.wait_list; }, MirrorWrites);
-  On<Phase::kCommit, &Api::clEnqueueNativeKernel>(
-      [](Call& call, auto, auto, auto, auto, cl_uint count, const cl_mem* buffers, auto...) {
-        for (cl_mem buffer : std::span(buffers, count)) CountAsDefined(call.Get<Memory>(buffer));
-      });
+void MirrorWrites(Call& call, const Usage& usage) {
+  const std::span<const Touch> touches = usage.touches();
+  const auto written = std::ranges::find_if(touches, &Touch::writes);
+  if (written == touches.end() || written->box.empty() || call.has_findings()) return;
+  Memory& destination = *written->memory;
+  const Device& device = *call.queue->device;
+  // Whatever a copy's source lacks, its destination will too.
+  const auto read = std::ranges::find_if(
+      touches, [](const Touch& touch) { return !touch.writes && touch.memory->is_buffer(); });
+  const bool copies = read != touches.end() && destination.is_buffer() && call.queue->in_order();
+  const auto source = copies ? DefinednessOf(*read->memory, device) : nullptr;
+  if (!source && written->box == Box::Line(0, destination.storage->size)) return destination.CountAsDefined();
+  const auto shadow = DefinednessOf(destination, device);
+  if (!shadow) return;
+  Mirror mirror(call);
+  const bool mirrored = source
+                            ? mirror.Copy(source->buffer.get(), read->box, shadow->buffer.get(), written->box)
+                            : mirror.Define(shadow->buffer.get(), written->box);
+  if (!mirrored) destination.CountAsDefined();
 }
 
 }  // namespace clsan

@@ -2,7 +2,7 @@
 // for each of its bytes that says whether anything has written it.
 #pragma once
 
-#include "layer/hook/call.h"
+#include "layer/state/memory.h"
 #include "support/driver/owned.h"
 
 namespace clsan {
@@ -15,10 +15,5 @@ struct Definedness {
 
 // Null where all of the object counts as defined.
 std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device);
-// For when something may write it unwatched.
-void CountAsDefined(Memory& memory);
-
-// Mirrors the host's writes, fills, copies and maps.
-void AddDefinednessRecords();
 
 }  // namespace clsan

@@ -1,12 +1,11 @@
-// The program's own memory, where commands read and write it.
+// The program's own memory, while commands or buffers use it.
 #include <pthread.h>
 
 #include <deque>
 
-#include "common/hash.h"
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
-#include "layer/state/launch.h"
+#include "layer/trackers/trackers.h"
 #include "support/os/memory.h"
 #include "support/report/reporter.h"
 
@@ -123,10 +122,12 @@ void RecordHostBacked(Call& call) {
   memory->host_place = backed.Insert(box.offset, box.end(), memory);
 }
 
+}  // namespace
+
 // Making such buffers is harmless, and so is only reading them.
-void CheckSharedHostMemory(Call& call) {
+void CheckSharedHostMemory(Call& call, const Usage& usage) {
   if (!call.context->shares_host_memory.load(std::memory_order_relaxed)) return;
-  for (const Touch& touch : TouchesOf(call.effects())) {
+  for (const Touch& touch : usage.touches()) {
     const Memory& storage = *touch.memory->storage;
     const auto other = touch.writes && storage.host_pointer
                            ? HostBackedAt(*call.context, HostBoxOf(storage), &storage)
@@ -134,21 +135,19 @@ void CheckSharedHostMemory(Call& call) {
     if (!other) continue;
     call.Report(kHostPointerOverlap,
                 "{} may write {}, whose host memory ({} bytes at {}) overlaps that of {} ({} bytes at {})",
-                Actor(call.signature.name, call.effects().launch.get()), storage, storage.size,
-                storage.host_pointer, *other, other->size, other->host_pointer)
+                Actor(call.signature.name, usage.launch().get()), storage, storage.size, storage.host_pointer,
+                *other, other->size, other->host_pointer)
         .Add(History(storage))
         .Add(History(*other))
         .Hint("make one buffer of the memory, and sub-buffers of its parts");
   }
 }
 
-}  // namespace
-
-void WatchHostMemory(Call& call, const HostUse& use) {
+void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& command) {
   Context& context = *call.context;
   const bool compares = Config().checks == Checks::kAll;
   const bool pending = !call.is_blocking();
-  Transfer transfer{call.effects().command, use, pthread_self()};
+  Transfer transfer{command, use, pthread_self()};
   if (pending && use.is_copy && IsOnThisThreadsStack(use.start))
     transfer.frame = ActivationHolding(use.start + use.box.offset);
   if (!transfer.frame && !compares) return;
@@ -178,54 +177,13 @@ void WatchHostMemory(Call& call, const HostUse& use) {
   context.pending_host_transfers = static_cast<int>(transfers.size());
 }
 
-uint64_t HashOf(const void* start, const Box& box) {
-  uint64_t hash = 0;
-  box.AnyRow([&](size_t offset) {
-    hash = hash * 31 + Hash({static_cast<const char*>(start) + offset, box.extent[0]});
-    return false;
-  });
-  return hash;
-}
-
-void CheckHostRange(Call& call, std::string_view name, const void* start, size_t size) {
-  if (size == 0) return;
-  if (const auto shared = call.context->AllocationAt(start);
-      shared && !shared->freed.api && shared->RoomAt(start) > 0) {
-    return CheckSharedRange(call, name, start, size, false);
-  }
-  const auto fault = FaultInHostRange(start, size);
-  if (!fault && Config().checks == Checks::kAll && !KnowsHeapBlocks()) {
-    CountGap({"whether its host memory is a short or freed heap block, since nothing tracks the heap",
-              "run the program under `clsan --checks=all`, or build it with AddressSanitizer"},
-             "call");
-  }
-  if (!fault) return;
-  call.Report(kHostRange, "{} ({}) must hold {} bytes, but {}", name, start, size, *fault)
-      .Hint("was the memory sized in elements instead of bytes, or freed?");
-  call.Refuse(name == "host_ptr" ? CL_INVALID_HOST_PTR : CL_INVALID_VALUE);
-}
-
-void UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box, bool written) {
-  const auto* first = reinterpret_cast<const char*>(Sum(reinterpret_cast<uintptr_t>(start), box.offset));
-  CheckHostRange(call, name, first, box.end() == SIZE_MAX ? SIZE_MAX : box.end() - box.offset);
-  if (call.stopped) return;
-  HostUse& use = call.effects().host.emplace_back(static_cast<const char*>(start), box, written);
-  if (Config().checks == Checks::kAll && !written && !call.is_blocking() &&
-      !call.context->AllocationAt(start))
-    use.content = HashOf(start, box);
-}
-
-void AddHostMemoryChecks() {
-  OnCommand([](Call& call) {
-    for (const HostUse& use : call.effects().host) WatchHostMemory(call, use);
-  });
+void AddHostMemoryTracking() {
   OnEvery<Phase::kCompletion>(AnyFunction, CheckPending);
   OnEvery<Phase::kReview>(
       [](const Signature& signature) {
         return signature.creates == Kind::kMemory && signature.FindParam("host_ptr");
       },
       RecordHostBacked);
-  OnEvery<Phase::kTrack>(&Signature::names_queue, CheckSharedHostMemory);
 }
 
 }  // namespace clsan

@@ -1,7 +1,7 @@
 // Maps, unmaps, and what happens to a memory object in between.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
-#include "layer/state/launch.h"
+#include "layer/trackers/trackers.h"
 #include "support/os/memory.h"
 #include "support/report/reporter.h"
 
@@ -44,9 +44,8 @@ Doubt DelayOf(const Call& call, const Mapping& mapping) {
   return mapping.command->position.complete() ? Doubt() : mapping.command->Delay();
 }
 
-void CheckTouch(Call& call, const Touch& touch) {
-  const Launch* launch = call.effects().launch.get();
-  const bool is_map = call.signature.FindParam("map_flags");
+void CheckTouch(Call& call, const Launch* launch, const Touch& touch) {
+  const bool is_map = call.signature.map_flags;
   if (!ClashOf(*touch.memory, touch, is_map)) return;
   for (const Touch& sure : CertainTouches(launch, touch)) {
     const auto mapping = ClashOf(*touch.memory, sure, is_map);
@@ -67,43 +66,14 @@ void CheckTouch(Call& call, const Touch& touch) {
   }
 }
 
-void CheckNotMapped(Call& call) {
-  for (const Touch& touch : TouchesOf(call.effects())) {
-    if (touch.memory->storage->has_mappings.load(std::memory_order_relaxed)) CheckTouch(call, touch);
-  }
+size_t ReturnedPitch(const Call& call, std::string_view name) {
+  const Param* param = call.signature.FindParam(name);
+  return param && call.word(*param) ? *call.As<const size_t*>(*param) : 0;
 }
 
 void TakeHash(Mapping& mapping) {
   const std::lock_guard lock(mapping.content_mutex);
   if (!mapping.is_ending) mapping.content = HashOf(mapping.pointer, mapping.host_box);
-}
-
-void RecordMapping(Call& call, cl_map_flags flags, size_t row_pitch, size_t slice_pitch) {
-  if (call.effects().touches.empty()) return;
-  const Touch& touch = call.effects().touches[0];
-  Memory& storage = *touch.memory->storage;
-  if (touch.memory->image && touch.memory->image->type->shape == ImageShape::k1DArray)
-    row_pitch = std::exchange(slice_pitch, 0);
-  const auto mapping = std::make_shared<Mapping>(call.result<void*>(), touch.memory, touch.box,
-                                                 Box::At({}, touch.box.extent, row_pitch, slice_pitch), flags,
-                                                 call.effects().command);
-  // A map fills host memory that a later write may take as its source.
-  if (!call.is_blocking())
-    WatchHostMemory(call, {static_cast<const char*>(mapping->pointer), mapping->host_box, true, false});
-  // Even a read-only mapping counts, since programs fill pinned memory through any mapping.
-  storage.written = true;
-  if (Config().checks == Checks::kAll && !mapping->writable()) {
-    if (call.is_blocking()) {
-      TakeHash(*mapping);
-    } else {
-      const std::lock_guard lock(call.context->mutex);
-      call.context->awaited_mappings.push_back(mapping);
-    }
-  }
-  AskMappings(storage, [&](Mappings& mappings) {
-    mappings.Add(mapping);
-    storage.has_mappings = true;
-  });
 }
 
 // A mapping's content is only there once its command is complete.
@@ -145,16 +115,7 @@ void CheckContent(Call& call, const Memory& memory, Mapping& mapping) {
       .Hint("add CL_MAP_WRITE; a device with its own memory never gets these changes");
 }
 
-void CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
-                cl_event*) {
-  auto& memory = call.Get<Memory>(handle);
-  if (const auto mapping =
-          AskMappings(memory, [&](const Mappings& all) { return all.At(memory, pointer); })) {
-    // The host's writes reach the device with the unmap.
-    if (mapping->writable()) call.effects().touches.push_back({&memory, mapping->box, false, true});
-    if (Config().checks == Checks::kAll) CheckContent(call, memory, *mapping);
-    return;
-  }
+void ReportUnknownMapping(Call& call, const Memory& memory, void* pointer) {
   const Moment since = memory.created.api ? memory.born_at : 0;
   if (Doubt::AboutFunction(call.context->UnseenSince(since)).Excuses(kUnmapPointer)) return;
   if (const auto own = AskMappings(memory, [&](const Mappings& all) { return all.AnyOf(memory); })) {
@@ -168,6 +129,20 @@ void CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_u
   }
 }
 
+Usage CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
+                 cl_event*) {
+  auto& memory = call.Get<Memory>(handle);
+  const auto mapping = AskMappings(memory, [&](const Mappings& all) { return all.At(memory, pointer); });
+  if (!mapping) {
+    ReportUnknownMapping(call, memory, pointer);
+    return {};
+  }
+  if (Config().checks == Checks::kAll) CheckContent(call, memory, *mapping);
+  // The host's writes reach the device with the unmap.
+  return mapping->writable() ? Usage::Of(Touch{.memory = &memory, .box = mapping->box, .writes = true})
+                             : Usage();
+}
+
 void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
                  cl_event*) {
   const auto& memory = call.Get<Memory>(handle);
@@ -179,16 +154,47 @@ void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_
 
 }  // namespace
 
-void AddMappingChecks() {
-  OnEvery<Phase::kTrack>(
-      [](const Signature& signature) { return signature.names_queue && !signature.FindParam("mapped_ptr"); },
-      CheckNotMapped);
-  On<Phase::kReview, &Api::clEnqueueMapBuffer>(
-      [](Call& call, auto, auto, auto, cl_map_flags flags, auto...) { RecordMapping(call, flags, 0, 0); });
-  On<Phase::kReview, &Api::clEnqueueMapImage>([](Call& call, auto, auto, auto, cl_map_flags flags, auto, auto,
-                                                 size_t* row_pitch, size_t* slice_pitch, auto...) {
-    RecordMapping(call, flags, row_pitch ? *row_pitch : 0, slice_pitch ? *slice_pitch : 0);
+void CheckNotMapped(Call& call, const Usage& usage) {
+  for (const Touch& touch : usage.touches()) {
+    if (touch.memory->storage->has_mappings.load(std::memory_order_relaxed) &&
+        !call.signature.FindParam("mapped_ptr"))
+      CheckTouch(call, usage.launch().get(), touch);
+  }
+}
+
+void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command) {
+  if (usage.touches().empty()) return;
+  const Touch& touch = usage.touches()[0];
+  const cl_map_flags flags = call.word(*call.signature.map_flags);
+  size_t row_pitch = ReturnedPitch(call, "image_row_pitch");
+  size_t slice_pitch = ReturnedPitch(call, "image_slice_pitch");
+  Memory& storage = *touch.memory->storage;
+  if (touch.memory->image && touch.memory->image->type->shape == ImageShape::k1DArray)
+    row_pitch = std::exchange(slice_pitch, 0);
+  const auto mapping =
+      std::make_shared<Mapping>(call.result<void*>(), touch.memory, touch.box,
+                                Box::At({}, touch.box.extent, row_pitch, slice_pitch), flags, command);
+  // A map fills host memory that a later write may take as its source.
+  if (!call.is_blocking())
+    WatchHostMemory(call, {static_cast<const char*>(mapping->pointer), mapping->host_box, true, false},
+                    command);
+  // Even a read-only mapping counts, since programs fill pinned memory through any mapping.
+  storage.written = true;
+  if (Config().checks == Checks::kAll && !mapping->writable()) {
+    if (call.is_blocking()) {
+      TakeHash(*mapping);
+    } else {
+      const std::lock_guard lock(call.context->mutex);
+      call.context->awaited_mappings.push_back(mapping);
+    }
+  }
+  AskMappings(storage, [&](Mappings& mappings) {
+    mappings.Add(mapping);
+    storage.has_mappings = true;
   });
+}
+
+void AddMappingTracking() {
   On<Phase::kCheck, &Api::clEnqueueUnmapMemObject>(CheckUnmap);
   On<Phase::kReview, &Api::clEnqueueUnmapMemObject>(RecordUnmap);
   OnEvery<Phase::kCompletion>(AnyFunction, HashCompletedMappings);

@@ -1,7 +1,7 @@
 // Commands that touch the same bytes with nothing to order them.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
-#include "layer/state/launch.h"
+#include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -96,12 +96,10 @@ void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const
   }
 }
 
-void CheckOrder(Call& call) {
-  for (const Touch& touch : TouchesOf(call.effects())) CheckTouch(call, call.effects().command, touch);
-}
-
 }  // namespace
 
-void AddOrderingChecks() { OnCommand(CheckOrder); }
+void CheckOrder(Call& call, const Usage& usage, const SharedCommand& command) {
+  for (const Touch& touch : usage.touches()) CheckTouch(call, command, touch);
+}
 
 }  // namespace clsan

@@ -6,6 +6,7 @@
 
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
+#include "layer/trackers/trackers.h"
 #include "support/os/process.h"
 #include "support/report/reporter.h"
 
@@ -99,7 +100,7 @@ void ExplainCancellation(Call& call) {
 
 }  // namespace
 
-void AddWaitChecks() {
+void AddWaitTracking() {
   OnEvery<Phase::kFailure>(AnyFunction, ExplainCancellation);
   const auto may_wait = [](const Signature& signature) {
     return signature.blocking || signature.always_waits;

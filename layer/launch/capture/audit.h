@@ -6,9 +6,11 @@
 // program's queue, and its event means what it always does.
 #pragma once
 
+#include "layer/hook/call.h"
 #include "layer/launch/capture/audit_bench.h"
 #include "layer/launch/capture/snapshot.h"
 #include "layer/programs/twin_program.h"
+#include "layer/state/queue.h"
 
 namespace clsan {
 

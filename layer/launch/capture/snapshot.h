@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "layer/state/launch.h"
+#include "layer/state/queue.h"
 #include "support/driver/owned.h"
 
 namespace clsan {

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace clsan {
+
+void AddLaunchPipeline();
+
+}  // namespace clsan

@@ -1,0 +1,42 @@
+#include "layer/state/launch.h"
+
+namespace clsan {
+
+std::string Launch::ArgumentName(size_t index) const {
+  return parameters && !(*parameters)[index].name.empty() ? fmt::format("`{}`", (*parameters)[index].name)
+                                                          : fmt::format("argument {}", index);
+}
+
+Memory* Launch::MemoryAt(size_t index) const {
+  Object* object = arguments[index].object.get();
+  return object && object->kind == Kind::kMemory ? static_cast<Memory*>(object) : nullptr;
+}
+
+std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
+  if (!touch.parameter) return {touch};
+  std::vector<Touch> touches;
+  if (!launch || !launch->verdict) return touches;
+  Memory& memory = *launch->MemoryAt(*touch.parameter);
+  for (const CertainAccess& access : launch->CertainAccesses()) {
+    if (access.parameter != *touch.parameter) continue;
+    const Box box =
+        memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
+    touches.push_back(memory.Use(box, access.reads, access.writes));
+    touches.back().atomic = access.atomic;
+  }
+  return touches;
+}
+
+bool ReadsBeforeAnyWrite(const Launch& launch, const Touch& touch) {
+  if (!launch.verdict) return false;
+  return std::ranges::any_of(launch.CertainAccesses(), [&](const CertainAccess& access) {
+    const auto shares_storage = [&](uint32_t parameter) {
+      const Memory* other = launch.MemoryAt(parameter);
+      return other && other->storage == touch.memory->storage;
+    };
+    return access.parameter == touch.parameter && access.reads && access.written_before &&
+           std::ranges::none_of(*access.written_before, shares_storage);
+  });
+}
+
+}  // namespace clsan

@@ -1,0 +1,35 @@
+// Rules with a memory. Each file here has one topic.
+#pragma once
+
+#include "layer/hook/call.h"
+
+namespace clsan {
+
+using SharedCommand = std::shared_ptr<const Command>;
+
+// Every command passes these two: a launch in its pipeline, and the others by AddCommandTracking.
+void TrackBeforeDriver(Call& call, const Usage& usage);
+SharedCommand TrackEnqueued(Call& call, const Usage& usage);
+
+// Their parts.
+void CheckNotMapped(Call& call, const Usage& usage);
+void CheckSharedHostMemory(Call& call, const Usage& usage);
+void MirrorWrites(Call& call, const Usage& usage);
+void NoteUsesOfHeldFrees(Call& call, const Usage& usage, const SharedCommand& command);
+void CheckOrder(Call& call, const Usage& usage, const SharedCommand& command);
+void CheckContents(Call& call, const Usage& usage, const Command& command);
+void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& command);
+void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command);
+
+// Reports what the analyzer found in the source, once for each build.
+void ReportSourceFindings(Call& call, const Program& program);
+
+void AddBuildTracking();
+void AddCommandTracking();
+void AddContentTracking();
+void AddHeldFreeTracking();
+void AddHostMemoryTracking();
+void AddMappingTracking();
+void AddWaitTracking();
+
+}  // namespace clsan
