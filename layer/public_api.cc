@@ -1,9 +1,9 @@
 #include "layer/public_api.h"
 
-#include "layer/checks/checks.h"
 #include "layer/launch/harvest.h"
 #include "layer/selftest/selftest.h"
 #include "layer/state/memory.h"
+#include "layer/state/writable.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -11,21 +11,21 @@ namespace {
 
 void SetName(const void* handle, const char* name) {
   const LookupScope scope;
-  if (Object* object = scope.FindAny(handle); object && name) object->SetLabel(name);
+  if (const Object* object = scope.FindAny(handle); object && name) Writable(*object).SetLabel(name);
 }
 
 void SetUsedSize(cl_mem handle, size_t bytes) {
   const LookupScope scope;
-  Memory* buffer = scope.Find<Memory>(handle);
+  const Memory* buffer = scope.Find<Memory>(handle);
   if (!buffer || !buffer->is_buffer()) return;
-  buffer->used_size = std::min(bytes, buffer->size);
-  ++used_size_changes;
+  Writable(*buffer).used_size = std::min(bytes, buffer->size);
+  ++Writable(this_process).used_size_changes;
 }
 
 void Checkpoint() {
   AwaitPendingLaunches();
   ForgetRepeats();
-  ForgetFailedCreations();
+  Writable(ThisThread()).failed_creations.reset();
 }
 
 }  // namespace

@@ -32,8 +32,9 @@ void Start() {
                          AddPlatformChecks, AddProgramChecks, AddQueryChecks, AddSvmChecks})
     add();
   for (const auto add :
-       {AddCommandRecords, AddMemoryRecords, AddObjectRecords, AddProgramRecords, WrapExtensions})
+       {AddAdoption, AddCommandRecords, AddMemoryRecords, AddObjectRecords, AddProgramRecords})
     add();
+  AddExtensionFunctionRecords(FindOwnFunction);
   for (const auto add : {AddBuildTracking, AddCommandTracking, AddContentTracking, AddHeldFreeTracking,
                          AddHostMemoryTracking, AddMappingTracking, AddWaitTracking})
     add();

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "common/text.h"
-#include "layer/selftest/selftest.h"
 #include "support/driver/driver.h"
+#include "support/driver/selftest_protocol.h"
 #include "tools/installation.h"
 
 namespace clsan {
@@ -47,7 +47,7 @@ int Fail(int status, std::string_view problem, std::string_view remedy) {
 }
 
 int Test(const Candidate& candidate) {
-  const auto run = reinterpret_cast<decltype(&RunSelfTest)>(
+  const auto run = reinterpret_cast<SelfTest>(
       clGetExtensionFunctionAddressForPlatform(candidate.platform, kSelfTestFunction));
   if (!run && !std::filesystem::exists(LayerPath()))
     return Fail(kNoLayer, LayerPath() + " is missing", "install clsan again");

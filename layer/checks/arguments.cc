@@ -5,12 +5,20 @@
 #include "common/text.h"
 #include "layer/checks/handles.h"
 #include "layer/checks/shared.h"
-#include "layer/programs/parameters.h"
-#include "layer/records/records.h"
 #include "support/os/memory.h"
 
 namespace clsan {
 namespace {
+
+// "global float* values"
+std::string Declaration(const Parameter& parameter) {
+  const char* space = parameter.kind == ParameterKind::kLocal      ? "local"
+                      : parameter.kind == ParameterKind::kConstant ? "constant"
+                                                                   : "global";
+  const bool is_pointer = parameter.is_buffer() || parameter.kind == ParameterKind::kLocal;
+  return is_pointer ? fmt::format("{} {}* {}", space, parameter.type, parameter.name)
+                    : fmt::format("{} {}", parameter.type, parameter.name);
+}
 
 struct Setting {
   Call& call;
@@ -231,9 +239,9 @@ void CheckBlindly(Call& call, const Kernel& kernel, cl_uint index, size_t size, 
 }
 
 void CheckArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, const void* value) {
-  auto& kernel = call.Get<Kernel>(handle);
+  const auto& kernel = call.Get<Kernel>(handle);
   if (!CheckIndex(call, kernel, index)) return;
-  const Parameter* parameter = ParameterOf(kernel, index);
+  const Parameter* parameter = kernel.ParameterAt(index);
   if (!parameter) return CheckBlindly(call, kernel, index, size, value);
   const Setting setting{call, kernel, index, *parameter, size, value};
   switch (parameter->kind) {
@@ -261,13 +269,12 @@ void CheckArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, con
       }
       break;
   }
-  if (call.refusal) MarkArgumentRejected(kernel, index);
 }
 
 void CheckPointerArgument(Call& call, cl_kernel handle, cl_uint index, const void* pointer) {
-  auto& kernel = call.Get<Kernel>(handle);
+  const auto& kernel = call.Get<Kernel>(handle);
   if (!CheckIndex(call, kernel, index)) return;
-  const Parameter* parameter = ParameterOf(kernel, index);
+  const Parameter* parameter = kernel.ParameterAt(index);
   if (!parameter) return;
   const Setting setting{call, kernel, index, *parameter, sizeof pointer, static_cast<const void*>(&pointer)};
   if (!parameter->is_buffer()) {
@@ -278,8 +285,7 @@ void CheckPointerArgument(Call& call, cl_kernel handle, cl_uint index, const voi
   }
 }
 
-void ExplainArgument(Call& call, Kernel& kernel, cl_uint index, size_t size) {
-  MarkArgumentRejected(kernel, index);
+void ExplainArgument(Call& call, const Kernel& kernel, cl_uint index, size_t size) {
   if (call.status == CL_INVALID_ARG_SIZE) {
     call.Suspect(kArgSize, "arg_size ({}) is not the size of argument {} of kernel {}", size, index,
                  kernel.name)

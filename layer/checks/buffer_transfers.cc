@@ -9,7 +9,7 @@ enum Direction : uint8_t { kFromDevice, kToDevice };
 
 std::optional<Touch> UseRange(Call& call, cl_mem handle, std::string_view offset_name, size_t offset,
                               size_t size, bool reads, bool writes) {
-  auto& buffer = call.Get<Memory>(handle);
+  const auto& buffer = call.Get<Memory>(handle);
   CheckUsableOnQueue(call, buffer);
   if (CheckRange(call, buffer, offset_name, offset, "size", size) && Sum(offset, size) > buffer.size)
     return std::nullopt;
@@ -56,7 +56,7 @@ std::string RectHint(const RectSide& side, const Triple& region, size_t limit) {
 
 std::optional<Touch> UseRect(Call& call, cl_mem handle, const RectSide& side, const Triple& region,
                              bool writes) {
-  auto& buffer = call.Get<Memory>(handle);
+  const auto& buffer = call.Get<Memory>(handle);
   CheckUsableOnQueue(call, buffer);
   const auto box = CheckRectSide(call, side, region);
   if (!box) return std::nullopt;

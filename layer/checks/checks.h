@@ -16,7 +16,6 @@ void AddProgramChecks();
 void AddArgumentChecks();
 void AddLaunchChecks();
 
-void ForgetFailedCreations();
 void ReportLeaks();
 
 }  // namespace clsan

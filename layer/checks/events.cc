@@ -28,7 +28,7 @@ Usage CheckNativeKernel(Call& call, cl_command_queue, void (*)(void*), void* arg
     call.Report(kListMismatch, "num_mem_objects is {} and args_mem_loc is {}", count, fmt::ptr(places));
   }
   for (cl_mem handle : std::span(buffers, count)) {
-    auto& memory = call.Get<Memory>(handle);
+    const auto& memory = call.Get<Memory>(handle);
     if (!memory.is_buffer())
       call.Report(kWrongHandleType, "mem_list holds {}, but takes only buffers", memory);
   }

@@ -3,17 +3,10 @@
 #include "layer/checks/handles.h"
 
 #include "layer/checks/shared.h"
-#include "layer/records/records.h"
-#include "support/os/memory.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
 namespace {
-
-// The kinds of object whose latest creation on this thread failed, one bit each.
-thread_local unsigned failed_creations = 0;
-
-unsigned BitOf(Kind kind) { return 1U << static_cast<unsigned>(kind); }
 
 cl_int InvalidError(Kind kind) {
   constexpr cl_int kErrors[kKindCount] = {CL_INVALID_PLATFORM,      CL_INVALID_DEVICE,     CL_INVALID_CONTEXT,
@@ -25,7 +18,7 @@ cl_int InvalidError(Kind kind) {
 void ReportNull(Call& call, std::string_view name, Kind kind) {
   if (call.signature.is_release) {
     call.Report(kReleaseNull, "{} is NULL", name);
-  } else if (failed_creations & BitOf(kind)) {
+  } else if (ThisThread().failed_creations[std::to_underlying(kind)]) {
     call.Report(kFollowOn, "{} is NULL, since the call that was to create it failed", name);
   } else {
     call.Report(kNullHandle, "{} is NULL, but must be a valid {}", name, Noun(kind));
@@ -55,15 +48,15 @@ void CheckSameContext(Call& call, std::string_view name, const Object& object) {
   }
 }
 
-void Adopt(Call& call, Object& object) {
+void NoteSubject(Call& call, const Object& object) {
   if (!call.platform) call.platform = object.platform;
   if (!call.context) call.context = object.context;
-  if (!call.queue && object.kind == Kind::kQueue) call.queue = static_cast<Queue*>(&object);
+  if (!call.queue && object.kind == Kind::kQueue) call.queue = static_cast<const Queue*>(&object);
 }
 
 void CheckHandle(Call& call, const Param& param) {
   const auto* handle = call.As<const void*>(param);
-  Object* object = call.FindAny(handle);
+  const Object* object = call.FindAny(handle);
   if (!IsPlainlyValid(call, object, param.kind)) {
     if (!handle && param.nullable) return;
     // Drivers survive this one.
@@ -82,7 +75,7 @@ void CheckHandle(Call& call, const Param& param) {
     return call.Refuse(CL_INVALID_MEM_OBJECT);
   }
   call.Pin(*object);
-  Adopt(call, *object);
+  NoteSubject(call, *object);
 }
 
 void CheckList(Call& call, const Param& param) {
@@ -102,12 +95,12 @@ void CheckList(Call& call, const Param& param) {
   }
   size_t index = 0;
   for (const void* handle : call.List<const void*>(param)) {
-    Object* object = call.FindAny(handle);
+    const Object* object = call.FindAny(handle);
     if (!IsPlainlyValid(call, object, param.kind)) {
       object = CheckDoubtfulHandle(call, fmt::format("{}[{}]", param.name, index), handle, param.kind,
                                    is_wait_list ? CL_INVALID_EVENT_WAIT_LIST : InvalidError(param.kind));
     }
-    if (object) Adopt(call, *object);
+    if (object) NoteSubject(call, *object);
     if (!object && param.kind != Kind::kEvent) call.Stop();
     if (call.stopped) return;
     ++index;
@@ -141,39 +134,15 @@ void CheckHostQueue(Call& call) {
       .Add(History(*call.queue));
 }
 
-const void* FirstWordOf(const void* handle) {
-  return handle && IsMapped(handle, sizeof(void*)) ? *static_cast<const void* const*>(handle) : nullptr;
-}
-
-// Only then is it safe to ask the driver about it.
-bool HasDispatchTableOf(const void* handle, const Platform* platform) {
-  const auto fits = [&](const void* own) { return FirstWordOf(handle) == FirstWordOf(own); };
-  return platform ? fits(platform->handle) : std::ranges::any_of(AllPlatforms(), fits);
-}
-
 }  // namespace
 
-const char* PossibleMaker(const void* handle, const Object* record) {
-  if (record && !record->dead()) return nullptr;
-  // We do not know how many references the program had to one that we adopted.
-  const char* maker = unseen_creations.Since(record && record->created.api ? record->died_at.load() : 0);
-  // Every object starts with a pointer to its dispatch table.
-  return maker && FirstWordOf(FirstWordOf(handle)) ? maker : nullptr;
-}
-
-Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handle, Kind kind, cl_int error) {
-  Object* object = call.FindAny(handle);
-  if (handle && !object && (kind == Kind::kPlatform || kind == Kind::kDevice)) {
-    AdoptAllDevices(call);
-    object = call.FindAny(handle);
-  }
+const Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handle, Kind kind,
+                                  cl_int error) {
+  const Object* object = call.FindAny(handle);
   const char* maker = kind >= Kind::kContext ? PossibleMaker(handle, object) : nullptr;
-  if (maker)
-    object = HasDispatchTableOf(handle, call.platform) ? AdoptByQuery(call, const_cast<void*>(handle), kind)
-                                                       : nullptr;
   if (!handle) {
     ReportNull(call, name, kind);
-  } else if (maker && !object) {
+  } else if (maker) {
     CountGap({fmt::format("it used a {} that {} may have created unseen", Noun(kind), maker),
               "create the object with core functions while checking"},
              "call");
@@ -212,17 +181,6 @@ void AddHandleChecks() {
   OnEvery<Phase::kCheckHandles>([](const Signature& signature) { return signature.version > 10; },
                                 CheckVersion);
   OnEvery<Phase::kCheckHandles>(&Signature::names_queue, CheckHostQueue);
-  OnEvery<Phase::kFinish>(
-      [](const Signature& signature) { return signature.creates.has_value(); },
-      [](Call& call) {
-        // A failed link is only a warning, so using its NULL is the error.
-        const bool failed = !call.succeeded() &&
-                            !IsOneOf(-call.status, {-CL_LINK_PROGRAM_FAILURE, -CL_INVALID_LINKER_OPTIONS});
-        const unsigned bit = BitOf(*call.signature.creates);
-        failed_creations = failed ? failed_creations | bit : failed_creations & ~bit;
-      });
 }
-
-void ForgetFailedCreations() { failed_creations = 0; }
 
 }  // namespace clsan

@@ -10,11 +10,9 @@ inline bool IsPlainlyValid(const Call& call, const Object* object, Kind kind) {
          (!call.context || !object->context || object->context == call.context);
 }
 
-// The call that may have made an object at this address without our knowledge, or null.
-const char* PossibleMaker(const void* handle, const Object* record);
-
 // For a handle that is not plainly valid. Returns its record if the call can go on with it; otherwise
 // refuses the call with `error`, unless an extension may have created the object.
-Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handle, Kind kind, cl_int error);
+const Object* CheckDoubtfulHandle(Call& call, std::string_view name, const void* handle, Kind kind,
+                                  cl_int error);
 
 }  // namespace clsan

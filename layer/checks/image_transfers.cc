@@ -79,7 +79,8 @@ bool CheckInside(Call& call, const Memory& memory, const Region& region) {
   return true;
 }
 
-std::optional<Touch> UseRegion(Call& call, Memory& memory, const Region& region, bool reads, bool writes) {
+std::optional<Touch> UseRegion(Call& call, const Memory& memory, const Region& region, bool reads,
+                               bool writes) {
   CheckUsableOnQueue(call, memory);
   if (!IsCoreFormat(memory.image->format)) call.MeetUnknown("format");
   if (!CheckShape(call, memory, region) || !CheckInside(call, memory, region)) return std::nullopt;
@@ -93,7 +94,7 @@ Box HostBox(const Image& image, const Triple& extent, size_t row_pitch, size_t s
   return Box::At({}, {extent[0] * image.pixel_size, extent[1], extent[2]}, row_pitch, slice_pitch);
 }
 
-Usage CheckTransfer(Call& call, Memory& memory, const Region& region, Pitch row, Pitch slice,
+Usage CheckTransfer(Call& call, const Memory& memory, const Region& region, Pitch row, Pitch slice,
                     const void* host, bool writes) {
   const Image& image = *memory.image;
   CheckHostAccess(call, memory, !writes, writes);
@@ -119,8 +120,8 @@ constexpr auto kCheckImageTransfer = [](Call& call, auto, cl_mem image, auto, co
                        {Writes ? "input_slice_pitch" : "slice_pitch", slice_pitch}, host, Writes);
 };
 
-Usage CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& from, const Triple& to,
-                const Triple& extent) {
+Usage CheckCopy(Call& call, const Memory& source, const Memory& destination, const Triple& from,
+                const Triple& to, const Triple& extent) {
   if (std::memcmp(&source.image->format, &destination.image->format, sizeof(cl_image_format)) != 0) {
     call.Report(kCopyFormat, "{} is {}, but {} is {}", source, FormatName(source.image->format), destination,
                 FormatName(destination.image->format))
@@ -135,8 +136,8 @@ Usage CheckCopy(Call& call, Memory& source, Memory& destination, const Triple& f
   return Usage::Of(read, written);
 }
 
-Usage CheckBufferCopy(Call& call, Memory& image, const Region& region, Memory& buffer, size_t offset,
-                      bool to_image) {
+Usage CheckBufferCopy(Call& call, const Memory& image, const Region& region, const Memory& buffer,
+                      size_t offset, bool to_image) {
   if (image.parent == &buffer && image.image->type->shape == ImageShape::k1DBuffer) {
     call.Report(kCopyOverlap, "{} is a view of {}, so one cannot be copied to the other", image, buffer);
   }
@@ -151,7 +152,7 @@ Usage CheckBufferCopy(Call& call, Memory& image, const Region& region, Memory& b
   return Usage::Of(touch, buffer.Use(Box::Line(offset, size), to_image, !to_image));
 }
 
-Usage CheckMap(Call& call, Memory& memory, cl_map_flags flags, const Region& region,
+Usage CheckMap(Call& call, const Memory& memory, cl_map_flags flags, const Region& region,
                const size_t* slice_pitch) {
   const bool writes = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
   CheckMapFlags(call, flags);

@@ -14,7 +14,7 @@ constexpr size_t kLoopThreshold = 100;
 struct Leak {
   size_t count = 0;
   size_t bytes = 0;
-  std::shared_ptr<Object> example;
+  std::shared_ptr<const Object> example;
 
   void Add(const Leak& more) {
     if (more.count > count) example = more.example;

@@ -139,8 +139,8 @@ void Call::GiveUp() {
   Stop();
 }
 
-Object& Call::Require(const void* handle, Kind kind) const {
-  Object* object = FindAny(handle);
+const Object& Call::Require(const void* handle, Kind kind) const {
+  const Object* object = FindAny(handle);
   if (!object || object->kind != kind) throw std::runtime_error("an object vanished during the call");
   return *object;
 }

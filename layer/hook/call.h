@@ -62,13 +62,13 @@ class Call : public LookupScope {
 
   // The record of a handle that the common checks have passed. It may have died since.
   template <class T>
-  T& Get(const void* handle) const {
+  const T& Get(const void* handle) const {
     for (size_t i = 0; i < pinned_count_; ++i) {
-      if (pinned_[i]->handle == handle) return static_cast<T&>(*pinned_[i]);
+      if (pinned_[i]->handle == handle) return static_cast<const T&>(*pinned_[i]);
     }
-    return static_cast<T&>(Require(handle, T::kKind));
+    return static_cast<const T&>(Require(handle, T::kKind));
   }
-  void Pin(Object& object) {
+  void Pin(const Object& object) {
     if (pinned_count_ < pinned_.size()) pinned_[pinned_count_++] = &object;
   }
 
@@ -114,9 +114,9 @@ class Call : public LookupScope {
 
   const Signature& signature;
   const void* const caller_stack;
-  Platform* platform = nullptr;
-  Context* context = nullptr;
-  Queue* queue = nullptr;
+  const Platform* platform = nullptr;
+  const Context* context = nullptr;
+  const Queue* queue = nullptr;
   bool stopped = false, forwarded = false;
   const char* unknown_part = nullptr;  // Such as "flag".
   cl_int refusal = CL_SUCCESS;
@@ -139,11 +139,11 @@ class Call : public LookupScope {
   void ExplainFailure();
   // The driver took the call, so what an unknown part made uncertain stays unjudged.
   void CountUnjudged() const;
-  Object& Require(const void* handle, Kind kind) const;
+  const Object& Require(const void* handle, Kind kind) const;
 
   const uintptr_t* words_;
   const Stack* stack_ = nullptr;
-  std::array<Object*, 4> pinned_;
+  std::array<const Object*, 4> pinned_;
   size_t pinned_count_ = 0;
   bool explained_ = false;
   Findings certain_, suspected_;

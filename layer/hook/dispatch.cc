@@ -5,8 +5,6 @@
 #include <cstring>
 
 #include "layer/hook/hook.h"
-#include "layer/public_api.h"
-#include "layer/records/unknown_functions.h"
 #include "support/os/symbols.h"
 
 #define CLSAN_QUOTE(...) #__VA_ARGS__
@@ -18,39 +16,6 @@ const cl_icd_dispatch* first_dispatch = nullptr;
 
 consteval size_t CountNames(std::string_view names) {
   return names.empty() ? 0 : std::ranges::count(names, ',') + 1;
-}
-
-void* WrapExtension(ExtensionTable& table, std::string_view name, void* function) {
-  if (!function) return nullptr;
-  void* wrapper = nullptr;
-#define CLSAN_API(slot, ...) \
-  if (name == #slot) return function;
-#define CLSAN_EXTENSION(slot, ...)                                                \
-  if (name == #slot) {                                                            \
-    table.slot = reinterpret_cast<decltype(table.slot)>(function);                \
-    if (!any_platform_extensions.slot) any_platform_extensions.slot = table.slot; \
-    wrapper = reinterpret_cast<void*>(&Hook<&Extension::slot>::Run);              \
-  }
-#include "layer/hook/entry_points.inc"
-#undef CLSAN_API
-#undef CLSAN_EXTENSION
-  if (!wrapper) NoteUnknownFunction(name);
-  if (!wrapper && IsInert(name)) return function;
-  if (void* bound = Bind({std::string(name), function, wrapper, CallUnknownFunction})) return bound;
-  NoteUnwatchedFunction(name);
-  return function;
-}
-
-void* ExtensionForPlatform(Call& call, cl_platform_id platform, const char* name) {
-  if (void* own = name ? FindOwnFunction(name) : nullptr) return own;
-  void* function = Hook<&Api::clGetExtensionFunctionAddressForPlatform>::Forward(call, platform, name);
-  return WrapExtension(call.platform ? call.platform->extensions : any_platform_extensions, name ? name : "",
-                       function);
-}
-
-void* ExtensionForAnyPlatform(Call& call, const char* name) {
-  return WrapExtension(any_platform_extensions, name ? name : "",
-                       Hook<&Api::clGetExtensionFunctionAddress>::Forward(call, name));
 }
 
 // Any loader can pass on a call that has a handle, so the first does. A later one keeps the others.
@@ -75,11 +40,6 @@ void DescribeEntryPoints() {
 #include "layer/hook/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
-}
-
-void WrapExtensions() {
-  Replace<&Api::clGetExtensionFunctionAddressForPlatform>(ExtensionForPlatform);
-  Replace<&Api::clGetExtensionFunctionAddress>(ExtensionForAnyPlatform);
 }
 
 const cl_icd_dispatch& ConnectDispatch(const cl_icd_dispatch& target, size_t target_entries) {

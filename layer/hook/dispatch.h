@@ -6,8 +6,6 @@ namespace clsan {
 
 // Describes every entry point, so that hooks can be added to it.
 void DescribeEntryPoints();
-// Hands out our own wrappers of the extension functions that we understand.
-void WrapExtensions();
 // Points the layer at the table below it, and returns the layer's own.
 const cl_icd_dispatch& ConnectDispatch(const cl_icd_dispatch& target, size_t target_entries);
 const cl_icd_dispatch& OwnDispatch();

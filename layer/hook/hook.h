@@ -17,9 +17,6 @@ namespace clsan {
 using Api = cl_icd_dispatch;
 using Extension = ExtensionTable;
 
-// Functions that were fetched without naming a platform.
-inline ExtensionTable any_platform_extensions{};
-
 template <auto Slot, class = decltype(Slot)>
 struct Hook;
 

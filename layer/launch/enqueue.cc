@@ -8,6 +8,7 @@
 #include "layer/launch/twin_routes.h"
 #include "layer/programs/kernel_plan.h"
 #include "layer/programs/twin_program.h"
+#include "layer/state/writable.h"
 #include "support/report/cl_names.h"
 
 namespace clsan {
@@ -221,7 +222,7 @@ Enqueued EnqueueChecked(Call& call, const LaunchRequest& request,
       .call = call, .request = request, .original = call.Get<Kernel>(request.kernel), .launch = launch};
   Enqueued enqueued;
   try {
-    attempt.state = StateOf(*call.queue);
+    attempt.state = StateOf(Writable(*call.queue));
     enqueued = TryTwins(attempt);
   } catch (const std::exception& error) {
     enqueued.unchecked = {fmt::format("clsan failed to make its checked form: {}", error.what()),

@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "layer/state/writable.h"
 #include "support/os/process.h"
 
 namespace clsan {
@@ -77,7 +78,7 @@ void Finish(PendingLaunch& pending) {
     ScheduleAudit(std::move(pending.audit), pending.log->header());
   }
   pending.log.reset();
-  if (pending.program_event) --pending.program_event->layer_references;
+  if (pending.program_event) --Writable(*pending.program_event).layer_references;
 }
 
 // The predicate may call the driver, so the launch is out of the list while it is asked, and no other thread

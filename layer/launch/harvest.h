@@ -9,7 +9,7 @@ namespace clsan {
 struct PendingLaunch {
   std::shared_ptr<LaunchLog> log;
   std::shared_ptr<const Command> command;
-  std::shared_ptr<Event> program_event;  // Set if `done` is also the program's.
+  std::shared_ptr<const Event> program_event;  // Set if `done` is also the program's.
   Owned<cl_event> done;
   Owned<cl_event> log_read;  // Set where the log must be read back.
   std::unique_ptr<Audit> audit;

@@ -45,7 +45,7 @@ class LogPool {
   void AdoptMappedChunk();
 
   Owned<cl_context> context_;  // Logs may be read after the program has released it.
-  std::shared_ptr<Device> device_;
+  std::shared_ptr<const Device> device_;
   std::once_flag made_spare_queue_;
   Owned<cl_command_queue> spare_queue_;
   std::mutex mutex_;

@@ -5,6 +5,7 @@
 #include "layer/hook/hook.h"
 #include "layer/launch/enqueue.h"
 #include "layer/launch/prove.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 
 namespace clsan {
@@ -45,18 +46,18 @@ void Count(const Launch& launch, const Enqueued& enqueued) {
 }
 
 void NoteUnwatchedWrites(Call& call, const Launch& launch, const Enqueued& enqueued) {
-  if (launch.unseen_setter) call.context->unseen.Note(launch.unseen_setter);
+  if (launch.unseen_setter) Writable(*call.context).unseen.Note(launch.unseen_setter);
   if (Config().checks != Checks::kAll || (enqueued.twin && enqueued.twin->log->subject.checks->deep)) return;
   for (const Touch& touch : launch.touches) {
-    if (touch.writes) touch.memory->CountAsDefined();
+    if (touch.writes) Writable(*touch.memory).CountAsDefined();
   }
 }
 
 void AwaitHarvest(const Call& call, const LaunchRequest& request, PendingLaunch twin, SharedCommand command) {
   twin.command = std::move(command);
-  if (Event* event = request.events.out ? call.Find<Event>(twin.done.get()) : nullptr) {
+  if (const Event* event = request.events.out ? call.Find<Event>(twin.done.get()) : nullptr) {
     twin.program_event = Share(*event);
-    ++event->layer_references;
+    ++Writable(*event).layer_references;
   }
   AddPendingLaunch(std::move(twin));
 }
@@ -66,7 +67,7 @@ cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Ran
   Usage usage;
   call.Attempt([&] {
     if (!call.stopped) {
-      Kernel& kernel = call.Get<Kernel>(request.kernel);
+      Kernel& kernel = Writable(call.Get<Kernel>(request.kernel));
       usage = Usage(PrepareLaunch(kernel, *call.queue->device, range()));
       Check(call, kernel, usage);
     }
@@ -78,7 +79,7 @@ cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Ran
   const Launch& launch = *usage.launch();
   Enqueued enqueued = EnqueueChecked(call, request, usage.launch());
   // Memory whose free is held back may be gone by the next launch.
-  launch.passed_checks.store(
+  Writable(launch).passed_checks.store(
       enqueued.status == CL_SUCCESS && !call.has_findings() && !call.context->MayHoldFreesBack(),
       std::memory_order_relaxed);
   if (enqueued.status != CL_SUCCESS) {

@@ -2,8 +2,8 @@
 
 #include "layer/programs/build.h"
 #include "layer/programs/kernel_plan.h"
-#include "layer/programs/parameters.h"
 #include "layer/programs/sub_groups.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
@@ -59,7 +59,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   // A kernel may have stored a variable's address: that of the original's copy, or for another program to
   // find.
   launch.has_foreign_pointers |= plan->has_lasting_objects();
-  if (launch.analysis->has_mutable_globals) kernel.context->reveals_addresses = true;
+  if (launch.analysis->has_mutable_globals) Writable(*kernel.context).reveals_addresses = true;
   launch.may_allow_non_uniform = plan->may_allow_non_uniform();
   if (launch.info->sees_sub_groups)
     launch.sub_group_size = SubGroupSize(kernel.cl(), *launch.device, launch.range);
@@ -107,7 +107,7 @@ size_t LargestGroup(const Kernel& kernel, const Device& device, const Range& ran
 
 void FindTouches(Launch& launch) {
   for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
-    Memory* memory = launch.MemoryAt(i);
+    const Memory* memory = launch.MemoryAt(i);
     if (!memory || memory->type == CL_MEM_OBJECT_PIPE) continue;
     ArgumentUse use = launch.verdict ? launch.verdict->uses[i] : ArgumentUse{true, true, 0, UINT64_MAX};
     if (launch.parameters) use.writes &= (*launch.parameters)[i].writable;
@@ -126,9 +126,8 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   const bool shares_addresses = context.reveals_addresses;
   const char* unseen_setter = kernel.unseen_setter;
   const uint64_t allocation_changes = context.allocation_changes.load(std::memory_order_relaxed);
-  const uint64_t stamp = allocation_changes + used_size_changes.load(std::memory_order_relaxed) +
+  const uint64_t stamp = allocation_changes + this_process.used_size_changes.load(std::memory_order_relaxed) +
                          shares_addresses + (unseen_setter != nullptr);
-  ParameterOf(kernel, 0);
   std::unique_lock lock(kernel.mutex);
   if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&
                                              last->range == range && last->bounds_stamp == stamp) {
@@ -147,7 +146,7 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   launch->max_group = LargestGroup(kernel, device, range);
   launch->parameters = kernel.parameters;
   launch->bounds_stamp = stamp;
-  launch->unseen_setter = unseen_setter;
+  Writable(*launch).unseen_setter = unseen_setter;
   launch->has_foreign_pointers = allocation_changes || shares_addresses ||
                                  device.info().takes_host_pointers() || !launch->exec_info.empty();
   if (const auto build = kernel.program->BuildFor(&device)) {

@@ -4,6 +4,7 @@
 
 #include "layer/programs/kernel_plan.h"
 #include "layer/programs/twin_program.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
@@ -100,7 +101,7 @@ std::vector<uint32_t> DeepSites(const Launch& launch) {
   std::vector<bool> is_shadowed(launch.arguments.size());
   for (const auto& [storage, section] : SectionsOf(launch)) {
     for (const auto& [index, start] : section.arguments) {
-      Memory* memory = launch.MemoryAt(index);
+      const Memory* memory = launch.MemoryAt(index);
       is_shadowed[index] = section.written || (memory && DefinednessOf(*memory, *launch.device));
     }
   }
@@ -148,10 +149,11 @@ Shadow PlanShadow(const Launch& launch, const TwinChecks& checks) {
   for (const Touch& touch : launch.touches) {
     const uint32_t index = touch.parameter.value_or(0);
     if (kernel.parameters[index].kind == ParameterKind::kGlobal && kernel.blind_spot.empty()) {
-      shadow.arguments[index].defined = DefinednessOf(*touch.memory, *launch.device);
+      if (const auto defined = DefinednessOf(*touch.memory, *launch.device))
+        shadow.arguments[index].defined = {defined, defined->buffer.get()};
       shadow.arguments[index].place.defined_offset = touch.memory->storage_offset;
     } else if (touch.writes) {
-      touch.memory->CountAsDefined();
+      Writable(*touch.memory).CountAsDefined();
     }
   }
   return shadow;

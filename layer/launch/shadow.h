@@ -1,8 +1,9 @@
-// The shadow memory of one launch of a deep twin.
+// Lays out and clears the shadow memory of a launch.
 #pragma once
 
 #include <mutex>
 
+#include "layer/programs/twin_kernel.h"
 #include "layer/state/launch.h"
 #include "layer/state/queue.h"
 #include "layer/trackers/definedness.h"
@@ -10,20 +11,6 @@
 namespace clsan {
 
 struct TwinChecks;
-
-struct Shadow {
-  struct Argument {
-    std::shared_ptr<Definedness> defined;
-    ShadowPlace place;
-  };
-
-  uint32_t flags = 0;  // For TwinLaunch.
-  uint64_t cell_count = 0;
-  cl_mem cells = nullptr;
-  GroupCells group_cells{};
-  std::vector<Argument> arguments;
-  std::vector<Unchecked> skipped;
-};
 
 // The sites that a launch needs checked under checks=all, ascending. It spares those that are proved, and
 // only reach private memory, images, or buffers that are wholly initialized and that the launch does not

@@ -4,6 +4,7 @@
 #include "layer/programs/build.h"
 #include "layer/programs/kernel_plan.h"
 #include "layer/programs/twin_program.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
@@ -16,13 +17,6 @@ bool HasVariables(const std::shared_ptr<Build>& build) {
 const Device* DeviceOfQueue(const Call& call, cl_command_queue queue) {
   if (const Queue* known = call.Find<Queue>(queue)) return known->device.get();
   return call.Find<Device>(Query<cl_device_id>(Next().clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
-}
-
-void CountSplitVariables(const std::string& cause, std::string_view unit) {
-  CountGap(
-      {cause + ", so it may have seen program-scope variables without what checked kernels wrote to them",
-       "leave that program's kernels out with the option kernels"},
-      unit);
 }
 
 // A command buffer may change the arguments later, so no extent can be relied on.
@@ -87,7 +81,7 @@ cl_int RecordInCommandBuffer(Call& call, void* commands, cl_command_queue queue,
   const cl_int status = Hook<&Extension::clCommandNDRangeKernelKHR>::Forward(
       call, commands, queue, properties, stand_in ? stand_in->handle() : original, rest...);
   if (status == CL_SUCCESS && twin && !stand_in)
-    CountSplitVariables("a kernel was recorded with arguments that clsan has not seen set", "call");
+    CountSplitVariables("a kernel was recorded with arguments that clsan has not seen set");
   return status;
 }
 
@@ -127,10 +121,6 @@ std::unique_ptr<TwinKernel> StandInFor(Call& call, cl_command_queue queue, cl_ke
   return twin ? Unbounded(*twin, *kernel, *device, *build) : nullptr;
 }
 
-void NoteUnroutedFunction(std::string_view name) {
-  if (WholeTwin::HasAny()) CountSplitVariables(fmt::format("clsan does not know {}", name), "call");
-}
-
 void AddTwinRoutes() {
   On<Phase::kReview, &Api::clCreateKernel, &Api::clCreateKernelsInProgram>(
       [](Call& call, cl_program program, auto...) { SurveyProgram(call, program); });
@@ -138,7 +128,7 @@ void AddTwinRoutes() {
       [](Call& call, auto... args) { return RecordInCommandBuffer(call, args...); });
   Replace<&Extension::clGetDeviceGlobalVariablePointerINTEL>(
       [](Call& call, cl_device_id device, cl_program program, auto... rest) {
-        if (call.context) call.context->reveals_addresses = true;
+        if (call.context) Writable(*call.context).reveals_addresses = true;
         return Hook<&Extension::clGetDeviceGlobalVariablePointerINTEL>::Forward(
             call, device, HolderOfVariables(call, call.Find<Device>(device), program), rest...);
       });

@@ -11,9 +11,6 @@ namespace clsan {
 // where the original is the one to launch.
 std::unique_ptr<TwinKernel> StandInFor(Call& call, cl_command_queue queue, cl_kernel original);
 
-// Counts a gap if the function, which leads to originals, comes too late to keep a program whole.
-void NoteUnroutedFunction(std::string_view name);
-
 void AddTwinRoutes();
 
 }  // namespace clsan

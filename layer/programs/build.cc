@@ -44,11 +44,11 @@ KnownBinaries& TheKnownBinaries() {
 
 }  // namespace
 
-Build::Build(const Context& context, std::shared_ptr<Device> device)
+Build::Build(const Context& context, std::shared_ptr<const Device> device)
     : context_(context.cl()), device_(std::move(device)) {}
 Build::~Build() = default;
 
-std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr<Device> device,
+std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr<const Device> device,
                                          std::shared_ptr<const std::string> source,
                                          const std::string& options, Headers headers) {
   auto build = std::make_shared<Build>(context, std::move(device));
@@ -63,14 +63,14 @@ std::shared_ptr<Build> Build::FromSource(const Context& context, std::shared_ptr
   return build;
 }
 
-std::shared_ptr<Build> Build::FromBinary(const Context& context, std::shared_ptr<Device> device,
+std::shared_ptr<Build> Build::FromBinary(const Context& context, std::shared_ptr<const Device> device,
                                          uint64_t binary_hash) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->analyze_ = [binary_hash](Build& self) { self.AnalyzeBinary(binary_hash); };
   return build;
 }
 
-std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<Device> device,
+std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<const Device> device,
                                         std::vector<std::shared_ptr<Build>> parts,
                                         const std::string& options) {
   auto build = std::make_shared<Build>(context, std::move(device));
@@ -79,7 +79,7 @@ std::shared_ptr<Build> Build::ByLinking(const Context& context, std::shared_ptr<
   return build;
 }
 
-std::shared_ptr<Build> Build::Opaque(const Context& context, std::shared_ptr<Device> device,
+std::shared_ptr<Build> Build::Opaque(const Context& context, std::shared_ptr<const Device> device,
                                      const std::string& why) {
   auto build = std::make_shared<Build>(context, std::move(device));
   build->obstacle_ = {why, "build the kernel from OpenCL C source while checking"};

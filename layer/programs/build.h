@@ -18,15 +18,15 @@ class KernelPlan;
 class Build {
  public:
   using Headers = std::map<std::string, std::string>;
-  static std::shared_ptr<Build> FromSource(const Context& context, std::shared_ptr<Device> device,
+  static std::shared_ptr<Build> FromSource(const Context& context, std::shared_ptr<const Device> device,
                                            std::shared_ptr<const std::string> source,
                                            const std::string& options, Headers headers);
-  static std::shared_ptr<Build> FromBinary(const Context& context, std::shared_ptr<Device> device,
+  static std::shared_ptr<Build> FromBinary(const Context& context, std::shared_ptr<const Device> device,
                                            uint64_t binary_hash);
-  static std::shared_ptr<Build> ByLinking(const Context& context, std::shared_ptr<Device> device,
+  static std::shared_ptr<Build> ByLinking(const Context& context, std::shared_ptr<const Device> device,
                                           std::vector<std::shared_ptr<Build>> parts,
                                           const std::string& options);
-  static std::shared_ptr<Build> Opaque(const Context& context, std::shared_ptr<Device> device,
+  static std::shared_ptr<Build> Opaque(const Context& context, std::shared_ptr<const Device> device,
                                        const std::string& why);
 
   // Runs the analyzer the first time. Null if there is no analysis, and then `obstacle` says why.
@@ -54,7 +54,7 @@ class Build {
 
   WholeTwin whole_twin;
 
-  Build(const Context& context, std::shared_ptr<Device> device);
+  Build(const Context& context, std::shared_ptr<const Device> device);
   ~Build();
 
  private:
@@ -66,7 +66,7 @@ class Build {
   std::string BinaryKey(uint64_t binary_hash) const;
 
   cl_context context_;
-  std::shared_ptr<Device> device_;
+  std::shared_ptr<const Device> device_;
   std::function<void(Build&)> analyze_;
   std::once_flag analyzed_;
   std::shared_ptr<const Analysis> analysis_;

@@ -41,7 +41,9 @@ std::optional<Parameter> AskDriver(cl_kernel kernel, cl_uint index) {
   return is_plain || parameter.kind == ParameterKind::kSampler ? std::optional(parameter) : std::nullopt;
 }
 
-Parameters Find(const Kernel& kernel) {
+}  // namespace
+
+Parameters FindParameters(const Kernel& kernel, cl_kernel handle) {
   Parameters found;
   for (const auto& device : kernel.program->devices) {
     const auto build = kernel.program->BuildFor(device.get());
@@ -55,30 +57,11 @@ Parameters Find(const Kernel& kernel) {
   if (found || kernel.program->platform->version < 12) return found;
   std::vector<Parameter> parameters;
   for (cl_uint i = 0; i < kernel.arguments.size(); ++i) {
-    const auto parameter = AskDriver(kernel.cl(), i);
+    const auto parameter = AskDriver(handle, i);
     if (!parameter) return nullptr;
     parameters.push_back(*parameter);
   }
   return std::make_shared<std::vector<Parameter>>(std::move(parameters));
-}
-
-}  // namespace
-
-void FindParameters(Kernel& kernel) {
-  const Parameters parameters = Find(kernel);
-  const std::lock_guard lock(kernel.mutex);
-  if (kernel.parameters_found) return;
-  kernel.parameters = parameters;
-  kernel.parameters_found = true;
-}
-
-std::string Declaration(const Parameter& parameter) {
-  const char* space = parameter.kind == ParameterKind::kLocal      ? "local"
-                      : parameter.kind == ParameterKind::kConstant ? "constant"
-                                                                   : "global";
-  const bool is_pointer = parameter.is_buffer() || parameter.kind == ParameterKind::kLocal;
-  return is_pointer ? fmt::format("{} {}* {}", space, parameter.type, parameter.name)
-                    : fmt::format("{} {}", parameter.type, parameter.name);
 }
 
 }  // namespace clsan

@@ -1,7 +1,5 @@
 #include "layer/programs/twin_kernel.h"
 
-#include "layer/hook/hook.h"
-
 namespace clsan {
 namespace {
 
@@ -21,11 +19,11 @@ cl_int TwinKernel::SetOwnArguments(const Launch& launch) {
       status = Next().clSetKernelArgSVMPointer(handle(), i, argument.pointer());
     } else if (argument.form == Argument::Form::kUsm) {
       const auto own = launch.device->platform->extensions.clSetKernelArgMemPointerINTEL;
-      status = (own ? own : any_platform_extensions.clSetKernelArgMemPointerINTEL)(handle(), i,
+      status = (own ? own : this_process.extensions.clSetKernelArgMemPointerINTEL)(handle(), i,
                                                                                    argument.pointer());
     } else if (argument.form == Argument::Form::kDeviceAddress) {
       const auto own = launch.device->platform->extensions.clSetKernelArgDevicePointerEXT;
-      status = (own ? own : any_platform_extensions.clSetKernelArgDevicePointerEXT)(
+      status = (own ? own : this_process.extensions.clSetKernelArgDevicePointerEXT)(
           handle(), i, reinterpret_cast<uintptr_t>(argument.pointer()));
     } else if (!before || *before != argument) {
       status = Next().clSetKernelArg(handle(), i, argument.size,
@@ -68,9 +66,7 @@ cl_int TwinKernel::SetShadow(const Launch& launch, const Shadow& shadow) {
     if (hidden.what == Hidden::kCells) give(shadow.cells);
     if (hidden.what == Hidden::kGroupCells) give(shadow.group_cells);
     if (hidden.what == Hidden::kPlace) give(shadow.arguments[hidden.parameter].place);
-    if (hidden.what != Hidden::kDefined) return;
-    const auto& defined = shadow.arguments[hidden.parameter].defined;
-    give(defined ? defined->buffer.get() : nullptr);
+    if (hidden.what == Hidden::kDefined) give(shadow.arguments[hidden.parameter].defined.get());
   });
 }
 

@@ -1,10 +1,25 @@
 #pragma once
 
 #include "common/twin_abi.h"
-#include "layer/launch/shadow.h"
 #include "layer/state/launch.h"
+#include "support/driver/owned.h"
 
 namespace clsan {
+
+// The shadow memory of one launch under checks=all.
+struct Shadow {
+  struct Argument {
+    std::shared_ptr<_cl_mem> defined;
+    ShadowPlace place;
+  };
+
+  uint32_t flags = 0;  // For TwinLaunch.
+  uint64_t cell_count = 0;
+  cl_mem cells = nullptr;
+  GroupCells group_cells{};
+  std::vector<Argument> arguments;
+  std::vector<Unchecked> skipped;
+};
 
 // A kernel object of a twin, and the arguments that it was last given.
 class TwinKernel {

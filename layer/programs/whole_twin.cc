@@ -7,12 +7,13 @@
 #include "layer/programs/kernel_plan.h"
 #include "layer/programs/sub_groups.h"
 #include "layer/programs/twin_program.h"
-#include "layer/records/unknown_functions.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
 
 std::atomic<bool> has_whole_twin = false;
+std::atomic<const std::string*> unrouted_function;  // The first.
 
 Unchecked BecauseOfVariables(const std::string& circumstance, std::string remedy) {
   return {"its program has program-scope variables, and " + circumstance, std::move(remedy)};
@@ -55,7 +56,7 @@ void WholeTwin::Survey(const Program& original, const Device& device) {
 
 std::optional<Unchecked> WholeTwin::ObstacleToAny(Build& build, const Program& original) const {
   if (Config().checks == Checks::kApi) return Unchecked{};
-  if (const std::string* function = FunctionReachingPrograms())
+  if (const std::string* function = unrouted_function)
     return BecauseOfVariables(*function + " could reach them unseen",
                               "do not fetch that function while checking");
   if (HasBuildsForPartsOfOneDevice(original))
@@ -156,16 +157,28 @@ void WholeTwin::Reset() {
   unread_log_ = nullptr;
 }
 
-cl_mem WholeTwin::UnreadLog(Context& context) {
+cl_mem WholeTwin::UnreadLog(const Context& context) {
   const std::lock_guard lock(mutex_);
   if (unread_log_ || !twin_) return unread_log_;
   std::vector<char> zeros(twin_->checks()->layout().bytes());
   unread_log_ =
       Next().clCreateBuffer(context.cl(), CL_MEM_COPY_HOST_PTR, zeros.size(), zeros.data(), nullptr);
-  context.KeepUntilDeath(Owned<cl_mem>(unread_log_));
+  Writable(context).KeepUntilDeath(Owned<cl_mem>(unread_log_));
   return unread_log_;
 }
 
-bool WholeTwin::HasAny() { return has_whole_twin; }
+void WholeTwin::NoteUnroutedFunction(std::string_view name) {
+  auto copy = std::make_unique<const std::string>(name);
+  const std::string* none = nullptr;
+  if (unrouted_function.compare_exchange_strong(none, copy.get())) std::ignore = copy.release();
+  if (has_whole_twin) CountSplitVariables(fmt::format("clsan does not know {}", name));
+}
+
+void CountSplitVariables(const std::string& cause) {
+  CountGap(
+      {cause + ", so it may have seen program-scope variables without what checked kernels wrote to them",
+       "leave that program's kernels out with the option kernels"},
+      "call");
+}
 
 }  // namespace clsan

@@ -26,10 +26,10 @@ class WholeTwin {
   // For when the original's variables start afresh.
   void Reset();
   // A log for the twin's launches that no one reads. It lasts as long as the context.
-  cl_mem UnreadLog(Context& context);
+  cl_mem UnreadLog(const Context& context);
 
-  // Whether the variables of any program have gone to a twin.
-  static bool HasAny();
+  // The program has fetched a function that leads to originals, so no whole twin is made from now on.
+  static void NoteUnroutedFunction(std::string_view name);
 
  private:
   struct Limits {
@@ -49,5 +49,8 @@ class WholeTwin {
   std::optional<Unchecked> obstacle_;
   cl_mem unread_log_ = nullptr;
 };
+
+// For a call that went to the original, though a twin holds its variables.
+void CountSplitVariables(const std::string& cause);
 
 }  // namespace clsan

@@ -1,6 +1,7 @@
 // Commands and events, and every way in which the program can learn that a command is complete.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -8,7 +9,7 @@ namespace {
 
 // For a query or a callback, neither of which waits.
 void EventCompleted(Call& call, const Event& event) {
-  if (event.command) event.command->MarkComplete();
+  if (event.command) Writable(*event.command).MarkComplete();
   call.RunCompletionSteps();
 }
 
@@ -46,19 +47,19 @@ void RecordCommandBuffer(Call& call, cl_uint count, cl_command_queue* queues, au
 }
 
 struct EventCallback {
-  std::shared_ptr<Event> event;
+  std::shared_ptr<const Event> event;
   void (*notify)(cl_event, cl_int, void*);
   void* user_data;
   bool on_completion;
 
   // The driver keeps an event for its callbacks, even after the program's last release.
   void Begin() const {
-    event->Hold();
-    ++event->pending_callbacks;
+    Writable(*event).Hold();
+    ++Writable(*event).pending_callbacks;
   }
   void End() const {
-    --event->pending_callbacks;
-    event->Unhold();
+    --Writable(*event).pending_callbacks;
+    Writable(*event).Unhold();
   }
 };
 
@@ -99,7 +100,7 @@ void RecordEventQuery(Call& call, cl_event handle, cl_event_info name, size_t, v
 
 void RecordWait(Call& call) {
   for (const Event* event : WaitList(call)) {
-    if (event->command) event->command->MarkComplete();
+    if (event->command) Writable(*event->command).MarkComplete();
   }
   call.RunCompletionSteps();
 }
@@ -132,17 +133,17 @@ std::vector<std::shared_ptr<const Event>> GatesAhead(const Call& call) {
   return gates;
 }
 
-void RecordUnseenCommand(const char* function, Queue* queue) {
-  (queue ? queue->context->unseen : unseen_anywhere).Note(function);
+void RecordUnseenCommand(const char* function, const Queue* queue) {
+  Writable(queue ? queue->context->unseen : this_process.unseen_anywhere).Note(function);
   if (!queue) return;
   Command command{.unseen_function = function};
   const std::lock_guard lock(queue->mutex);
-  queue->timeline.Append(command, {}, Fence::kNone, queue->in_order());
-  NoteUnseenAhead(*queue, command, {});
+  Writable(*queue).timeline.Append(command, {}, Fence::kNone, queue->in_order());
+  NoteUnseenAhead(Writable(*queue), command, {});
 }
 
 std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const Launch> launch) {
-  Queue& queue = *call.queue;
+  Queue& queue = Writable(*call.queue);
   auto command = std::make_shared<Command>(Command{.origin = call.origin(),
                                                    .queue_serial = queue.serial,
                                                    .launch = std::move(launch),
@@ -173,26 +174,27 @@ void AddCommandRecords() {
       [](Call& call, auto... args) { RecordCommandBuffer(call, args...); });
 
   On<Phase::kRecord, &Api::clCreateUserEvent>([](Call& call, auto...) {
-    ++call.context->unset_user_events;
+    ++Writable(*call.context).unset_user_events;
     RecordResult<Event>(call, *call.context, [](Event& event) { event.is_user = true; });
   });
   On<Phase::kRecord, &Api::clCreateEventFromGLsyncKHR, &Api::clCreateEventFromEGLSyncKHR>(
       [](Call& call, auto...) {
-        call.context->unseen.Note(call.signature.name);
+        Writable(*call.context).unseen.Note(call.signature.name);
         RecordResult<Event>(call, *call.context, [](Event&) {});
       });
   // Before the driver, which may wake a waiting thread at once.
   On<Phase::kCommit, &Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int status) {
-    if (auto& event = call.Get<Event>(handle); status < 0 && !event.status_set) event.is_cancelled = true;
+    if (auto& event = Writable(call.Get<Event>(handle)); status < 0 && !event.status_set)
+      event.is_cancelled = true;
   });
   On<Phase::kRecord, &Api::clSetUserEventStatus>([](Call& call, cl_event handle, cl_int) {
-    auto& event = call.Get<Event>(handle);
-    if (event.is_user && !event.status_set.exchange(true)) --call.context->unset_user_events;
+    auto& event = Writable(call.Get<Event>(handle));
+    if (event.is_user && !event.status_set.exchange(true)) --Writable(*call.context).unset_user_events;
   });
 
   On<Phase::kRecord, &Api::clFinish>([](Call& call, auto) {
     std::unique_lock lock(call.queue->mutex);
-    const Command end = call.queue->timeline.End();
+    Command end = call.queue->timeline.End();
     lock.unlock();
     end.MarkComplete();
     call.RunCompletionSteps();

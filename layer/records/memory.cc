@@ -1,6 +1,7 @@
 // Buffers, images, pipes and shared allocations.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -18,7 +19,7 @@ void SetStorage(Memory& memory, cl_mem_flags flags, size_t size, void* host_poin
   memory.written = memory.all_defined = imported || (flags & ~kPlainFlags);
 }
 
-void SetParent(Memory& memory, Memory& parent, size_t offset) {
+void SetParent(Memory& memory, const Memory& parent, size_t offset) {
   memory.parent = &parent;
   memory.storage = parent.storage;
   memory.storage_offset = parent.storage_offset + offset;
@@ -56,11 +57,11 @@ void SetImage(Memory& memory, const cl_image_format& format, const cl_image_desc
 }
 
 // Which of its parent's bytes it shows is not known either, as with the planes of a video frame.
-void DescribeUnknownImage(Memory& image, cl_mem handle, Memory* parent) {
+void DescribeUnknownImage(Memory& image, cl_mem handle, const Memory* parent) {
   DescribeByQuery(image, handle);
   if (!parent) return;
-  parent->storage->written = true;
-  parent->CountAsDefined();
+  Writable(*parent->storage).written = true;
+  Writable(*parent).CountAsDefined();
   CountGap(
       {"the order of its commands against its parent's, since clsan does not know which bytes they share",
        "none yet"},
@@ -69,17 +70,20 @@ void DescribeUnknownImage(Memory& image, cl_mem handle, Memory* parent) {
 
 void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, const cl_image_desc& desc,
                  void* host_pointer) {
-  Memory* parent = desc.buffer ? call.Find<Memory>(desc.buffer) : nullptr;
-  RecordResult<Memory>(call, parent ? static_cast<Object&>(*parent) : *call.context, [&](Memory& image) {
-    if (call.unknown_part) return DescribeUnknownImage(image, call.result<cl_mem>(), parent);
-    SetStorage(image, flags, 0, host_pointer, desc.buffer);
-    if (parent) SetParent(image, *parent, 0);
-    SetImage(image, format, desc, call.result<cl_mem>());
-  });
+  const Memory* parent = desc.buffer ? call.Find<Memory>(desc.buffer) : nullptr;
+  RecordResult<Memory>(call, parent ? static_cast<const Object&>(*parent) : *call.context,
+                       [&](Memory& image) {
+                         if (call.unknown_part)
+                           return DescribeUnknownImage(image, call.result<cl_mem>(), parent);
+                         SetStorage(image, flags, 0, host_pointer, desc.buffer);
+                         if (parent) SetParent(image, *parent, 0);
+                         SetImage(image, format, desc, call.result<cl_mem>());
+                       });
 }
 
 void RecordAllocation(Call& call, size_t size, bool read_only) {
-  if (call.result_word) call.context->AddAllocation({call.result_word, size, read_only, call.origin()});
+  if (call.result_word)
+    Writable(*call.context).AddAllocation({call.result_word, size, read_only, call.origin()});
 }
 
 }  // namespace
@@ -110,7 +114,7 @@ void AddMemoryRecords() {
       [](Call& call, auto, auto* properties, cl_mem_flags flags, size_t size, void* host, auto) {
         // A property may ask for an address that kernels can use, as that of cl_ext_buffer_device_address
         // does.
-        if (properties && *properties) call.context->reveals_addresses = true;
+        if (properties && *properties) Writable(*call.context).reveals_addresses = true;
         RecordBuffer(call, flags, size, host);
       });
   On<Phase::kRecord, &Extension::clCreateBufferNV>([](Call& call, auto, cl_mem_flags flags, auto, size_t size,
@@ -118,7 +122,7 @@ void AddMemoryRecords() {
                                                       auto) { RecordBuffer(call, flags, size, host); });
   On<Phase::kRecord, &Api::clCreateSubBuffer>([](Call& call, cl_mem handle, cl_mem_flags flags, auto,
                                                  const void* info, auto) {
-    auto& parent = call.Get<Memory>(handle);
+    const auto& parent = call.Get<Memory>(handle);
     const auto& region = *static_cast<const cl_buffer_region*>(info);
     RecordResult<Memory>(call, parent, [&](Memory& buffer) {
       SetStorage(buffer, flags, region.size, nullptr, false);
@@ -147,7 +151,7 @@ void AddMemoryRecords() {
 
   On<Phase::kRecord, &Api::clGetMemObjectInfo>([](Call& call, auto, cl_mem_info name, auto...) {
     // An extension's query may give the object's address on the device.
-    if (name < CL_MEM_TYPE || name > CL_MEM_PROPERTIES) call.context->reveals_addresses = true;
+    if (name < CL_MEM_TYPE || name > CL_MEM_PROPERTIES) Writable(*call.context).reveals_addresses = true;
   });
 
   On<Phase::kRecord, &Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
@@ -158,22 +162,22 @@ void AddMemoryRecords() {
   On<Phase::kRecord, &Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
       [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
   On<Phase::kCommit, &Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
-      [](Call& call, auto, void* start) { call.context->FreeAllocation(start, call.origin()); });
-  Replace<&Api::clEnqueueSVMFree>(
-      [](Call& call, cl_command_queue queue, cl_uint count, void** pointers, auto callback, auto... rest) {
-        // With a callback, it is the program that frees them.
-        std::vector<SharedAllocation> freed;
-        for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
-          if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
-          call.context->FreeAllocation(pointer, call.origin(), call.queue->serial, GatesAhead(call));
-        }
-        const cl_int status =
-            Hook<&Api::clEnqueueSVMFree>::Forward(call, queue, count, pointers, callback, rest...);
-        for (const SharedAllocation& allocation : freed) {
-          if (status != CL_SUCCESS) call.context->AddAllocation(allocation);
-        }
-        return status;
-      });
+      [](Call& call, auto, void* start) { Writable(*call.context).FreeAllocation(start, call.origin()); });
+  Replace<&Api::clEnqueueSVMFree>([](Call& call, cl_command_queue queue, cl_uint count, void** pointers,
+                                     auto callback, auto... rest) {
+    // With a callback, it is the program that frees them.
+    std::vector<SharedAllocation> freed;
+    for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
+      if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
+      Writable(*call.context).FreeAllocation(pointer, call.origin(), call.queue->serial, GatesAhead(call));
+    }
+    const cl_int status =
+        Hook<&Api::clEnqueueSVMFree>::Forward(call, queue, count, pointers, callback, rest...);
+    for (const SharedAllocation& allocation : freed) {
+      if (status != CL_SUCCESS) Writable(*call.context).AddAllocation(allocation);
+    }
+    return status;
+  });
 }
 
 }  // namespace clsan

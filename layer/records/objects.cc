@@ -1,6 +1,7 @@
 // Devices, contexts, queues and samplers, and the reference counts of all objects.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -18,11 +19,11 @@ cl_int ListWithCount(Call& call, Subject subject, Filter filter, cl_uint room, c
 }
 
 void RecordSubDevices(Call& call, cl_device_id whole, auto, cl_uint, cl_device_id* devices, cl_uint*) {
-  auto& parent = call.Get<Device>(whole);
+  const auto& parent = call.Get<Device>(whole);
   for (cl_device_id handle : std::span(devices, call.result_word)) {
     // Some drivers have one object for each part, which every partition returns.
-    if (auto* same = call.Find<Device>(handle)) {
-      same->Retain();
+    if (const auto* same = call.Find<Device>(handle)) {
+      Writable(*same).Retain();
       continue;
     }
     auto device = std::make_shared<Device>();
@@ -33,7 +34,7 @@ void RecordSubDevices(Call& call, cl_device_id whole, auto, cl_uint, cl_device_i
 }
 
 void RecordContext(Call& call) {
-  std::vector<std::shared_ptr<Device>> devices;
+  std::vector<std::shared_ptr<const Device>> devices;
   for (cl_device_id handle :
        QueryList<cl_device_id>(Next().clGetContextInfo, call.result<cl_context>(), CL_CONTEXT_DEVICES)) {
     devices.push_back(Share(AdoptDevice(call, handle)));
@@ -44,7 +45,7 @@ void RecordContext(Call& call) {
     for (cl_device_id handle : call.List<cl_device_id>(*given))
       devices.push_back(Share(call.Get<Device>(handle)));
   }
-  for (const auto& device : devices) device->Hold();
+  for (const auto& device : devices) Writable(*device).Hold();
   call.context = &RecordResult<Context>(call, *devices.at(0)->platform, [&](Context& context) {
     context.context = &context;
     context.devices = devices;
@@ -65,11 +66,11 @@ void RecordQueue(Call& call, cl_context, cl_device_id device, auto...) {
   const auto properties =
       Query<cl_command_queue_properties>(Next().clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
   // Asking for the default device queue again returns the same one.
-  if (auto* same = call.Find<Queue>(handle); same && (properties & CL_QUEUE_ON_DEVICE_DEFAULT))
-    return same->Retain();
+  if (const auto* same = call.Find<Queue>(handle); same && (properties & CL_QUEUE_ON_DEVICE_DEFAULT))
+    return Writable(*same).Retain();
   RecordResult<Queue>(call, *call.context, [&](Queue& queue) {
     queue.device = Share(call.Get<Device>(device));
-    queue.device->Hold();
+    Writable(*queue.device).Hold();
     queue.properties = properties;
   });
 }
@@ -79,20 +80,24 @@ void RecordSampler(Call& call) {
                         [&](Sampler& sampler) { DescribeByQuery(sampler, call.result<cl_sampler>()); });
 }
 
+void NoteCreation(Call& call) {
+  // A failed link is only a warning, so using its NULL is the error.
+  const bool is_probe = call.status == CL_LINK_PROGRAM_FAILURE || call.status == CL_INVALID_LINKER_OPTIONS;
+  Writable(ThisThread()).failed_creations[std::to_underlying(*call.signature.creates)] =
+      !call.succeeded() && !is_probe;
+}
+
 bool HasEffects(const Signature& signature) {
-  return signature.creates || signature.is_command || signature.FindParam("kernels") ||
-         signature.FindParam("arg_value");
+  return signature.creates || signature.is_command || signature.FindParam("kernels");
 }
 
 // The call succeeded without being checked, so its effects are unknown.
 void LoseTrack(Call& call) {
   const Signature& signature = call.signature;
   if (signature.creates || signature.event_out || signature.FindParam("kernels"))
-    unseen_creations.Note(signature.name);
-  if (signature.is_command) (call.context ? call.context->unseen : unseen_anywhere).Note(signature.name);
-  if (Kernel* kernel =
-          signature.FindParam("arg_value") ? call.Find<Kernel>(call.ArgumentAt<void*>(0)) : nullptr)
-    kernel->unseen_setter = signature.name;
+    Writable(this_process).unseen_creations.Note(signature.name);
+  if (signature.is_command)
+    Writable(call.context ? call.context->unseen : this_process.unseen_anywhere).Note(signature.name);
   if (signature.is_launch) {
     CountLaunch(false);
     CountUncheckedLaunch({"the launch call itself could not be checked", "see the findings and other gaps"},
@@ -100,7 +105,7 @@ void LoseTrack(Call& call) {
   }
 }
 
-Object& Subject(Call& call) { return *call.FindAny(call.As<void*>(call.signature.params[0])); }
+Object& Subject(Call& call) { return Writable(*call.FindAny(call.ArgumentAt<void*>(0))); }
 
 }  // namespace
 
@@ -136,7 +141,7 @@ void AddObjectRecords() {
       [](Call& call, auto... args) { RecordQueue(call, args...); });
   On<Phase::kRecord, &Api::clSetCommandQueueProperty>(
       [](Call& call, auto, cl_command_queue_properties changed, cl_bool enable, auto) {
-        call.queue->properties =
+        Writable(*call.queue).properties =
             enable ? call.queue->properties | changed : call.queue->properties & ~changed;
       });
   OnEvery<Phase::kRecord>([](const Signature& signature) { return signature.creates == Kind::kContext; },
@@ -146,6 +151,8 @@ void AddObjectRecords() {
   OnEvery<Phase::kRecord>(&Signature::is_retain, [](Call& call) { Subject(call).Retain(); });
   // The driver may give the address to another thread's new object at once.
   OnEvery<Phase::kCommit>(&Signature::is_release, [](Call& call) { Subject(call).Release(call.origin()); });
+  OnEvery<Phase::kFinish>([](const Signature& signature) { return signature.creates.has_value(); },
+                          NoteCreation);
   OnEvery<Phase::kFinish>(HasEffects, [](Call& call) {
     if (call.stopped && call.succeeded()) LoseTrack(call);
   });

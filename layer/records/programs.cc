@@ -7,12 +7,13 @@
 #include "layer/programs/cache.h"
 #include "layer/programs/parameters.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
 namespace {
 
-using Devices = std::vector<std::shared_ptr<Device>>;
+using Devices = std::vector<std::shared_ptr<const Device>>;
 using BuildCallback = void (*)(cl_program, void*);
 
 Devices ChosenDevices(const Call& call, const Devices& all) {
@@ -72,7 +73,7 @@ template <auto Slot>
 cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_device_id* list,
                     const char* options, auto... rest) {
   if (call.stopped) return Hook<Slot>::Forward(call, handle, count, list, options, rest...);
-  auto& program = call.Get<Program>(handle);
+  auto& program = Writable(call.Get<Program>(handle));
   const std::string option_text = options ? options : "";
   Program::Builds builds;
   if (program.source) {
@@ -160,13 +161,14 @@ void RememberBinaries(Call& call, cl_program handle, cl_program_info name, size_
   }
 }
 
-void RecordKernel(Call& call, Program& program, cl_kernel handle, const Kernel* original) {
+void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Kernel* original) {
   auto kernel = std::make_shared<Kernel>();
   kernel->BelongTo(program);
   kernel->program = &program;
-  ++program.kernels;
+  ++Writable(program).kernels;
   kernel->name = QueryText(Next().clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
   kernel->arguments.resize(Query<cl_uint>(Next().clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS));
+  kernel->parameters = original ? original->parameters : FindParameters(*kernel, handle);
   if (original) {
     const std::lock_guard lock(original->mutex);
     kernel->arguments = original->arguments;
@@ -176,7 +178,7 @@ void RecordKernel(Call& call, Program& program, cl_kernel handle, const Kernel* 
 }
 
 void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes,
-                 Object* object) {
+                 const Object* object) {
   if (index >= kernel.arguments.size()) return;
   const std::lock_guard lock(kernel.mutex);
   Argument& argument = kernel.arguments[index];
@@ -193,15 +195,15 @@ void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size
 
 void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, const void* value) {
   using Form = Argument::Form;
-  auto& kernel = call.Get<Kernel>(handle);
-  const Parameter* parameter = ParameterOf(kernel, index);
+  auto& kernel = Writable(call.Get<Kernel>(handle));
+  const Parameter* parameter = kernel.ParameterAt(index);
   const std::string_view bytes(static_cast<const char*>(value), value ? size : 0);
   if (parameter && parameter->kind == ParameterKind::kValue)
     return SetArgument(kernel, index, Form::kBytes, size, bytes, nullptr);
   if (parameter ? parameter->kind == ParameterKind::kLocal : !value)
     return SetArgument(kernel, index, Form::kLocal, size, {}, nullptr);
   const void* given = HandleIn(size, value);
-  Object* object = given ? call.FindAny(given) : nullptr;
+  const Object* object = given ? call.FindAny(given) : nullptr;
   if (object && object->dead()) object = nullptr;
   Form form = Form::kObject;
   if (!object && (given || !parameter)) form = parameter ? Form::kUnknown : Form::kBytes;
@@ -210,7 +212,7 @@ void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, co
 
 template <Argument::Form TheForm>
 void RecordPointer(Call& call, cl_kernel handle, cl_uint index, const void* pointer) {
-  SetArgument(call.Get<Kernel>(handle), index, TheForm, sizeof pointer,
+  SetArgument(Writable(call.Get<Kernel>(handle)), index, TheForm, sizeof pointer,
               {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr);
 }
 
@@ -229,16 +231,25 @@ cl_int GetInfoWithSuffix(Call& call, Subject subject, cl_uint name, size_t size,
   return CL_SUCCESS;
 }
 
-}  // namespace
-
-void MarkArgumentRejected(Kernel& kernel, cl_uint index) {
-  if (index >= kernel.arguments.size()) return;
+// For a call to set an argument that leaves no record of its own.
+void NoteUnrecordedSetting(Call& call) {
+  if (call.succeeded() && !call.stopped) return;
+  const Kernel* found = call.Find<Kernel>(call.ArgumentAt<cl_kernel>(0));
+  if (!found) return;
+  Kernel& kernel = Writable(*found);
   const std::lock_guard lock(kernel.mutex);
-  // Drivers may keep an earlier value.
-  if (kernel.arguments[index].form == Argument::Form::kUnset)
-    kernel.arguments[index].form = Argument::Form::kRejected;
   kernel.arguments_changed = true;
+  if (call.succeeded()) {
+    kernel.unseen_setter = call.signature.name;
+    return;
+  }
+  // Drivers may keep an earlier value.
+  const auto index = call.ArgumentAt<cl_uint>(1);
+  if (index < kernel.arguments.size() && kernel.arguments[index].form == Argument::Form::kUnset)
+    kernel.arguments[index].form = Argument::Form::kRejected;
 }
+
+}  // namespace
 
 void AddProgramRecords() {
   using Made = Program::Made;
@@ -285,6 +296,11 @@ void AddProgramRecords() {
     const auto& original = call.Get<Kernel>(handle);
     RecordKernel(call, *original.program, call.result<cl_kernel>(), &original);
   });
+  OnEvery<Phase::kFinish>(
+      [](const Signature& signature) {
+        return std::string_view(signature.name).starts_with("clSetKernelArg");
+      },
+      NoteUnrecordedSetting);
   On<Phase::kRecord, &Api::clSetKernelArg>(RecordArgument);
   On<Phase::kRecord, &Api::clSetKernelArgSVMPointer>(RecordPointer<Argument::Form::kSvm>);
   On<Phase::kRecord, &Extension::clSetKernelArgMemPointerINTEL>(RecordPointer<Argument::Form::kUsm>);
@@ -295,7 +311,7 @@ void AddProgramRecords() {
       });
   On<Phase::kRecord, &Api::clSetKernelExecInfo>(
       [](Call& call, cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
-        auto& kernel = call.Get<Kernel>(handle);
+        auto& kernel = Writable(call.Get<Kernel>(handle));
         const std::lock_guard lock(kernel.mutex);
         kernel.exec_info[name].assign(static_cast<const char*>(value), value ? size : 0);
         kernel.arguments_changed = true;

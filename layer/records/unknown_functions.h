@@ -16,7 +16,5 @@ void NoteUnwatchedFunction(std::string_view name);
 
 // Where a program's variables live is decided before such a function is called, so fetching one counts.
 void NoteUnknownFunction(std::string_view name);
-// The first that may run a kernel or reach a program's variables, or null.
-const std::string* FunctionReachingPrograms();
 
 }  // namespace clsan

@@ -1,19 +1,8 @@
 #pragma once
 
-#include <CL/cl.h>
-
-#include <cstdint>
+#include "support/driver/selftest_protocol.h"
 
 namespace clsan {
-
-// Ascending by how much they matter. They are also the exit statuses of clsan-selftest.
-enum class SelfTestResult : uint8_t { kPassed = 0, kMissedReport = 4, kWrongResult = 5 };
-
-// The name under which every platform offers RunSelfTest while the layer is loaded.
-inline constexpr const char* kSelfTestFunction = "clRunSelfTestCLSAN";
-
-// `problem` is null for a step that passed.
-using SelfTestProgress = void (*)(const char* step, const char* problem, void* user_data);
 
 SelfTestResult RunSelfTest(cl_device_id device, SelfTestProgress progress, void* user_data);
 

@@ -1,6 +1,7 @@
 #include "layer/state/context.h"
 
 #include "layer/state/queue.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 
@@ -67,7 +68,7 @@ void Context::OnDeath() {
   // Their events point back at the context.
   allocations_.clear();
   recently_freed_.clear();
-  for (const auto& device : devices) device->Unhold();
+  for (const auto& device : devices) Writable(*device).Unhold();
 }
 
 }  // namespace clsan

@@ -9,6 +9,7 @@
 #include "layer/state/device.h"
 #include "layer/state/intervals.h"
 #include "layer/state/object.h"
+#include "layer/state/process.h"
 
 namespace clsan {
 
@@ -59,7 +60,7 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   // Null unless a call that we do not understand may have used what existed at that moment.
   const char* UnseenSince(Moment moment) const {
     const char* own = unseen.Since(moment);
-    return own ? own : unseen_anywhere.Since(moment);
+    return own ? own : this_process.unseen_anywhere.Since(moment);
   }
 
   bool MayHoldFreesBack() const { return allocation_changes > 0 && unset_user_events > 0; }
@@ -71,9 +72,9 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   std::optional<SharedAllocation> AllocationAt(const void* address) const;
   void KeepUntilDeath(std::shared_ptr<void> resource);
 
-  std::vector<std::shared_ptr<Device>> devices;
+  std::vector<std::shared_ptr<const Device>> devices;
   // As the driver names them, which may be by the device that a sub-device was cut from.
-  std::vector<std::shared_ptr<Device>> listed_devices;
+  std::vector<std::shared_ptr<const Device>> listed_devices;
   std::atomic<uint64_t> allocation_changes = 0;  // Zero if there was never any SVM.
   // Whether the program may know the address of a buffer or of a program-scope variable.
   std::atomic<bool> reveals_addresses = false;
@@ -82,9 +83,9 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   std::atomic<int> unset_user_events = 0;
   std::atomic<int> pending_host_transfers = 0;
   std::shared_ptr<HostTransfers> host_transfers;
-  std::vector<std::weak_ptr<Mapping>> awaited_mappings;  // Those to hash once their map is complete.
+  std::vector<std::weak_ptr<const Mapping>> awaited_mappings;  // Those to hash once their map is complete.
   // The live CL_MEM_USE_HOST_PTR objects, by address.
-  Intervals<Memory*> host_backed;
+  Intervals<const Memory*> host_backed;
   std::atomic<bool> shares_host_memory = false;  // Whether any two of them have overlapped.
 
  protected:

@@ -63,6 +63,10 @@ DeviceInfo QueryDevice(cl_device_id device, cl_platform_id platform) {
 
 }  // namespace
 
+int VersionOf(cl_platform_id platform) {
+  return ParseVersion(QueryText(Next().clGetPlatformInfo, platform, CL_PLATFORM_VERSION));
+}
+
 bool DeviceInfo::Has(std::string_view extension) const {
   return extensions.contains(fmt::format(" {} ", extension));
 }
@@ -70,46 +74,6 @@ bool DeviceInfo::Has(std::string_view extension) const {
 const DeviceInfo& Device::info() const {
   std::call_once(queried_, [this] { info_ = QueryDevice(cl(), platform->cl()); });
   return info_;
-}
-
-Platform& AdoptPlatform(const LookupScope& scope, cl_platform_id handle) {
-  if (auto* known = scope.Find<Platform>(handle)) return *known;
-  auto platform = std::make_shared<Platform>();
-  platform->permanent = true;
-  platform->platform = platform.get();
-  platform->version = ParseVersion(QueryText(Next().clGetPlatformInfo, handle, CL_PLATFORM_VERSION));
-  Register(platform, handle, {});
-  return *scope.Find<Platform>(handle);
-}
-
-Device& AdoptDevice(const LookupScope& scope, cl_device_id handle) {
-  if (auto* known = scope.Find<Device>(handle)) return *known;
-  auto device = std::make_shared<Device>();
-  device->permanent = true;
-  device->BelongTo(
-      AdoptPlatform(scope, Query<cl_platform_id>(Next().clGetDeviceInfo, handle, CL_DEVICE_PLATFORM)));
-  Register(device, handle, {});
-  return *scope.Find<Device>(handle);
-}
-
-std::vector<cl_platform_id> AllPlatforms() {
-  cl_uint count = 0;
-  Next().clGetPlatformIDs(0, nullptr, &count);
-  std::vector<cl_platform_id> platforms(count);
-  if (count && Next().clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) platforms.clear();
-  return platforms;
-}
-
-void AdoptAllDevices(const LookupScope& scope) {
-  cl_uint count = 0;
-  for (cl_platform_id platform : AllPlatforms()) {
-    AdoptPlatform(scope, platform);
-    if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-    std::vector<cl_device_id> devices(count);
-    if (Next().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr) != CL_SUCCESS)
-      continue;
-    for (cl_device_id device : devices) AdoptDevice(scope, device);
-  }
 }
 
 }  // namespace clsan

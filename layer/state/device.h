@@ -17,6 +17,8 @@ struct Platform : ObjectOf<Kind::kPlatform, cl_platform_id> {
   ExtensionTable extensions{};
 };
 
+int VersionOf(cl_platform_id platform);
+
 struct DeviceInfo {
   std::string name;
   std::string identity;  // Differs wherever the compiler might.
@@ -54,18 +56,11 @@ struct Device : ObjectOf<Kind::kDevice, cl_device_id> {
   // A sub-device also counts as each device that it was cut from.
   bool IsPartOf(const Device& other) const { return this == &other || (parent && parent->IsPartOf(other)); }
 
-  Device* parent = nullptr;
+  const Device* parent = nullptr;
 
  private:
   mutable std::once_flag queried_;
   mutable DeviceInfo info_;
 };
-
-std::vector<cl_platform_id> AllPlatforms();
-
-// For handles that the driver itself returned.
-Platform& AdoptPlatform(const LookupScope& scope, cl_platform_id handle);
-Device& AdoptDevice(const LookupScope& scope, cl_device_id handle);
-void AdoptAllDevices(const LookupScope& scope);
 
 }  // namespace clsan

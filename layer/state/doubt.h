@@ -42,7 +42,5 @@ class UnseenCalls {
   std::atomic<Moment> moment_ = 0;
   std::atomic<const char*> function_ = nullptr;
 };
-// Those that named no context, those that may have made an object, and those that cancel commands.
-inline UnseenCalls unseen_anywhere, unseen_creations, unseen_cancellations;
 
 }  // namespace clsan

@@ -7,16 +7,16 @@ std::string Launch::ArgumentName(size_t index) const {
                                                           : fmt::format("argument {}", index);
 }
 
-Memory* Launch::MemoryAt(size_t index) const {
-  Object* object = arguments[index].object.get();
-  return object && object->kind == Kind::kMemory ? static_cast<Memory*>(object) : nullptr;
+const Memory* Launch::MemoryAt(size_t index) const {
+  const Object* object = arguments[index].object.get();
+  return object && object->kind == Kind::kMemory ? static_cast<const Memory*>(object) : nullptr;
 }
 
 std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
   if (!touch.parameter) return {touch};
   std::vector<Touch> touches;
   if (!launch || !launch->verdict) return touches;
-  Memory& memory = *launch->MemoryAt(*touch.parameter);
+  const Memory& memory = *launch->MemoryAt(*touch.parameter);
   for (const CertainAccess& access : launch->CertainAccesses()) {
     if (access.parameter != *touch.parameter) continue;
     const Box box =

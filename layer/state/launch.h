@@ -20,7 +20,7 @@ inline constexpr TwinExtent kUnboundedExtent = {(uint64_t{1} << 62) + (1U << 30)
 struct Launch {
   // "`values`", or "argument 2" where its name is not known.
   std::string ArgumentName(size_t index) const;
-  Memory* MemoryAt(size_t index) const;
+  const Memory* MemoryAt(size_t index) const;
   // Needs a verdict.
   const std::vector<CertainAccess>& CertainAccesses() const {
     return verdict->Certain(*analysis, *summarized);
@@ -51,7 +51,7 @@ struct Launch {
   std::optional<Unchecked> unchecked;  // Why nothing inside it is checked.
   std::optional<Unchecked> partly_unchecked;
   std::vector<Touch> touches;
-  mutable std::atomic<bool> passed_checks = false;
+  std::atomic<bool> passed_checks = false;
 };
 
 // The parts of a touch that certainly happen: all of a transfer's, and for a kernel's argument what a

@@ -24,7 +24,7 @@ struct Mapping {
   std::shared_ptr<const Command> command;
 
   // Held while the bytes are hashed, which keeps them from being unmapped.
-  std::mutex content_mutex;
+  mutable std::mutex content_mutex;
   std::optional<uint64_t> content;  // A hash of what a read-only mapping showed.
   bool is_ending = false;
 };
@@ -32,7 +32,7 @@ struct Mapping {
 // Those of one storage object, which provides the lock.
 class Mappings {
  public:
-  using Shared = std::shared_ptr<Mapping>;
+  using Shared = std::shared_ptr<const Mapping>;
 
   bool empty() const { return by_pointer_.empty(); }
   void Add(const Shared& mapping);

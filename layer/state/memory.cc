@@ -1,6 +1,7 @@
 #include "layer/state/memory.h"
 
 #include "common/text.h"
+#include "layer/state/writable.h"
 #include "support/report/cl_names.h"
 
 namespace clsan {
@@ -41,14 +42,14 @@ std::string Memory::Traits() const {
 void Memory::CountAsDefined() {
   std::shared_ptr<Definedness> released_outside_the_lock;
   const std::lock_guard lock(storage->mutex);
-  storage->all_defined = true;
-  released_outside_the_lock.swap(storage->definedness);
+  Writable(*storage).all_defined = true;
+  released_outside_the_lock.swap(Writable(*storage).definedness);
 }
 
 void Memory::OnDeath() {
   if (host_pointer) {
     const std::lock_guard lock(context->mutex);
-    if (host_place) context->host_backed.Erase(*host_place);
+    if (host_place) Writable(*context).host_backed.Erase(*host_place);
   }
   // Commands point back at their arguments, and this breaks the cycle.
   std::vector<PendingAccess> dropped;
@@ -56,7 +57,7 @@ void Memory::OnDeath() {
   const std::lock_guard lock(storage->mutex);
   dropped.swap(accesses);
   shadow.swap(definedness);
-  if (storage->mappings) storage->mappings->RemoveAll(*this);
+  if (storage->mappings) Writable(*storage->mappings).RemoveAll(*this);
 }
 
 }  // namespace clsan

@@ -26,7 +26,7 @@ struct Image {
 
 // How a command uses a memory object.
 struct Touch {
-  Memory* memory = nullptr;
+  const Memory* memory = nullptr;
   Box box;  // In the object's storage.
   bool reads = false, writes = false;
   // Set for a kernel's argument, of which these are only the bytes that it may touch.
@@ -45,7 +45,7 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::string Traits() const override;
   bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
   bool is_sub_buffer() const { return is_buffer() && parent; }
-  Touch Use(const Box& box, bool reads, bool writes) {
+  Touch Use(const Box& box, bool reads, bool writes) const {
     return {this, box.MovedBy(storage_offset), reads, writes};
   }
   // For when something may write its storage unwatched.
@@ -58,9 +58,9 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::atomic<size_t> used_size = 0;  // Less than `size` where the program has declared padding.
   void* host_pointer = nullptr;
   std::unique_ptr<const Image> image;
-  Memory* parent = nullptr;
+  const Memory* parent = nullptr;
   // The object that owns the bytes, and where this one starts in it.
-  Memory* storage = this;
+  const Memory* storage = this;
   size_t storage_offset = 0;
 
   // These are kept in the storage alone.
@@ -68,15 +68,12 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::atomic<bool> has_mappings = false;
   bool all_defined = false;
   std::shared_ptr<struct Definedness> definedness;
-  std::unique_ptr<Mappings> mappings;  // Null until the first.
+  std::unique_ptr<const Mappings> mappings;  // Null until the first.
   std::vector<PendingAccess> accesses;
-  std::optional<Intervals<Memory*>::Place> host_place;  // In the context's `host_backed`.
+  std::optional<Intervals<const Memory*>::Place> host_place;  // In the context's `host_backed`.
 
  protected:
   void OnDeath() override;
 };
-
-// Counts calls of clsan_set_used_size, which outdate what was proved about a launch.
-inline std::atomic<uint64_t> used_size_changes;
 
 }  // namespace clsan

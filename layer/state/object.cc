@@ -1,6 +1,7 @@
 #include "layer/state/object.h"
 
 #include "layer/state/registry.h"
+#include "layer/state/writable.h"
 #include "support/os/process.h"
 
 namespace clsan {
@@ -20,8 +21,8 @@ const char* Noun(Kind kind) {
   return kNouns[static_cast<size_t>(kind)];
 }
 
-void Object::BelongTo(Object& parent) {
-  parent.Hold();
+void Object::BelongTo(const Object& parent) {
+  Writable(parent).Hold();
   parent_ = parent.shared_from_this();
   context = parent.context;
   platform = parent.platform;
@@ -42,7 +43,7 @@ void Object::Unhold() {
   if (keepers_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   MarkDead();
   OnDeath();
-  if (parent_) parent_->Unhold();
+  if (parent_) Writable(*parent_).Unhold();
   Bury(*this);
 }
 

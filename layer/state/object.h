@@ -46,7 +46,7 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual ~Object() = default;
 
   // Keeps `parent` alive for as long as this object lives, and inherits its context and platform.
-  void BelongTo(Object& parent);
+  void BelongTo(const Object& parent);
 
   void Retain();
   void Release(Origin origin);
@@ -77,8 +77,8 @@ class Object : public std::enable_shared_from_this<Object> {
   Origin created;  // Empty if we only met it later.
   const Moment born_at = Now();
   std::atomic<Moment> died_at = 0;
-  Context* context = nullptr;
-  Platform* platform = nullptr;
+  const Context* context = nullptr;
+  const Platform* platform = nullptr;
   mutable SpinLock mutex;  // For whatever a kind of object can change after its creation.
 
  protected:
@@ -86,7 +86,7 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual void OnDeath() {}
 
  private:
-  std::shared_ptr<Object> parent_;
+  std::shared_ptr<const Object> parent_;
   std::atomic<int> references_ = 1;
   std::atomic<int> keepers_ = 1;  // Holds, and one for all the references.
   std::atomic<bool> dead_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,7 +32,7 @@ struct Program : ObjectOf<Kind::kProgram, cl_program> {
 
   Made made = Made::kFromSource;
   std::shared_ptr<const std::string> source;
-  std::vector<std::shared_ptr<Device>> devices;
+  std::vector<std::shared_ptr<const Device>> devices;
   Builds builds;
   std::atomic<bool> failure_reported = false;
   std::atomic<int> kernels = 0;
@@ -61,7 +62,7 @@ struct Argument {
   Form form = Form::kUnset;
   size_t size = 0;
   std::string bytes;  // As given to the driver; for a pointer, the pointer.
-  std::shared_ptr<Object> object;
+  std::shared_ptr<const Object> object;
 
   bool operator==(const Argument&) const = default;
   bool is_set() const { return form != Form::kUnset && form != Form::kRejected; }
@@ -75,13 +76,15 @@ struct Argument {
 
 struct Kernel : ObjectOf<Kind::kKernel, cl_kernel> {
   std::string Traits() const override { return name; }
+  const Parameter* ParameterAt(size_t index) const {
+    return parameters && index < parameters->size() ? &(*parameters)[index] : nullptr;
+  }
 
-  Program* program = nullptr;
+  const Program* program = nullptr;
   std::string name;
   std::vector<Argument> arguments;
   std::map<cl_kernel_exec_info, std::string> exec_info;
-  // What is known of its parameters, found at first use. Null if nothing is.
-  std::atomic<bool> parameters_found = false;
+  // Null if nothing is known of them.
   std::shared_ptr<const std::vector<Parameter>> parameters;
   // The last launch, for as long as no argument has changed since.
   std::shared_ptr<const Launch> last_launch;
@@ -90,13 +93,14 @@ struct Kernel : ObjectOf<Kind::kKernel, cl_kernel> {
       nullptr;  // A function that changed it in a way that we do not know.
 
  protected:
-  void OnDeath() override {
-    --program->kernels;
-    std::shared_ptr<const Launch> dropped;
-    const std::lock_guard lock(mutex);
-    dropped.swap(last_launch);
-    for (Argument& argument : arguments) argument.object.reset();
-  }
+  void OnDeath() override;
 };
+
+// The handle that an argument's value holds, if it is the size of one.
+inline const void* HandleIn(size_t size, const void* value) {
+  const void* handle = nullptr;
+  if (value && size == sizeof handle) std::memcpy(static_cast<void*>(&handle), value, sizeof handle);
+  return handle;
+}
 
 }  // namespace clsan

@@ -71,8 +71,8 @@ void Bury(Object& object) {
   grave = {object.handle, object.serial};
 }
 
-std::vector<std::shared_ptr<Object>> UnreleasedObjects() {
-  std::vector<std::shared_ptr<Object>> objects;
+std::vector<std::shared_ptr<const Object>> UnreleasedObjects() {
+  std::vector<std::shared_ptr<const Object>> objects;
   for (Shard& shard : Shards()) {
     const std::lock_guard lock(shard.mutex);
     for (const auto& [handle, object] : shard.objects) {

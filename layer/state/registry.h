@@ -14,7 +14,7 @@ void Register(std::shared_ptr<Object> object, void* handle, Origin created);
 // Keeps a dead object's record for a while.
 void Bury(Object& object);
 // Those that this process made.
-std::vector<std::shared_ptr<Object>> UnreleasedObjects();
+std::vector<std::shared_ptr<const Object>> UnreleasedObjects();
 
 inline size_t Scatter(const void* handle, size_t bits) {
   return reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
@@ -31,15 +31,15 @@ class LookupScope {
   LookupScope& operator=(const LookupScope&) = delete;
 
   // Also finds the recently dead.
-  Object* FindAny(const void* handle) const {
+  const Object* FindAny(const void* handle) const {
     std::shared_ptr<Object>& slot = cache_->slots[Scatter(handle, Cache::kSlotBits)];
     return slot && slot->handle == handle && !slot->dead() ? slot.get() : Refill(slot, handle);
   }
 
   template <class T>
-  T* Find(const void* handle) const {
-    Object* object = FindAny(handle);
-    return object && object->kind == T::kKind && !object->dead() ? static_cast<T*>(object) : nullptr;
+  const T* Find(const void* handle) const {
+    const Object* object = FindAny(handle);
+    return object && object->kind == T::kKind && !object->dead() ? static_cast<const T*>(object) : nullptr;
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "layer/state/queue.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
@@ -78,7 +79,7 @@ void Complete(const Position& position) {
   if (!position.lane) return;
   uint64_t known = position.lane->completed.load(std::memory_order_relaxed);
   while (known < position.sequence &&
-         !position.lane->completed.compare_exchange_weak(known, position.sequence)) {
+         !Writable(*position.lane).completed.compare_exchange_weak(known, position.sequence)) {
   }
 }
 
@@ -106,7 +107,7 @@ Doubt Command::Delay() const {
   return UnsetUserEvent() ? Doubt::AboutUserEvent() : Doubt::AboutFunction(unseen_function);
 }
 
-void Command::MarkComplete() const {
+void Command::MarkComplete() {
   Complete(position);
   if (!past || past->is_complete) return;
   std::vector<const Past*> parts;
@@ -115,7 +116,7 @@ void Command::MarkComplete() const {
     parts.push_back(&part);
     return false;
   });
-  for (const Past* part : parts) part->is_complete = true;
+  for (const Past* part : parts) Writable(*part).is_complete = true;
 }
 
 bool Timeline::Append(Command& command, std::span<const Event* const> wait_list, Fence fence, bool in_order) {

@@ -19,7 +19,7 @@ struct Lane {
 };
 
 struct Position {
-  std::shared_ptr<Lane> lane;
+  std::shared_ptr<const Lane> lane;
   uint64_t sequence = 0;
   bool complete() const { return lane->completed.load(std::memory_order_acquire) >= sequence; }
 };
@@ -29,7 +29,7 @@ struct Past {
   std::vector<Position> positions;
   // Where the positions went when they became too many to copy at each command.
   std::vector<std::shared_ptr<const Past>> older;
-  mutable std::atomic<bool> is_complete = false;
+  std::atomic<bool> is_complete = false;
   std::vector<std::shared_ptr<const Event>> user_events;  // Those that were unset or cancelled.
 };
 
@@ -49,7 +49,7 @@ struct Command {
   // Whether it may run later than its place among the commands says.
   Doubt Delay() const;
   // The program has seen it complete, and with it all that came before.
-  void MarkComplete() const;
+  void MarkComplete();
 };
 
 enum class Fence : uint8_t { kNone, kMarker, kBarrier };

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "layer/checks/shared.h"
 #include "layer/programs/build.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 
 namespace clsan {
@@ -12,7 +13,7 @@ namespace {
 using Made = Program::Made;
 
 // The compiler's first complaint, with the line of the source that it is about.
-void ReportBuildLog(Call& call, Program& program) {
+void ReportBuildLog(Call& call, const Program& program) {
   std::string log;
   for (const auto& device : program.devices) {
     const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(), device->cl(),
@@ -25,7 +26,7 @@ void ReportBuildLog(Call& call, Program& program) {
   auto first = std::ranges::find_if(
       lines, [](std::string_view line) { return line.contains("error:") || line.contains("Error"); });
   const std::string complaint(Trim(first == lines.end() ? lines[0] : *first).substr(0, 500));
-  program.failure_reported = true;
+  Writable(program).failure_reported = true;
 
   // Drivers compile a file of their own naming, which means nothing to the user.
   std::smatch parts;
@@ -63,10 +64,10 @@ void ExplainMissingTool(Call& call) {
   }
 }
 
-void ExplainBuild(Call& call, Program& program, const char* options) {
+void ExplainBuild(Call& call, const Program& program, const char* options) {
   ExplainMissingTool(call);
   if (ExplainOptions(call, options)) {
-    program.failure_reported = true;
+    Writable(program).failure_reported = true;
   } else if (program.made == Made::kFromBinary &&
              (call.status == CL_INVALID_BINARY || call.status == CL_BUILD_PROGRAM_FAILURE)) {
     call.Report(kFailedProbe, "the driver does not take the binary of {}", program);
@@ -89,12 +90,13 @@ void ExplainLink(Call& call, std::span<const cl_program> inputs, const char* opt
     return;
   }
   if (call.status != CL_LINK_PROGRAM_FAILURE) return;
-  if (auto* result = call.Find<Program>(call.result<cl_program>())) return ReportBuildLog(call, *result);
+  if (const auto* result = call.Find<Program>(call.result<cl_program>()))
+    return ReportBuildLog(call, *result);
   call.Report(kBuildFailed, "the programs did not link, and the driver kept no log")
       .Hint("is a function defined twice, or not at all?");
 }
 
-void ExplainNoExecutable(Call& call, Program& program) {
+void ExplainNoExecutable(Call& call, const Program& program) {
   if (call.status != CL_INVALID_PROGRAM_EXECUTABLE && call.status != CL_INVALID_PROGRAM) return;
   const auto status = Query<cl_build_status>(Next().clGetProgramBuildInfo, program.cl(),
                                              program.devices[0]->cl(), CL_PROGRAM_BUILD_STATUS);
@@ -113,7 +115,7 @@ void ExplainNoExecutable(Call& call, Program& program) {
 }
 
 void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
-  auto& program = call.Get<Program>(handle);
+  const auto& program = call.Get<Program>(handle);
   ExplainNoExecutable(call, program);
   if (call.status == CL_INVALID_KERNEL_DEFINITION) {
     call.Report(kProgramState, "kernel {} has different parameters on the devices of {}", name, program);

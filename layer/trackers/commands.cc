@@ -1,6 +1,7 @@
 // The way of a command through the trackers.
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
@@ -20,7 +21,7 @@ SharedCommand TrackEnqueued(Call& call, const Usage& usage) {
   for (const HostUse& use : usage.host()) WatchHostMemory(call, use, command);
   CheckContents(call, usage, *command);
   if (call.is_blocking()) {
-    command->MarkComplete();
+    Writable(*command).MarkComplete();
     call.RunCompletionSteps();
   }
   if (call.signature.map_flags) RecordMapping(call, usage, command);

@@ -1,6 +1,7 @@
 // Reading a memory object that nothing has ever written.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 
 namespace clsan {
@@ -34,7 +35,7 @@ void CheckContents(Call& call, const Usage& usage, const Command& command) {
     if (touch.reads && !IsWritten(touch)) CheckRead(call, usage, command, touch);
   }
   for (const Touch& touch : touches) {
-    if (touch.writes) touch.memory->storage->written = true;
+    if (touch.writes) Writable(*touch.memory->storage).written = true;
   }
 }
 
@@ -42,7 +43,7 @@ void AddContentTracking() {
   On<Phase::kCommit, &Api::clEnqueueNativeKernel>(
       [](Call& call, auto, auto, auto, auto, cl_uint count, const cl_mem* buffers, auto...) {
         for (cl_mem handle : std::span(buffers, count)) {
-          Memory& storage = *call.Get<Memory>(handle).storage;
+          Memory& storage = Writable(*call.Get<Memory>(handle).storage);
           storage.written = true;
           storage.CountAsDefined();
         }

@@ -1,5 +1,6 @@
 #include "layer/trackers/definedness.h"
 
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
@@ -75,7 +76,7 @@ class Mirror {
                      Next().clEnqueueBarrierWithWaitList(queue_.cl(), 1, &event, nullptr) == CL_SUCCESS);
   }
 
-  Queue& queue_;
+  const Queue& queue_;
   std::span<const cl_event> wait_list_;
 };
 
@@ -83,8 +84,8 @@ class Mirror {
 
 Definedness::~Definedness() { bytes_in_use -= bytes; }
 
-std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device) {
-  Memory& storage = *memory.storage;
+std::shared_ptr<Definedness> DefinednessOf(const Memory& memory, const Device& device) {
+  Memory& storage = Writable(*memory.storage);
   std::unique_lock lock(storage.mutex);
   if (storage.all_defined) return nullptr;
   auto known = storage.definedness;
@@ -92,7 +93,7 @@ std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device)
   // Images have no such notes, and an older device no deep twins, which is counted at each launch.
   if (!memory.is_buffer() || device.info().version < 12 ||
       Doubt::AboutFunction(storage.context->UnseenSince(storage.born_at)).Excuses(kKernelUninitialized)) {
-    memory.CountAsDefined();
+    Writable(memory).CountAsDefined();
     return nullptr;
   }
   if (known) return known;
@@ -107,21 +108,22 @@ void MirrorWrites(Call& call, const Usage& usage) {
   const std::span<const Touch> touches = usage.touches();
   const auto written = std::ranges::find_if(touches, &Touch::writes);
   if (written == touches.end() || written->box.empty() || call.has_findings()) return;
-  Memory& destination = *written->memory;
+  const Memory& destination = *written->memory;
   const Device& device = *call.queue->device;
   // Whatever a copy's source lacks, its destination will too.
   const auto read = std::ranges::find_if(
       touches, [](const Touch& touch) { return !touch.writes && touch.memory->is_buffer(); });
   const bool copies = read != touches.end() && destination.is_buffer() && call.queue->in_order();
   const auto source = copies ? DefinednessOf(*read->memory, device) : nullptr;
-  if (!source && written->box == Box::Line(0, destination.storage->size)) return destination.CountAsDefined();
+  if (!source && written->box == Box::Line(0, destination.storage->size))
+    return Writable(destination).CountAsDefined();
   const auto shadow = DefinednessOf(destination, device);
   if (!shadow) return;
   Mirror mirror(call);
   const bool mirrored = source
                             ? mirror.Copy(source->buffer.get(), read->box, shadow->buffer.get(), written->box)
                             : mirror.Define(shadow->buffer.get(), written->box);
-  if (!mirrored) destination.CountAsDefined();
+  if (!mirrored) Writable(destination).CountAsDefined();
 }
 
 }  // namespace clsan

@@ -14,6 +14,6 @@ struct Definedness {
 };
 
 // Null where all of the object counts as defined.
-std::shared_ptr<Definedness> DefinednessOf(Memory& memory, const Device& device);
+std::shared_ptr<Definedness> DefinednessOf(const Memory& memory, const Device& device);
 
 }  // namespace clsan

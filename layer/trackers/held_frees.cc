@@ -1,5 +1,6 @@
 // Commands that use shared memory whose free waits for a user event. They are judged when that is set.
 #include "layer/hook/hook.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 
 namespace clsan {
@@ -10,12 +11,12 @@ void NoteUse(const Call& call, const void* pointer, const SharedCommand& command
   if (!allocation || !allocation->MayStillBeUsedOn(call.queue)) return;
   for (const auto& gate : allocation->gates) {
     const std::lock_guard lock(gate->mutex);
-    gate->must_follow.push_back(command);
+    Writable(*gate).must_follow.push_back(command);
   }
 }
 
 void CheckUsesAreOver(Call& call, cl_event handle, cl_int) {
-  const auto& gate = call.Get<Event>(handle);
+  auto& gate = Writable(call.Get<Event>(handle));
   std::unique_lock lock(gate.mutex);
   const auto uses = std::exchange(gate.must_follow, {});
   lock.unlock();

@@ -5,6 +5,7 @@
 
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 #include "support/os/memory.h"
 #include "support/report/reporter.h"
@@ -32,16 +33,16 @@ namespace {
 using Transfer = HostTransfers::Transfer;
 constexpr size_t kTransfersKept = 1024;
 
-HostTransfers& TransfersOf(Context& context) {
+HostTransfers& TransfersOf(const Context& context) {
   const std::lock_guard lock(context.mutex);
-  if (!context.host_transfers) context.host_transfers = std::make_shared<HostTransfers>();
+  if (!context.host_transfers) Writable(context).host_transfers = std::make_shared<HostTransfers>();
   return *context.host_transfers;
 }
 
 // A live CL_MEM_USE_HOST_PTR object in that memory, other than `except`.
-std::shared_ptr<Memory> HostBackedAt(const Context& context, const Box& box, const Memory* except) {
+std::shared_ptr<const Memory> HostBackedAt(const Context& context, const Box& box, const Memory* except) {
   const std::lock_guard lock(context.mutex);
-  Memory* const* found = context.host_backed.Find(box.offset, box.end(), [&](const Memory* memory) {
+  const Memory* const* found = context.host_backed.Find(box.offset, box.end(), [&](const Memory* memory) {
     return memory != except && (!except || !memory->released());
   });
   return found ? Share(**found) : nullptr;
@@ -98,7 +99,7 @@ void CheckPending(Call& call) {
     }
     return complete;
   });
-  call.context->pending_host_transfers = static_cast<int>(transfers.size());
+  Writable(*call.context).pending_host_transfers = static_cast<int>(transfers.size());
   lock.unlock();
   for (const Transfer& transfer : dangling) {
     Report(call, kHostFrameGone, transfer,
@@ -112,14 +113,14 @@ void CheckPending(Call& call) {
 }
 
 void RecordHostBacked(Call& call) {
-  Memory* memory = call.Find<Memory>(call.result<cl_mem>());
+  const Memory* memory = call.Find<Memory>(call.result<cl_mem>());
   if (!memory || !memory->host_pointer) return;
   const Box box = HostBoxOf(*memory);
   const std::lock_guard lock(call.context->mutex);
-  auto& backed = call.context->host_backed;
+  auto& backed = Writable(*call.context).host_backed;
   if (backed.Find(box.offset, box.end(), [](const Memory*) { return true; }))
-    call.context->shares_host_memory = true;
-  memory->host_place = backed.Insert(box.offset, box.end(), memory);
+    Writable(*call.context).shares_host_memory = true;
+  Writable(*memory).host_place = backed.Insert(box.offset, box.end(), memory);
 }
 
 }  // namespace
@@ -144,7 +145,7 @@ void CheckSharedHostMemory(Call& call, const Usage& usage) {
 }
 
 void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& command) {
-  Context& context = *call.context;
+  Context& context = Writable(*call.context);
   const bool compares = Config().checks == Checks::kAll;
   const bool pending = !call.is_blocking();
   Transfer transfer{command, use, pthread_self()};

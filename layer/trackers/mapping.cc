@@ -1,6 +1,7 @@
 // Maps, unmaps, and what happens to a memory object in between.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 #include "support/os/memory.h"
 #include "support/report/reporter.h"
@@ -11,9 +12,9 @@ namespace {
 template <class Question>
 auto AskMappings(const Memory& memory, const Question& ask) {
   const std::lock_guard lock(memory.storage->mutex);
-  auto& mappings = memory.storage->mappings;
+  auto& mappings = Writable(*memory.storage).mappings;
   if (!mappings) mappings = std::make_unique<Mappings>();
-  return ask(*mappings);
+  return ask(Writable(*mappings));
 }
 
 Finding::Detail MappedAt(const Mapping& mapping) {
@@ -71,25 +72,25 @@ size_t ReturnedPitch(const Call& call, std::string_view name) {
   return param && call.word(*param) ? *call.As<const size_t*>(*param) : 0;
 }
 
-void TakeHash(Mapping& mapping) {
+void TakeHash(const Mapping& mapping) {
   const std::lock_guard lock(mapping.content_mutex);
-  if (!mapping.is_ending) mapping.content = HashOf(mapping.pointer, mapping.host_box);
+  if (!mapping.is_ending) Writable(mapping).content = HashOf(mapping.pointer, mapping.host_box);
 }
 
 // A mapping's content is only there once its command is complete.
 void HashCompletedMappings(Call& call) {
   if (!call.context || Config().checks != Checks::kAll) return;
   std::unique_lock lock(call.context->mutex);
-  auto awaited = std::exchange(call.context->awaited_mappings, {});
+  auto awaited = std::exchange(Writable(*call.context).awaited_mappings, {});
   lock.unlock();
-  std::erase_if(awaited, [](const std::weak_ptr<Mapping>& entry) {
+  std::erase_if(awaited, [](const std::weak_ptr<const Mapping>& entry) {
     const auto mapping = entry.lock();
     if (mapping && !mapping->command->position.complete()) return false;
     if (mapping) TakeHash(*mapping);
     return true;
   });
   lock.lock();
-  call.context->awaited_mappings.append_range(awaited);
+  Writable(*call.context).awaited_mappings.append_range(awaited);
 }
 
 void CheckContent(Call& call, const Memory& memory, Mapping& mapping) {
@@ -131,13 +132,13 @@ void ReportUnknownMapping(Call& call, const Memory& memory, void* pointer) {
 
 Usage CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
                  cl_event*) {
-  auto& memory = call.Get<Memory>(handle);
+  const auto& memory = call.Get<Memory>(handle);
   const auto mapping = AskMappings(memory, [&](const Mappings& all) { return all.At(memory, pointer); });
   if (!mapping) {
     ReportUnknownMapping(call, memory, pointer);
     return {};
   }
-  if (Config().checks == Checks::kAll) CheckContent(call, memory, *mapping);
+  if (Config().checks == Checks::kAll) CheckContent(call, memory, Writable(*mapping));
   // The host's writes reach the device with the unmap.
   return mapping->writable() ? Usage::Of(Touch{.memory = &memory, .box = mapping->box, .writes = true})
                              : Usage();
@@ -148,7 +149,7 @@ void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_
   const auto& memory = call.Get<Memory>(handle);
   AskMappings(memory, [&](Mappings& mappings) {
     mappings.Remove(memory, pointer);
-    memory.storage->has_mappings = !mappings.empty();
+    Writable(*memory.storage).has_mappings = !mappings.empty();
   });
 }
 
@@ -168,7 +169,7 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
   const cl_map_flags flags = call.word(*call.signature.map_flags);
   size_t row_pitch = ReturnedPitch(call, "image_row_pitch");
   size_t slice_pitch = ReturnedPitch(call, "image_slice_pitch");
-  Memory& storage = *touch.memory->storage;
+  Memory& storage = Writable(*touch.memory->storage);
   if (touch.memory->image && touch.memory->image->type->shape == ImageShape::k1DArray)
     row_pitch = std::exchange(slice_pitch, 0);
   const auto mapping =
@@ -185,7 +186,7 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
       TakeHash(*mapping);
     } else {
       const std::lock_guard lock(call.context->mutex);
-      call.context->awaited_mappings.push_back(mapping);
+      Writable(*call.context).awaited_mappings.push_back(mapping);
     }
   }
   AskMappings(storage, [&](Mappings& mappings) {

@@ -1,6 +1,7 @@
 // Commands that touch the same bytes with nothing to order them.
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
+#include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 #include "support/report/reporter.h"
 
@@ -69,7 +70,7 @@ void Remember(std::vector<PendingAccess>& accesses, PendingAccess access) {
 }
 
 void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const Touch& touch) {
-  Memory& storage = *touch.memory->storage;
+  Memory& storage = Writable(*touch.memory->storage);
   std::vector<PendingAccess> unordered;
   std::unique_lock lock(storage.mutex);
   for (const PendingAccess& earlier : storage.accesses) {

@@ -87,7 +87,8 @@ void EndWait(Call& call) {
 
 void ExplainCancellation(Call& call) {
   if (call.status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
-  if (const char* function = call.context ? unseen_cancellations.Since(call.context->born_at) : nullptr) {
+  if (const char* function =
+          call.context ? this_process.unseen_cancellations.Since(call.context->born_at) : nullptr) {
     call.Report(kFollowOn, "it waits for a command that {} may have cancelled", function);
     return;
   }

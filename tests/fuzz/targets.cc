@@ -2,9 +2,11 @@
 #include <map>
 
 #include "layer/launch/fault_log.h"
+#include "layer/launch/prove.h"
 #include "layer/programs/analyzer_client.h"
 #include "layer/programs/build_options.h"
 #include "layer/programs/cache.h"
+#include "layer/state/writable.h"
 #include "support/os/files.h"
 #include "support/os/process.h"
 #include "support/report/suppressions.h"
@@ -53,7 +55,7 @@ const Launch& TheLaunch() {
   static const auto launch = [] {
     const Harness& harness = Harness::Get();
     const LookupScope scope;
-    return PrepareLaunch(*scope.Find<Kernel>(harness.kernel), *scope.Find<Device>(harness.device),
+    return PrepareLaunch(Writable(*scope.Find<Kernel>(harness.kernel)), *scope.Find<Device>(harness.device),
                          {.has_local = true, .global = {8, 1, 1}, .local = {4, 1, 1}});
   }();
   return *launch;

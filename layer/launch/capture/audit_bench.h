@@ -30,7 +30,7 @@ class AuditBench {
 
  private:
   cl_context context_;
-  std::shared_ptr<Device> device_;
+  std::shared_ptr<const Device> device_;
   Owned<cl_command_queue> queue_;
   std::mutex mutex_;
   std::deque<std::pair<ProgramText, Owned<cl_program>>> witnesses_;

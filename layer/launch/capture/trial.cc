@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "layer/launch/capture/comparison.h"
 #include "layer/launch/capture/replica.h"
+#include "layer/launch/shadow.h"
 #include "layer/programs/kernel_plan.h"
 
 namespace clsan {
