@@ -37,7 +37,7 @@ void DescribeEntryPoints() {
   Hook<slot>::Describe<CountNames(names)>(name, version, names);
 #define CLSAN_API(slot, version, ...) CLSAN_DESCRIBE(&Api::slot, #slot, version, CLSAN_QUOTE(__VA_ARGS__))
 #define CLSAN_EXTENSION(slot, ...) CLSAN_DESCRIBE(&Extension::slot, #slot, 10, CLSAN_QUOTE(__VA_ARGS__))
-#include "layer/hook/entry_points.inc"
+#include "support/driver/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
 }
@@ -57,7 +57,7 @@ const cl_icd_dispatch& ConnectDispatch(const cl_icd_dispatch& target, size_t tar
   }
 #define CLSAN_API(slot, ...) Connect<&Api::slot>(#slot, table, is_first);
 #define CLSAN_EXTENSION(...)
-#include "layer/hook/entry_points.inc"
+#include "support/driver/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
   return table;

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <span>
 
-#include "layer/launch/shadow.h"
 #include "layer/state/queue.h"
+#include "layer/trackers/shadow.h"
 #include "support/driver/owned.h"
 
 namespace clsan {

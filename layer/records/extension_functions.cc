@@ -21,8 +21,8 @@ void* WrapExtension(const ExtensionTable& fetched, std::string_view name, void* 
     if (!first.slot) first.slot = table.slot;                        \
     wrapper = reinterpret_cast<void*>(&Hook<&Extension::slot>::Run); \
   }
-#include "layer/hook/entry_points.inc"
 #include "layer/state/writable.h"
+#include "support/driver/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
   if (!wrapper) NoteUnknownFunction(name);

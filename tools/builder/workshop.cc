@@ -24,7 +24,7 @@ bool OpenLoader(const char* path) {
 #define CLSAN_API(slot, ...) \
   next_dispatch.slot = reinterpret_cast<decltype(next_dispatch.slot)>(dlsym(loader, #slot));
 #define CLSAN_EXTENSION(...)
-#include "layer/hook/entry_points.inc"
+#include "support/driver/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION
   return Next().clGetPlatformIDs != nullptr;

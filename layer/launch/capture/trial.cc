@@ -3,8 +3,8 @@
 #include "common/text.h"
 #include "layer/launch/capture/comparison.h"
 #include "layer/launch/capture/replica.h"
-#include "layer/launch/shadow.h"
 #include "layer/programs/kernel_plan.h"
+#include "layer/trackers/shadow.h"
 
 namespace clsan {
 namespace {

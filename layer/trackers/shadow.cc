@@ -1,4 +1,4 @@
-#include "layer/launch/shadow.h"
+#include "layer/trackers/shadow.h"
 
 #include <set>
 
