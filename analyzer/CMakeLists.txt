@@ -17,6 +17,6 @@ target_compile_options(clsan-analyzer PRIVATE -O1 -Wno-nonnull)
 # Clang's own CMake targets would bring in the shared libLLVM.
 set(clang_libraries Frontend Driver Parse Serialization Sema APINotes Analysis ASTMatchers Edit AST Lex Basic Support)
 list(TRANSFORM clang_libraries REPLACE ".+" "${LLVM_LIBRARY_DIR}/libclang\\0.a")
-target_link_libraries(clsan-analyzer PRIVATE clsan_common clsan_standalone ${clang_libraries}
+target_link_libraries(clsan-analyzer PRIVATE clsan_support clsan_standalone ${clang_libraries}
   LLVMFrontendOpenMP LLVMFrontendHLSL LLVMOption LLVMWindowsDriver LLVMProfileData LLVMBitReader LLVMTargetParser LLVMSupport)
 target_link_options(clsan-analyzer PRIVATE -no-pie $<$<CONFIG:Release>:-s>)

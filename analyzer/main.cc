@@ -1,13 +1,13 @@
 // clsan-analyzer analyze|twin: reads one request from standard input and writes one reply.
 #include <clang/AST/Attr.h>
 #include <llvm/Support/thread.h>
-#include <sys/resource.h>
 
 #include "analyzer/model/divergence.h"
 #include "analyzer/model/passes.h"
 #include "analyzer/source/compiler.h"
 #include "analyzer/source/preprocess.h"
 #include "analyzer/twin/twin.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -138,10 +138,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   // No source may take the machine's memory, and a crash leaves no core file in the user's folder.
-  const rlimit memory{rlim_t{8} << 30, rlim_t{8} << 30};
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_DATA, &memory);
-  setrlimit(RLIMIT_CORE, &no_core);
+  clsan::LimitOwnMemory(uint64_t{8} << 30);
+  clsan::LeaveNoCoreFile();
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input) return 1;
   // Long chains of operators make deep trees.

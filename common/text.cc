@@ -1,7 +1,6 @@
 #include "common/text.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 #include <nlohmann/json.hpp>
 
 namespace clsan {
@@ -44,10 +43,6 @@ std::string Printable(std::string_view text) {
 std::string Count(uint64_t count, std::string_view noun) {
   const char* ending = noun.ends_with("ch") || noun.ends_with("s") ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
-}
-
-bool MatchesGlob(const std::string& glob, const std::string& text) {
-  return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
 }
 
 }  // namespace clsan

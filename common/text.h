@@ -14,6 +14,5 @@ std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string Printable(std::string_view text);
 // "1 launch", "2 launches".
 std::string Count(uint64_t count, std::string_view noun);
-bool MatchesGlob(const std::string& glob, const std::string& text);
 
 }  // namespace clsan

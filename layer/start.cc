@@ -1,9 +1,6 @@
 // The layer's entry points, and its start and end.
 #include <CL/cl_layer.h>
-#include <unistd.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <mutex>
 
 #include "layer/checks/checks.h"
@@ -15,6 +12,7 @@
 #include "layer/records/records.h"
 #include "layer/selftest/selftest.h"
 #include "layer/trackers/trackers.h"
+#include "support/os/self.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -42,20 +40,18 @@ void Start() {
   started = true;
 }
 
-void Finish(int status, void*) {
+void Finish(int status) {
   // What the callback uses may have been destroyed by now.
   SetCallback(nullptr, nullptr);
   ReportAbandonedLaunches();
   ReportLeaks();
   const int wanted = FinishReporting(status);
-  if (wanted == status) return;
-  std::fflush(nullptr);
-  _exit(wanted);
+  if (wanted != status) ExitAtOnce(wanted);
 }
 
 // A handler that is registered this late runs after the program's own, which may still release objects.
 __attribute__((destructor)) void FinishLast() {
-  if (started) on_exit(Finish, nullptr);
+  if (started) AtExit(Finish);
 }
 
 template <class T>

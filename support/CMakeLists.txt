@@ -10,10 +10,10 @@ set(in_process os/memory.cc os/python.cc os/symbols.cc
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} driver/*.cc os/*.cc report/*.cc)
 list(REMOVE_ITEM sources ${in_process})
 add_library(clsan_support STATIC ${sources})
-target_link_libraries(clsan_support PUBLIC clsan_common)
+target_link_libraries(clsan_support PUBLIC clsan_common ${CMAKE_DL_LIBS})
 
 add_library(clsan_reporter STATIC ${in_process})
 target_include_directories(clsan_reporter PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(clsan_reporter PUBLIC clsan_support PkgConfig::libdw PkgConfig::libunwind ${CMAKE_DL_LIBS})
+target_link_libraries(clsan_reporter PUBLIC clsan_support PkgConfig::libdw PkgConfig::libunwind)
 
 add_subdirectory(os/preload)

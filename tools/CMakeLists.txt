@@ -10,7 +10,7 @@ target_link_libraries(clsan-selftest PRIVATE clsan_support clsan_standalone CLI1
 
 add_executable(clsan-builder builder/main.cc builder/workshop.cc)
 set_target_properties(clsan-builder PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
-target_link_libraries(clsan-builder PRIVATE clsan_support clsan_standalone ${CMAKE_DL_LIBS})
+target_link_libraries(clsan-builder PRIVATE clsan_support clsan_standalone)
 
 add_dependencies(clsan clsan-builder clsan-rehearsal)
 add_dependencies(clsan-launcher clsan clsan-audit clsan-heap)

@@ -1,25 +1,21 @@
 #include "tools/installation.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "common/text.h"
-#include "support/os/process.h"
+#include "support/os/files.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
 
 // Loaders and the dynamic linker split their lists at colons or spaces, so such a folder needs another name.
 std::filesystem::path LibraryFolder() {
-  static const std::filesystem::path folder = [] {
-    const std::string real = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib";
-    const int alias = real.contains(':') || real.contains(' ') ? open(real.c_str(), O_PATH | O_CLOEXEC) : -1;
-    return alias < 0 ? real : fmt::format("/proc/{}/fd/{}", getpid(), alias);
-  }();
+  static const std::filesystem::path folder =
+      PlainNameOf(OwnExecutable().parent_path().parent_path() / "lib");
   return folder;
 }
 

@@ -1,8 +1,5 @@
 #include "layer/launch/harvest.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <bit>
 #include <deque>
 #include <ranges>
@@ -11,6 +8,7 @@
 
 #include "layer/state/writable.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -54,7 +52,7 @@ void AwaitAheadOfNewerHandlers() {
 void AwaitFirstIfMainThreadExits() {
   struct Waiter {
     ~Waiter() {
-      if (gettid() == getpid()) SettleBeforeExit();
+      if (IsMainThread()) SettleBeforeExit();
     }
   };
   thread_local const Waiter waiter;
@@ -175,9 +173,11 @@ void ForgetInChild() {
 
 void AddPendingLaunch(PendingLaunch pending) {
   // Registered this late, it runs before the driver's own handlers take the driver apart.
-  static const bool registered =
-      std::atexit(SettleBeforeExit) == 0 && pthread_atfork(nullptr, nullptr, ForgetInChild) == 0;
-  static_cast<void>(registered);
+  static std::once_flag once;
+  std::call_once(once, [] {
+    std::atexit(SettleBeforeExit);
+    InEachForkedChild(ForgetInChild);
+  });
   AwaitFirstIfMainThreadExits();
   Pending& all = ThePending();
   const Lane* lane = pending.command->position.lane.get();

@@ -1,10 +1,10 @@
 #include "layer/programs/analyzer_client.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 
 #include "prover/validation.h"
 #include "support/os/process.h"
@@ -40,10 +40,9 @@ void Require(bool holds) {
 
 const std::string& AnalyzerIdentity() {
   static const auto& identity = *new std::string([] {
-    struct stat status{};
-    stat(AnalyzerPath().c_str(), &status);
-    return fmt::format("{} {} {}.{}", CLSAN_VERSION, status.st_size, status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec);
+    std::error_code missing;
+    return fmt::format("{} {} {}", CLSAN_VERSION, std::filesystem::file_size(AnalyzerPath(), missing),
+                       std::filesystem::last_write_time(AnalyzerPath(), missing).time_since_epoch().count());
   }());
   return identity;
 }

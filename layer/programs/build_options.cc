@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "support/os/files.h"
 
 namespace clsan {
 namespace {

@@ -1,14 +1,13 @@
 #include "layer/programs/builder_client.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <set>
 
 #include "common/text.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/os/symbols.h"
 
 namespace clsan {
@@ -20,8 +19,7 @@ std::vector<std::string> BuilderEnvironment(const std::vector<std::string>& laye
                                         "LD_AUDIT=" + OwnFolder() + "/clsan/libclsan-rehearsal.so",
                                         // In case the loader finds clsan in a folder of layers.
                                         "CLSAN_OPTIONS=checks=api"};
-  for (char** entry = environ; entry && *entry; ++entry) {
-    const std::string_view variable = *entry;
+  for (const std::string_view variable : WholeEnvironment()) {
     const auto begins = [&](std::string_view start) { return variable.starts_with(start); };
     if (!std::ranges::any_of(std::array{"OPENCL_LAYER", "LD_AUDIT=", "LD_PRELOAD=", "CLSAN_"}, begins))
       variables.emplace_back(variable);
@@ -37,16 +35,14 @@ std::vector<std::string> BuilderEnvironment(const std::vector<std::string>& laye
 std::unique_ptr<Channel> StartBuilder() {
   const LoaderChain chain = ChainBelow();
   if (chain.loader.empty()) return nullptr;
-  return StartServer({OwnFolder() + "/clsan/clsan-builder", chain.loader, std::to_string(getpid())},
+  return StartServer({OwnFolder() + "/clsan/clsan-builder", chain.loader, std::to_string(ProcessId())},
                      BuilderEnvironment(chain.layers));
 }
 
 Trial TrialEndedBy(int signal) {
-  const bool is_own_fault =
-      std::ranges::contains(std::array{0, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP}, signal);
-  const char* name = sigabbrev_np(signal);
-  return {.end = is_own_fault ? Trial::End::kCrashed : Trial::End::kKilled,
-          .cause = signal == 0 ? "it exited" : fmt::format("SIG{}", name ? name : "NAL")};
+  if (signal == 0) return {.end = Trial::End::kCrashed, .cause = "it exited"};
+  return {.end = IsFaultSignal(signal) ? Trial::End::kCrashed : Trial::End::kKilled,
+          .cause = SignalName(signal)};
 }
 
 // One process's builder. It takes one request at a time, as compilers mostly do.
@@ -56,7 +52,7 @@ class Builder {
   static Builder& OfThisProcess() {
     static std::atomic<Builder*> current = nullptr;
     Builder* seen = current;
-    if (seen && seen->process_ == getpid()) return *seen;
+    if (seen && seen->process_ == ProcessId()) return *seen;
     auto fresh = std::make_unique<Builder>();
     return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
   }
@@ -95,8 +91,9 @@ class Builder {
       deadline = std::chrono::steady_clock::now() + limit;
       reply = receive();
       if (!reply) {
-        trial =
-            std::chrono::steady_clock::now() < deadline ? TrialEndedBy(SIGKILL) : Trial{Trial::End::kStalled};
+        trial = std::chrono::steady_clock::now() < deadline
+                    ? Trial{.end = Trial::End::kKilled, .cause = "SIGKILL"}
+                    : Trial{Trial::End::kStalled};
       } else if (reply->stage == Stage::kEnded) {
         trial = TrialEndedBy(reply->signal);
       } else {
@@ -109,7 +106,7 @@ class Builder {
     return trial;
   }
 
-  const pid_t process_ = getpid();
+  const int process_ = ProcessId();
   std::mutex mutex_;
   std::unique_ptr<Channel> channel_;
   std::set<std::string> unreachable_;  // Devices.

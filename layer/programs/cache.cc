@@ -1,10 +1,6 @@
 #include "layer/programs/cache.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,6 +13,7 @@
 #include "layer/programs/analyzer_client.h"
 #include "support/os/files.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -43,13 +40,12 @@ std::string OpenFolder() {
   std::error_code error;
   folder = fs::absolute(folder, error);
   fs::create_directories(fs::path(folder).parent_path(), error);
-  mkdir(folder.c_str(), 0700);
-  struct stat status{};
-  if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return "";
-  if (status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))) return folder;
-  WriteToStderr(
-      fmt::format("clsan: not using the cache {}, since other users can write to it; {}\n", Printable(folder),
-                  status.st_uid == geteuid() ? "chmod go-w cures that" : "name another with cache=FOLDER"));
+  const FolderAccess access = MakePrivateFolder(folder);
+  if (access == FolderAccess::kMissing) return "";
+  if (access == FolderAccess::kPrivate) return folder;
+  WriteToStderr(fmt::format(
+      "clsan: not using the cache {}, since other users can write to it; {}\n", Printable(folder),
+      access == FolderAccess::kSharedByUs ? "chmod go-w cures that" : "name another with cache=FOLDER"));
   return "";
 }
 
@@ -107,7 +103,8 @@ std::optional<std::string> CacheLoad(const std::string& key) {
   if (!content || content->size() < length ||
       !content->starts_with(Checksum(std::string_view(*content).substr(length))))
     return std::nullopt;
-  utimensat(AT_FDCWD, CachePath(key).c_str(), nullptr, 0);
+  std::error_code ignored;
+  fs::last_write_time(CachePath(key), fs::file_time_type::clock::now(), ignored);
   return std::move(content->erase(0, length));
 }
 
@@ -132,26 +129,12 @@ std::string CacheId() {
   return id;
 }
 
-// The system frees the lock however the process ends. A mark gets its name only once it is locked.
 CacheMark::CacheMark(const std::string& key) {
-  if (Folder().empty()) return;
-  std::string draft = MarkPath(key) + ".XXXXXX";
-  const int file = locked_.emplace(mkostemp(draft.data(), O_CLOEXEC)).get();
-  if (file < 0) return;
-  const bool is_set =
-      flock(file, LOCK_EX | LOCK_NB) == 0 && rename(draft.c_str(), MarkPath(key).c_str()) == 0;
-  path_ = is_set ? MarkPath(key) : draft;
+  if (!Folder().empty()) file_.emplace(MarkPath(key));
 }
 
-CacheMark::~CacheMark() { unlink(path_.c_str()); }
-
 bool CacheMark::TakeAbandoned(const std::string& key) {
-  if (Folder().empty()) return false;
-  const Descriptor file(open(MarkPath(key).c_str(), O_RDWR | O_CLOEXEC));
-  struct stat status{};
-  // One that has no name any more was cleared since it was opened.
-  return file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && fstat(file.get(), &status) == 0 &&
-         status.st_nlink > 0 && unlink(MarkPath(key).c_str()) == 0;
+  return !Folder().empty() && FileMark::TakeAbandoned(MarkPath(key));
 }
 
 }  // namespace clsan

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "support/os/files.h"
+#include "support/os/file_mark.h"
 
 namespace clsan {
 
@@ -23,13 +23,11 @@ std::string CachePath(const std::string& key);
 class CacheMark {
  public:
   explicit CacheMark(const std::string& key);
-  ~CacheMark();
   // Removes a mark whose process has ended, and returns whether there was one.
   static bool TakeAbandoned(const std::string& key);
 
  private:
-  std::string path_;
-  std::optional<Descriptor> locked_;
+  std::optional<FileMark> file_;
 };
 
 }  // namespace clsan

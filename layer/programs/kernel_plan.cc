@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "layer/programs/build.h"
 #include "layer/programs/twin_program.h"
+#include "support/os/files.h"
 
 namespace clsan {
 namespace {

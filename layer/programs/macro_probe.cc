@@ -10,6 +10,7 @@
 #include "layer/programs/probe_answer.h"
 #include "support/driver/owned.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "support/os/files.h"
 
 namespace clsan {
 namespace {

@@ -2,6 +2,7 @@
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
 #include "layer/records/unknown_functions.h"
+#include "layer/state/writable.h"
 
 namespace clsan {
 namespace {
@@ -21,7 +22,6 @@ void* WrapExtension(const ExtensionTable& fetched, std::string_view name, void* 
     if (!first.slot) first.slot = table.slot;                        \
     wrapper = reinterpret_cast<void*>(&Hook<&Extension::slot>::Run); \
   }
-#include "layer/state/writable.h"
 #include "support/driver/entry_points.inc"
 #undef CLSAN_API
 #undef CLSAN_EXTENSION

@@ -1,12 +1,11 @@
 #include "layer/state/registry.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <unordered_map>
 
 #include "support/os/process.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -35,8 +34,10 @@ Shard& ShardOf(const void* handle) { return Shards()[Scatter(handle, kShardBits)
 std::array<std::atomic<uint64_t>, kKindCount> serials;
 // In a forked child, the objects up to these serial numbers are the parent's.
 std::array<uint64_t, kKindCount> inherited;
-[[maybe_unused]] const int watches_forks =
-    pthread_atfork(nullptr, nullptr, [] { std::ranges::copy(serials, inherited.begin()); });
+[[maybe_unused]] const bool watches_forks = [] {
+  InEachForkedChild([] { std::ranges::copy(serials, inherited.begin()); });
+  return true;
+}();
 
 }  // namespace
 
@@ -84,14 +85,8 @@ std::vector<std::shared_ptr<const Object>> UnreleasedObjects() {
 }
 
 LookupScope::Cache* LookupScope::MakeThreadCache() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void*) { delete std::exchange(thread_cache, nullptr); });
-    return made;
-  }();
-  thread_cache = new Cache;
-  pthread_setspecific(key, thread_cache);
-  return thread_cache;
+  AtThreadEnd([] { delete std::exchange(thread_cache, nullptr); });
+  return thread_cache = new Cache;
 }
 
 Object* LookupScope::Refill(std::shared_ptr<Object>& slot, const void* handle) const {

@@ -1,7 +1,7 @@
 // The program's own memory, while commands or buffers use it.
-#include <pthread.h>
 
 #include <deque>
+#include <thread>
 
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
@@ -17,7 +17,7 @@ struct HostTransfers {
   struct Transfer {
     std::shared_ptr<const Command> command;
     HostUse use;
-    pthread_t thread{};
+    std::thread::id thread;
     std::optional<Activation> frame;  // Set for memory on the stack of `thread`.
     std::optional<uint64_t> content;
     Doubt changed_by_others;
@@ -70,7 +70,7 @@ void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_
 
 // Unwinding is slow, so it is only done once, when the transfer ends.
 bool FrameIsGone(const Call& call, const Transfer& transfer, bool ending) {
-  if (!transfer.frame || !pthread_equal(transfer.thread, pthread_self()) ||
+  if (!transfer.frame || transfer.thread != std::this_thread::get_id() ||
       !IsOnThisThreadsStack(call.caller_stack))
     return false;
   if (transfer.use.start + transfer.use.box.offset < call.caller_stack) return true;
@@ -148,7 +148,7 @@ void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& comman
   Context& context = Writable(*call.context);
   const bool compares = Config().checks == Checks::kAll;
   const bool pending = !call.is_blocking();
-  Transfer transfer{command, use, pthread_self()};
+  Transfer transfer{command, use, std::this_thread::get_id()};
   if (pending && use.is_copy && IsOnThisThreadsStack(use.start))
     transfer.frame = ActivationHolding(use.start + use.box.offset);
   if (!transfer.frame && !compares) return;

@@ -1,5 +1,4 @@
 // Waits that are stuck behind a user event, reported while they hang.
-#include <unistd.h>
 
 #include <list>
 #include <thread>
@@ -8,6 +7,7 @@
 #include "layer/records/records.h"
 #include "layer/trackers/trackers.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -26,7 +26,7 @@ struct Watchdog {
   ForkSafeMutex mutex;
   std::list<Wait> waits;
   std::atomic<bool> has_waits = false;
-  pid_t running_in = 0;
+  int running_in = 0;
 };
 
 Watchdog& TheWatchdog() {
@@ -75,7 +75,7 @@ void BeginWait(Call& call) {
   const std::lock_guard lock(watchdog.mutex);
   watchdog.waits.push_back(std::move(wait));
   watchdog.has_waits = true;
-  if (std::exchange(watchdog.running_in, getpid()) != getpid()) StartBackgroundThread(Watch);
+  if (std::exchange(watchdog.running_in, ProcessId()) != ProcessId()) StartBackgroundThread(Watch);
 }
 
 void EndWait(Call& call) {

@@ -1,7 +1,9 @@
 #include "support/os/files.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -79,6 +81,29 @@ bool ReplaceFile(const std::string& path, std::string_view bytes) {
   unlink(draft.c_str());
   errno = error;
   return false;
+}
+
+bool MatchesGlob(const std::string& glob, const std::string& text) {
+  return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+FolderAccess MakePrivateFolder(const std::string& path) {
+  mkdir(path.c_str(), 0700);
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return FolderAccess::kMissing;
+  if (status.st_uid != geteuid()) return FolderAccess::kForeign;
+  return status.st_mode & (S_IWGRP | S_IWOTH) ? FolderAccess::kSharedByUs : FolderAccess::kPrivate;
+}
+
+std::string MakeUniqueFolder(const std::string& start) {
+  std::string path = start + "XXXXXX";
+  return mkdtemp(path.data()) ? path : "";
+}
+
+std::string PlainNameOf(const std::string& folder) {
+  const int alias =
+      folder.contains(':') || folder.contains(' ') ? open(folder.c_str(), O_PATH | O_CLOEXEC) : -1;
+  return alias < 0 ? folder : fmt::format("/proc/{}/fd/{}", getpid(), alias);
 }
 
 }  // namespace clsan

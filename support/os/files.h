@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,15 @@ bool ReplaceFile(const std::string& path, std::string_view bytes);
 bool WriteAll(int descriptor, std::string_view bytes);
 // Writes nothing if stderr was closed and its number now belongs to one of the program's own files.
 void WriteToStderr(std::string_view text);
+bool MatchesGlob(const std::string& glob, const std::string& text);
+
+enum class FolderAccess : uint8_t { kMissing, kPrivate, kSharedByUs, kForeign };
+// Creates it if need be. It is private if we own it, and no one else can write to it.
+FolderAccess MakePrivateFolder(const std::string& path);
+// A new private folder whose name starts so. Empty if it cannot be made.
+std::string MakeUniqueFolder(const std::string& start);
+// Another name for the folder, without colons or spaces, for as long as this process lives.
+std::string PlainNameOf(const std::string& folder);
 
 class Descriptor {
  public:

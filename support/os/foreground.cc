@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <expected>
 
 #include "support/os/files.h"
+#include "support/os/self.h"
 #include "support/os/witness.h"
 
 namespace clsan {
@@ -80,8 +80,7 @@ Ending RunProgram(const std::vector<std::string>& command) {
 }
 
 void DieBy(int signal) {
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+  LeaveNoCoreFile();
   std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -166,11 +167,6 @@ bool Converse(int channel, std::string_view input, std::chrono::steady_clock::ti
 
 }  // namespace
 
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 ForkSafeMutex::ForkSafeMutex() {
   const std::lock_guard lock(TheForkLocks().mutex);
   if (TheForkLocks().all.empty()) pthread_atfork(LockForFork, UnlockAfterFork, UnlockAfterFork);
@@ -204,6 +200,15 @@ std::unique_ptr<Channel> StartServer(const std::vector<std::string>& command,
   if (Helper(command, environment, theirs.get(), [] {}).Join() != 0) return nullptr;
   auto channel = std::make_unique<Channel>(ours.get());
   return channel->IsOpen() ? std::move(channel) : nullptr;
+}
+
+bool IsFaultSignal(int signal) {
+  return std::ranges::contains(std::array{SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP}, signal);
+}
+
+std::string SignalName(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return fmt::format("SIG{}", name ? name : "NAL");
 }
 
 void StartBackgroundThread(std::function<void()> work) { ThreadWithoutSignals(std::move(work)).detach(); }

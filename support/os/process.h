@@ -12,9 +12,6 @@
 
 namespace clsan {
 
-// Empty where the variable is not set.
-std::string Environment(const char* name);
-
 // A mutex that a forked child finds unlocked. It must never be destroyed, and its holder must take
 // no other of its kind.
 class ForkSafeMutex : public std::mutex {
@@ -34,6 +31,11 @@ ChildOutput RunChild(const std::vector<std::string>& command, std::string_view i
 // Null if it cannot be started.
 std::unique_ptr<Channel> StartServer(const std::vector<std::string>& command,
                                      const std::vector<std::string>& environment);
+
+// Whether a process gets that signal for a fault of its own.
+bool IsFaultSignal(int signal);
+// "SIGSEGV"
+std::string SignalName(int signal);
 
 // A detached thread that takes none of the program's signals.
 void StartBackgroundThread(std::function<void()> work);

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "support/os/process.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {

@@ -1,11 +1,11 @@
 #include "support/report/finding.h"
 
-#include <unistd.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "common/text.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -77,12 +77,9 @@ std::string ToText(const Finding& finding, bool color) {
 
 std::string ToJson(const Finding& finding) {
   using nlohmann::json;
-  json record = {{"rule", finding.rule->name},
-                 {"severity", Name(finding.rule->severity)},
-                 {"message", finding.message},
-                 {"stack", StackJson(finding.stack)},
-                 {"pid", getpid()},
-                 {"text", ToText(finding, false)}};
+  json record = {{"rule", finding.rule->name}, {"severity", Name(finding.rule->severity)},
+                 {"message", finding.message}, {"stack", StackJson(finding.stack)},
+                 {"pid", ProcessId()},         {"text", ToText(finding, false)}};
   const auto put = [&](const char* key, const std::string& value) {
     if (!value.empty()) record[key] = value;
   };

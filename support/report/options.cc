@@ -1,7 +1,6 @@
 #include "support/report/options.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -11,6 +10,7 @@
 #include <sstream>
 
 #include "common/text.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -185,7 +185,7 @@ std::string FormatOption(std::string_view key, const std::string& value) {
 bool UsesColor(const Options& options) {
   if (options.color != Color::kAuto) return options.color == Color::kAlways;
   const char* no_color = std::getenv("NO_COLOR");
-  return (!no_color || !*no_color) && isatty(STDERR_FILENO);
+  return (!no_color || !*no_color) && StderrIsTerminal();
 }
 
 }  // namespace clsan

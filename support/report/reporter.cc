@@ -1,16 +1,13 @@
 #include "support/report/reporter.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <csignal>
 #include <cstring>
 #include <tuple>
 #include <utility>
 
 #include "support/os/files.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/os/shared_memory.h"
 #include "support/report/ledger.h"
 #include "support/report/suppressions.h"
@@ -147,7 +144,7 @@ void StartReporting() {
   reporter.journal = Environment(kJournalVariable);
   JoinLedger(reporter);
   AppendRecord(reporter.journal, R"({"started":true})");
-  pthread_atfork(nullptr, nullptr, RestartInChild);
+  InEachForkedChild(RestartInChild);
   for (const std::string& complaint : complaints) {
     Emit(
         {.rule = &kBadConfiguration, .message = complaint, .subject = complaint, .result = "it was ignored"});
@@ -191,7 +188,7 @@ void Emit(const Finding& finding) {
     callback(&shown, user_data);
   }
   const bool serious = finding.rule->severity != Severity::kNote;
-  if (serious && reporter.options.debug_break && !reporter.has_stopped.exchange(true)) std::raise(SIGTRAP);
+  if (serious && reporter.options.debug_break && !reporter.has_stopped.exchange(true)) BreakIntoDebugger();
 }
 
 void SetCallback(clsan_callback callback, void* user_data) {

@@ -9,6 +9,7 @@
 #include "layer/state/writable.h"
 #include "support/os/files.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/report/suppressions.h"
 #include "tests/fuzz/harness.h"
 

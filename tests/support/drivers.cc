@@ -1,6 +1,7 @@
 #include "tests/support/drivers.h"
 
 #include "common/text.h"
+#include "support/os/files.h"
 #include "tests/support/fixture.h"
 
 namespace clsan {

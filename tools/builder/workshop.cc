@@ -1,8 +1,7 @@
 #include "tools/builder/workshop.h"
 
-#include <dlfcn.h>
-
 #include "support/driver/device_identity.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -19,10 +18,10 @@ std::vector<Handle> ListHandles(Function list, Subject... subject) {
 }  // namespace
 
 bool OpenLoader(const char* path) {
-  void* loader = dlopen(path, RTLD_NOW);
+  void* loader = OpenLibrary(path);
   if (!loader) return false;
 #define CLSAN_API(slot, ...) \
-  next_dispatch.slot = reinterpret_cast<decltype(next_dispatch.slot)>(dlsym(loader, #slot));
+  next_dispatch.slot = reinterpret_cast<decltype(next_dispatch.slot)>(SymbolIn(loader, #slot));
 #define CLSAN_EXTENSION(...)
 #include "support/driver/entry_points.inc"
 #undef CLSAN_API

@@ -8,6 +8,7 @@
 #include "support/os/files.h"
 #include "support/os/foreground.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 #include "support/os/shared_memory.h"
 #include "support/report/ledger.h"
 #include "support/report/rules.h"
@@ -135,7 +136,7 @@ int Run(const Request& request, const Options& options) {
   PrepareEnvironment(options, request.options, scratch);
   const std::string ledger_path = CreateSharedMemory(sizeof(Ledger));
   auto* ledger = static_cast<Ledger*>(MapSharedMemory(ledger_path, sizeof(Ledger)));
-  setenv(kLedgerVariable, ledger_path.c_str(), 1);
+  SetEnvironment(kLedgerVariable, ledger_path);
   const Ending ending = RunProgram(request.command);
   const Summary unreported = ledger ? ledger->SumOfOpenAccounts() : Summary();
   if (!unreported.empty() && !options.json.empty()) AppendToFile(options.json, unreported.ToJson() + "\n");

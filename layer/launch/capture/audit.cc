@@ -1,10 +1,9 @@
 #include "layer/launch/capture/audit.h"
 
-#include <pthread.h>
-
 #include "layer/hook/hook.h"
 #include "layer/launch/capture/trial.h"
 #include "support/os/process.h"
+#include "support/os/self.h"
 
 namespace clsan {
 namespace {
@@ -131,7 +130,7 @@ void CountUnaudited(const Unchecked& why, const std::string& kernel) { CountGap(
 void AddAuditRecords() {
   if (!Config().audit) return;
   // They are the parent's to run.
-  pthread_atfork(nullptr, nullptr, [] { new (&TheAudits().scheduled) AuditList; });
+  InEachForkedChild([] { new (&TheAudits().scheduled) AuditList; });
   On<Phase::kCommit, &Api::clBuildProgram, &Api::clCompileProgram>(
       [](Call& call, cl_program handle, auto, auto, const char* options, auto...) {
         const std::shared_ptr<const Program> program = Share(call.Get<Program>(handle));
