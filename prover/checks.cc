@@ -15,13 +15,13 @@ bool IsAligned(const Knowledge& knowledge, const Form& offset, Int alignment) {
 }  // namespace
 
 // Empty if it could be any.
-std::vector<uint32_t> Interpreter::ObjectsOf(const Value& object, State& state) {
+Interpreter::Objects Interpreter::ObjectsOf(const Value& object, State& state) {
   constexpr Int kMaxObjects = 16;
   if (object.poisoned) return {};
   const Form form = MathIn(state).Exact(object);
   const Interval hull = state.knowledge.Hull(form);
   const Int stride = std::max(form.Stride(), Int{1});
-  std::vector<uint32_t> objects;
+  Objects objects;
   if (!hull.Within({0, kNullObject}) || (hull.high - hull.low) / stride >= kMaxObjects) return objects;
   for (Int number = hull.low; number <= hull.high; number += stride)
     objects.push_back(static_cast<uint32_t>(number));
@@ -57,7 +57,7 @@ void Interpreter::NoteCertain(uint32_t parameter, const Site& site, const Triple
 bool Interpreter::CheckAccess(const Instruction& check, State& state) {
   const Site& site = analysis_.sites[SiteOf(check)];
   const Knowledge& knowledge = state.knowledge;
-  const std::vector<uint32_t> objects = ObjectsOf(Operand(check.a), state);
+  const Objects objects = ObjectsOf(Operand(check.a), state);
   const auto offset = MathIn(state).UnlessPoisoned(Operand(check.b));
   const auto bytes = MathIn(state).UnlessPoisoned(Operand(check.c));
   const auto end = offset && bytes ? Form::Combine(1, *offset, 1, *bytes) : std::nullopt;
@@ -96,7 +96,7 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
 
 bool Interpreter::CheckCoordinate(const Instruction& check, State& state) {
   const size_t axis = (check.value & 3) % 3;
-  const std::vector<uint32_t> images = ObjectsOf(Operand(check.a), state);
+  const Objects images = ObjectsOf(Operand(check.a), state);
   const auto coordinate = MathIn(state).UnlessPoisoned(Operand(check.b));
   const auto sampler = MathIn(state).UnlessPoisoned(Operand(check.c));
   const bool inside = coordinate && !images.empty() && std::ranges::all_of(images, [&](uint32_t image) {
@@ -110,7 +110,7 @@ bool Interpreter::CheckCoordinate(const Instruction& check, State& state) {
 
 bool Interpreter::CheckImage(const Instruction& check, State& state) {
   const Site& site = analysis_.sites[SiteOf(check)];
-  std::vector<uint32_t> images = ObjectsOf(Operand(check.a), state);
+  Objects images = ObjectsOf(Operand(check.a), state);
   const auto coordinates = std::exchange(coordinates_, {});
   const auto is_image = [&](uint32_t object) {
     return object < kernel_.parameters.size() && kernel_.parameters[object].kind == ParameterKind::kImage;
@@ -167,7 +167,7 @@ bool Interpreter::IsSafe(const Instruction& check, State& state) {
 
 void Interpreter::Check(const Instruction& check, State& state) {
   if (IsSafe(check, state)) return;
-  std::vector<uint32_t>& unproved = results_.unproved;
+  auto& unproved = results_.unproved;
   const auto place = std::ranges::lower_bound(unproved, SiteOf(check));
   if (place == unproved.end() || *place != SiteOf(check)) unproved.insert(place, SiteOf(check));
 }

@@ -77,7 +77,7 @@ Value Interpreter::Argument(const Instruction& instruction, State& state) {
 }
 
 Value Interpreter::ImageSize(const Instruction& instruction, State& state) {
-  const std::vector<uint32_t> images = ObjectsOf(Operand(instruction.a), state);
+  const Objects images = ObjectsOf(Operand(instruction.a), state);
   if (images.size() != 1 || images[0] >= facts_.arguments.size())
     return MathIn(state).Unknown(instruction.type);
   return Arithmetic::Constant(

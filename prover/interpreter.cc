@@ -18,7 +18,8 @@ bool Interpreter::Run(bool cuts_loops) {
   temporaries_.assign(summary.code.size(), 0);
   values_.reserve(summary.code.size() + 1);
   values_.push_back(Value::Poison({}));
-  Path path = State{Knowledge(world_), std::vector<ValueId>(summary.variable_count, -1)};
+  Path path = State{Knowledge(world_)};
+  path->variables.assign(summary.variable_count, -1);
   try {
     SetUpWorkItems(path->knowledge);
     Execute(0, summary.code.size(), path);
@@ -33,7 +34,7 @@ bool Interpreter::Run(bool cuts_loops) {
   return true;
 }
 
-std::vector<uint32_t> Interpreter::Unproved() const { return results_.unproved; }
+std::vector<uint32_t> Interpreter::Unproved() const { return {std::from_range, results_.unproved}; }
 
 Interpreter::ValueId Interpreter::Store(const Value& value) {
   values_.push_back(value);
@@ -153,23 +154,28 @@ void Interpreter::Branch(const Instruction& jump, Path& path) {
 }
 
 void Interpreter::Send(State state, int64_t label) {
-  Path waiting;
-  if (auto earlier = results_.waiting.extract(label)) waiting = std::move(earlier.mapped());
-  Join(waiting, std::move(state));
-  if (waiting) results_.waiting.emplace(label, std::move(*waiting));
+  const auto earlier = results_.waiting.find(label);
+  if (earlier == results_.waiting.end()) {
+    results_.waiting.emplace(label, std::move(state));
+  } else {
+    Merge(earlier->second, std::move(state));
+  }
+}
+
+void Interpreter::Join(Path& into, State other) {
+  if (into) {
+    Merge(*into, std::move(other));
+  } else {
+    into = std::move(other);
+  }
 }
 
 // Variables that differ by constants share one new unknown, which says where the execution came from, so that
 // they stay related. Any other that differs becomes an unknown that spans both values, in steps that both
 // share.
-void Interpreter::Join(Path& into, State other) {
-  if (!into) {
-    into = std::move(other);
-    return;
-  }
-  State& own = *into;
+void Interpreter::Merge(State& own, State other) {
   std::optional<Form> came_from_other;
-  std::vector<std::pair<Form, Interval>> shifted;
+  absl::InlinedVector<std::pair<Form, Interval>, 4> shifted;
   for (uint32_t i = 0; i < own.variables.size(); ++i) {
     ValueId& variable = own.variables[i];
     if (variable == other.variables[i]) continue;

@@ -3,6 +3,8 @@
 // the label, where it is joined with the others.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <map>
 
 #include "prover/proof.h"
@@ -19,7 +21,7 @@ class Interpreter {
   bool Run(bool cuts_loops = false);
   const char* broken_invariant() const { return broken_invariant_; }
   std::vector<uint32_t> Unproved() const;
-  const std::vector<ArgumentUse>& uses() const { return results_.uses; }
+  std::vector<ArgumentUse> Uses() const { return {std::from_range, results_.uses}; }
   std::vector<SiteReach> Reaches();
   const std::vector<CertainAccess>& certain() const { return certain_; }
 
@@ -28,7 +30,7 @@ class Interpreter {
   static constexpr uint64_t kWholeWeight = uint64_t{1} << 63;
   struct State {
     Knowledge knowledge;
-    std::vector<ValueId> variables;
+    absl::InlinedVector<ValueId, 32> variables;
     // The share of the possible executions that get here, rounded down.
     uint64_t weight = kWholeWeight;
     bool is_sure_to_be_reached() const { return weight == kWholeWeight; }
@@ -38,15 +40,16 @@ class Interpreter {
   // All that a pass over a loop leaves behind, so that a trial pass can be undone.
   struct Results {
     std::map<int64_t, State> waiting;  // By the label that they jumped to.
-    std::vector<uint32_t> unproved;
-    std::vector<ArgumentUse> uses;
+    absl::InlinedVector<uint32_t, 16> unproved;
+    absl::InlinedVector<ArgumentUse, 8> uses;
   };
 
   struct Body {
     Body(const SummaryProgram& summary, size_t head);
     const LoopSummary& loop;
     size_t begin;
-    std::vector<uint32_t> own_variables;  // Those that it sets, but does not carry to the next pass.
+    absl::InlinedVector<uint32_t, 16>
+        own_variables;  // Those that it sets, but does not carry to the next pass.
   };
 
   // How a variable is thought to change from each pass of a loop to the next.
@@ -72,6 +75,7 @@ class Interpreter {
   bool Assume(State& state, Op comparison, const Form& difference, bool holds);
   void Send(State state, int64_t label);
   void Join(Path& into, State other);
+  void Merge(State& own, State other);
   ValueId Store(const Value& value);
   const Value& Operand(int32_t temporary) const { return values_[temporaries_[temporary]]; }
   Arithmetic MathIn(State& state) { return {world_, state.knowledge}; }
@@ -97,7 +101,8 @@ class Interpreter {
   void Limit(Trend& trend, const State& entry, State& next);
 
   // checks.cc
-  std::vector<uint32_t> ObjectsOf(const Value& object, State& state);
+  using Objects = absl::InlinedVector<uint32_t, 4>;
+  Objects ObjectsOf(const Value& object, State& state);
   bool CheckAccess(const Instruction& check, State& state);
   bool CheckCoordinate(const Instruction& check, State& state);
   bool CheckDivisor(const Instruction& check, State& state);

@@ -10,10 +10,14 @@ constexpr size_t kMaxFacts = 48, kMaxMemos = 64, kMaxNarrowed = 64;
 constexpr Int kNoGoal = -(Int{1} << 126);
 
 // Forgetting is always sound.
-template <class T>
-void Keep(std::vector<T>& list, const T& item, size_t most) {
+template <class List>
+void Keep(List& list, const typename List::value_type& item, size_t most) {
   if (list.size() == most) list.erase(list.begin() + static_cast<ptrdiff_t>(most / 2));
   list.push_back(item);
+}
+
+void EraseIf(auto& list, const auto& is_unwanted) {
+  list.erase(std::ranges::remove_if(list, is_unwanted).begin(), list.end());
 }
 
 // Two forms that have a symbol with the same sign share a bit.
@@ -121,7 +125,7 @@ bool Knowledge::Propagate(const Form& fact, int& rounds) {
     if (room >= interval.high - interval.low) continue;
     interval = factor > 0 ? Interval{interval.low, interval.low + room}
                           : Interval{interval.high - room, interval.high};
-    std::erase_if(narrowed_, [symbol = symbol](const auto& entry) { return entry.first == symbol; });
+    EraseIf(narrowed_, [symbol = symbol](const auto& entry) { return entry.first == symbol; });
     Keep(narrowed_, {symbol, interval}, kMaxNarrowed);
     for (const uint32_t index : facts_) {
       const Form& other = world_->facts[index].form;
@@ -149,14 +153,13 @@ bool Knowledge::Assume(const Form& form) {
 }
 
 void Knowledge::Meet(const Knowledge& other) {
-  std::erase_if(facts_, [&](uint32_t fact) { return !std::ranges::binary_search(other.facts_, fact); });
-  std::erase_if(memos_, [&](uint32_t memo) { return !std::ranges::binary_search(other.memos_, memo); });
+  EraseIf(facts_, [&](uint32_t fact) { return !std::ranges::binary_search(other.facts_, fact); });
+  EraseIf(memos_, [&](uint32_t memo) { return !std::ranges::binary_search(other.memos_, memo); });
   for (auto& [symbol, interval] : narrowed_) {
     const Interval theirs = other.Of(symbol);
     interval = {std::min(interval.low, theirs.low), std::max(interval.high, theirs.high)};
   }
-  std::erase_if(narrowed_,
-                [&](const auto& entry) { return world_->symbols[entry.first].Within(entry.second); });
+  EraseIf(narrowed_, [&](const auto& entry) { return world_->symbols[entry.first].Within(entry.second); });
 }
 
 const Form* Knowledge::Recall(Op op, const Form& left, const Form& right) const {

@@ -1,6 +1,8 @@
 // What holds on one path through a kernel, and the bounds that follow from it.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <vector>
 
 #include "common/summary_program.h"
@@ -65,8 +67,9 @@ class Knowledge {
   bool Propagate(const Form& fact, int& rounds);
 
   World* world_;
-  std::vector<std::pair<Symbol, Interval>> narrowed_;
-  std::vector<uint32_t> facts_, memos_;  // Ascending.
+  // Each branch copies these.
+  absl::InlinedVector<std::pair<Symbol, Interval>, 8> narrowed_;
+  absl::InlinedVector<uint32_t, 16> facts_, memos_;  // Ascending.
 };
 
 }  // namespace clsan

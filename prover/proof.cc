@@ -42,7 +42,7 @@ std::shared_ptr<const Verdict> Conclude(const Analysis& analysis, const KernelIn
   if (interpreter) verdict->broken_invariant = interpreter->broken_invariant();
   verdict->unproved = finished ? interpreter->Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
-    verdict->uses = interpreter->uses();
+    verdict->uses = interpreter->Uses();
     verdict->reaches = interpreter->Reaches();
   } else {
     ArgumentUse any{true, true, 0, UINT64_MAX};
