@@ -31,7 +31,7 @@ function(clsan_install_notices)
   endforeach()
 endfunction()
 set(bundle COMPONENT bundle EXCLUDE_FROM_ALL)
-clsan_install_notices(OF libclang-19-dev opencl-c-headers libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libstdc++6)
+clsan_install_notices(OF libclang-19-dev opencl-c-headers libabsl-dev libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libstdc++6)
 clsan_install_notices(OF libdw1* libunwind8 ocl-icd-libopencl1 liblzma5 libbz2-1.0 libzstd1 AS ${bundle})
 install(FILES /usr/share/common-licenses/LGPL-3 /usr/share/common-licenses/GPL-3 DESTINATION ${documents}/licenses OPTIONAL ${bundle})
 

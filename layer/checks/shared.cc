@@ -17,8 +17,8 @@ bool HasUnknownFlags(cl_mem_flags flags) {
 
 }  // namespace
 
-void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge& valid) {
-  std::vector<uint64_t> seen;
+void CheckProperties(Call& call, const uint64_t* properties, PropertyJudge valid) {
+  absl::InlinedVector<uint64_t, 8> seen;
   for (; properties && *properties; properties += 2) {
     const std::string name = ConstantName(static_cast<int64_t>(properties[0]));
     const std::optional<bool> verdict = valid(properties[0], properties[1]);
@@ -39,7 +39,7 @@ void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge
 }
 
 void CheckNoKnownProperties(Call& call, const uint64_t* properties) {
-  CheckProperties(call, properties, [](uint64_t, uint64_t) { return std::nullopt; });
+  CheckProperties(call, properties, [](uint64_t, uint64_t) { return std::optional<bool>(); });
 }
 
 void CheckDeviceInContext(Call& call, cl_device_id handle) {

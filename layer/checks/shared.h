@@ -1,6 +1,8 @@
 // Conditions that several calls have in common. Those that return a bool say whether all is well.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <functional>
 #include <initializer_list>
 #include <string_view>
@@ -16,8 +18,8 @@ inline bool IsOneOf(uint64_t value, std::initializer_list<uint64_t> values) {
 }
 
 // `valid` judges a name's value, or returns nothing for a name that it does not know.
-using PropertyJudge = std::function<std::optional<bool>(uint64_t name, uint64_t value)>;
-void CheckProperties(Call& call, const uint64_t* properties, const PropertyJudge& valid);
+using PropertyJudge = absl::FunctionRef<std::optional<bool>(uint64_t name, uint64_t value)>;
+void CheckProperties(Call& call, const uint64_t* properties, PropertyJudge valid);
 void CheckNoKnownProperties(Call& call, const uint64_t* properties);
 void CheckDeviceInContext(Call& call, cl_device_id device);
 // A call that fills a list of `room` entries, and may return their number.

@@ -1,5 +1,7 @@
 #include "layer/launch/harvest.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <bit>
 #include <deque>
 #include <ranges>
@@ -86,7 +88,7 @@ bool HarvestWhere(const Predicate& is_ready, bool known_complete_only) {
   Pending& all = ThePending();
   if (harvesting) return false;
   harvesting = true;
-  const std::shared_ptr<void> reset(nullptr, [](void*) { harvesting = false; });
+  const absl::Cleanup reset = [] { harvesting = false; };
   bool is_owed = false;
   std::unique_lock lock(all.mutex);
   for (auto lane = all.by_lane.begin(); lane != all.by_lane.end();) {

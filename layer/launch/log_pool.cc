@@ -111,7 +111,7 @@ void LogPool::AdoptMappedChunk() {
   awaits_mapping_ = false;
 }
 
-Owned<cl_event> LogPool::Transfer(cl_command_queue queue, const Transferrer& enqueue) {
+Owned<cl_event> LogPool::Transfer(cl_command_queue queue, Transferrer enqueue) {
   cl_event event = nullptr;
   enqueue(queue, &event);
   Next().clFlush(queue);

@@ -1,7 +1,8 @@
 // Fault logs for the launches in flight on one queue.
 #pragma once
 
-#include <functional>
+#include <absl/functional/function_ref.h>
+
 #include <map>
 #include <mutex>
 #include <span>
@@ -35,8 +36,8 @@ class LogPool {
 
   // Starts a transfer on the program's queue or, since some queues only run kernels, on one of ours.
   // Null if neither takes it.
-  using Transferrer = std::function<void(cl_command_queue, cl_event*)>;
-  Owned<cl_event> Transfer(cl_command_queue queue, const Transferrer& enqueue);
+  using Transferrer = absl::FunctionRef<void(cl_command_queue, cl_event*)>;
+  Owned<cl_event> Transfer(cl_command_queue queue, Transferrer enqueue);
 
   CellBuffer cells;
 

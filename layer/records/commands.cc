@@ -107,8 +107,8 @@ void RecordWait(Call& call) {
 
 }  // namespace
 
-std::vector<const Event*> WaitList(const Call& call) {
-  std::vector<const Event*> events;
+EventList WaitList(const Call& call) {
+  EventList events;
   if (!call.signature.wait_list) return events;
   for (cl_event handle : call.List<cl_event>(*call.signature.wait_list)) {
     if (const Event* event = call.Find<Event>(handle)) events.push_back(event);
@@ -148,7 +148,7 @@ std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const L
                                                    .queue_serial = queue.serial,
                                                    .launch = std::move(launch),
                                                    .enqueued_at = Now()});
-  const std::vector<const Event*> wait_list = WaitList(call);
+  const EventList wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
   const bool exact = queue.timeline.Append(*command, wait_list, FenceOf(call.signature), queue.in_order());
   NoteUnseenAhead(queue, *command, wait_list);

@@ -1,6 +1,8 @@
 // Steps that keep layer/state up to date. They never report.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "layer/hook/call.h"
 
 namespace clsan {
@@ -15,7 +17,8 @@ using FunctionFinder = void* (*)(std::string_view name);
 void AddExtensionFunctionRecords(FunctionFinder own_functions);
 
 // The events that a call waits for, less those that we have not seen created.
-std::vector<const Event*> WaitList(const Call& call);
+using EventList = absl::InlinedVector<const Event*, 8>;
+EventList WaitList(const Call& call);
 
 // The user events that the call waits behind, and that are unset or cancelled.
 std::vector<std::shared_ptr<const Event>> GatesAhead(const Call& call);

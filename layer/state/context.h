@@ -1,8 +1,9 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -92,7 +93,7 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   void OnDeath() override;
 
  private:
-  std::map<uintptr_t, SharedAllocation> allocations_;
+  absl::btree_map<uintptr_t, SharedAllocation> allocations_;
   std::vector<SharedAllocation> recently_freed_;
   std::vector<std::shared_ptr<void>> kept_;
 };

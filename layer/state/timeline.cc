@@ -53,7 +53,7 @@ class PastBuilder {
   }
 
  private:
-  std::vector<Position> positions_;
+  Past::Positions positions_;
   std::vector<std::shared_ptr<const Past>> older_;
   std::vector<std::shared_ptr<const Event>> user_events_;
 };
@@ -110,7 +110,7 @@ Doubt Command::Delay() const {
 void Command::MarkComplete() {
   Complete(position);
   if (!past || past->is_complete) return;
-  std::vector<const Past*> parts;
+  absl::InlinedVector<const Past*, 4> parts;
   AnyPart(*past, [&](const Past& part) {
     std::ranges::for_each(part.positions, Complete);
     parts.push_back(&part);

@@ -1,6 +1,8 @@
 // What is known about the order of commands: a vector clock whose entries are lanes.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <atomic>
 #include <memory>
 #include <span>
@@ -26,7 +28,8 @@ struct Position {
 
 // What a command waits for beyond its own lane.
 struct Past {
-  std::vector<Position> positions;
+  using Positions = absl::InlinedVector<Position, 2>;
+  Positions positions;
   // Where the positions went when they became too many to copy at each command.
   std::vector<std::shared_ptr<const Past>> older;
   std::atomic<bool> is_complete = false;

@@ -1,5 +1,6 @@
 #include "support/os/files.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fnmatch.h>
@@ -13,30 +14,6 @@
 #include <cstdlib>
 
 namespace clsan {
-namespace {
-
-// A closed pipe or a file size limit must not end the program because of something that we wrote.
-class WriteSignalsIgnored {
- public:
-  WriteSignalsIgnored() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGPIPE);
-    sigaddset(&signals_, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals_, &before_);
-  }
-  ~WriteSignalsIgnored() {
-    const int error = errno;
-    const timespec now{};
-    if (error == EPIPE || error == EFBIG) sigtimedwait(&signals_, nullptr, &now);
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-    errno = error;
-  }
-
- private:
-  sigset_t signals_{}, before_{};
-};
-
-}  // namespace
 
 void Descriptor::Close() {
   const int error = errno;
@@ -47,7 +24,19 @@ void Descriptor::Close() {
 
 bool WriteAll(int descriptor, std::string_view bytes) {
   errno = 0;
-  const WriteSignalsIgnored ignored;
+  // A closed pipe or a file size limit must not end the program because of something that we wrote.
+  sigset_t signals, before;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
+  const absl::Cleanup discard_them = [&] {
+    const int error = errno;
+    const timespec now{};
+    if (error == EPIPE || error == EFBIG) sigtimedwait(&signals, nullptr, &now);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    errno = error;
+  };
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
     if (written <= 0) return false;

@@ -1,5 +1,6 @@
 #include "support/os/process.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
@@ -54,15 +55,10 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& words) {
 }
 
 std::thread ThreadWithoutSignals(std::function<void()> work) {
-  struct SignalsBlocked {
-    SignalsBlocked() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before{};
-  } const blocked;
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
   return std::thread(std::move(work));
 }
 
