@@ -14,3 +14,4 @@ endfunction()
 
 # Its hash tables cannot be linked into a shared library, and its mutex may abort the program.
 clsan_add_abseil(abseil_for_layer btree cleanup function_ref inlined_vector)
+clsan_add_abseil(abseil_for_commands flat_hash_map status statusor strings)

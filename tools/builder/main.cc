@@ -1,5 +1,5 @@
 // clsan-builder LOADER PID: builds twins for process PID, which talks to it over standard input.
-#include <map>
+#include <absl/container/flat_hash_map.h>
 
 #include "support/os/files.h"
 #include "support/os/supervisor.h"
@@ -16,7 +16,7 @@ Deadline IdleDeadline() { return std::chrono::steady_clock::now() + std::chrono:
 void Serve(const Channel& channel, const char* loader) {
   if (!OpenLoader(loader)) return;
   const auto answer = [&](const BuilderReply& reply) { channel.Send(Pack(reply), Deadline::max()); };
-  std::map<std::string, std::unique_ptr<Workshop>> workshops;
+  absl::flat_hash_map<std::string, std::unique_ptr<Workshop>> workshops;
   while (const auto message = channel.Receive(IdleDeadline())) {
     const BuilderRequest request = UnpackRequest(*message);
     auto& workshop = workshops[request.device];

@@ -30,7 +30,7 @@ std::string LoaderWithLayers() {
 
 }  // namespace
 
-std::string MakeScratch() {
+absl::StatusOr<std::string> MakeScratch() {
   constexpr uintmax_t kRoom = 1 << 20;
   for (const std::string& place : {Environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
     std::error_code error;
@@ -39,7 +39,7 @@ std::string MakeScratch() {
     std::string scratch = MakeUniqueFolder(folder / "clsan-");
     if (!scratch.empty() && AppendToFile(JournalPath(scratch), "")) return scratch;
   }
-  throw std::runtime_error(
+  return absl::ResourceExhaustedError(
       "none of TMPDIR, /tmp and /dev/shm is a writable folder with a megabyte free; set TMPDIR");
 }
 

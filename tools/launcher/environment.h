@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include <string>
 
 #include "support/report/options.h"
@@ -11,7 +13,7 @@ namespace clsan {
 void PrepareEnvironment(const Options& options, const std::string& given, const std::string& scratch);
 
 // A private folder with an empty journal.
-std::string MakeScratch();
+absl::StatusOr<std::string> MakeScratch();
 std::string JournalPath(const std::string& scratch);
 
 }  // namespace clsan

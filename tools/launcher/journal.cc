@@ -1,6 +1,7 @@
 #include "tools/launcher/journal.h"
 
-#include <set>
+#include <absl/container/btree_set.h>
+#include <absl/strings/str_join.h>
 
 #include "common/text.h"
 #include "support/os/files.h"
@@ -55,7 +56,7 @@ Journal Journal::Read(const std::string& path, const Summary& unreported) {
 }
 
 std::string Journal::Suppressions() const {
-  std::set<std::string> lines;
+  absl::btree_set<std::string> lines;
   for (const nlohmann::json& finding : findings) {
     if (finding.value("severity", "") == "note") continue;
     FindingNames names;
@@ -68,11 +69,9 @@ std::string Journal::Suppressions() const {
       names[kByFunction] = {stack[0]["function"]};
       if (names[kByFile][0].empty()) names[kByLibrary] = {stack[0]["library"]};
     }
-    lines.insert(clsan::Suppressions::LineFor(names));
+    lines.insert(clsan::Suppressions::LineFor(names) + "\n");
   }
-  std::string text;
-  for (const std::string& line : lines) text += line + "\n";
-  return text;
+  return absl::StrJoin(lines, "");
 }
 
 }  // namespace clsan

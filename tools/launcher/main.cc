@@ -108,31 +108,45 @@ void ExplainAbsence(const Journal& journal) {
   }
 }
 
-bool WriteReports(const Request& request, const Journal& journal) {
-  const auto write = [](const std::string& path, const std::string& text, bool replaces) {
-    std::error_code ignored;
-    if (replaces) std::filesystem::resize_file(path, 0, ignored);
-    if (AppendToFile(path, text)) return true;
-    Complain(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-    return false;
-  };
-  bool written = request.sarif.empty() || write(request.sarif, ToSarif(journal), true);
-  if (const std::string& path = request.write_suppressions; !path.empty()) {
-    const std::string existing = ReadFile(path).value_or("");
-    std::string added = existing.empty() || existing.ends_with('\n') ? "" : "\n";
-    const std::string lines = journal.Suppressions();
-    const auto known = Split(existing, '\n');
-    for (const std::string_view line : Split(lines, '\n')) {
-      if (!line.empty() && std::ranges::find(known, line, Trim) == known.end())
-        added.append(line).append("\n");
-    }
-    written &= write(path, added, false);
+absl::Status Append(const std::string& path, const std::string& text) {
+  if (AppendToFile(path, text)) return absl::OkStatus();
+  const int error = errno;
+  return absl::ErrnoToStatus(error ? error : EIO, "cannot write " + path);
+}
+
+absl::Status WriteSarif(const std::string& path, const Journal& journal) {
+  std::error_code ignored;
+  std::filesystem::resize_file(path, 0, ignored);
+  return Append(path, ToSarif(journal));
+}
+
+absl::Status AddSuppressions(const std::string& path, const Journal& journal) {
+  const std::string existing = ReadFile(path).value_or("");
+  std::string added = existing.empty() || existing.ends_with('\n') ? "" : "\n";
+  const std::string lines = journal.Suppressions();
+  const auto known = Split(existing, '\n');
+  for (const std::string_view line : Split(lines, '\n')) {
+    if (!line.empty() && std::ranges::find(known, line, Trim) == known.end()) added.append(line).append("\n");
   }
-  return written;
+  return Append(path, added);
+}
+
+// Complains if it did not.
+bool Succeeded(const absl::Status& status) {
+  if (!status.ok()) Complain(std::string(status.message()));
+  return status.ok();
+}
+
+bool WriteReports(const Request& request, const Journal& journal) {
+  const bool has_sarif = request.sarif.empty() || Succeeded(WriteSarif(request.sarif, journal));
+  const std::string& path = request.write_suppressions;
+  return (path.empty() || Succeeded(AddSuppressions(path, journal))) && has_sarif;
 }
 
 int Run(const Request& request, const Options& options) {
-  const std::string scratch = MakeScratch();
+  const absl::StatusOr<std::string> made = MakeScratch();
+  if (!Succeeded(made.status())) return kUsage;
+  const std::string& scratch = *made;
   PrepareEnvironment(options, request.options, scratch);
   const std::string ledger_path = CreateSharedMemory(sizeof(Ledger));
   auto* ledger = static_cast<Ledger*>(MapSharedMemory(ledger_path, sizeof(Ledger)));
@@ -174,8 +188,9 @@ int Main(int argc, char** argv) {
     std::ranges::copy(Suppressions().Load(options.suppressions), std::back_inserter(complaints));
   if (!std::filesystem::exists(LayerPath()))
     complaints.push_back(LayerPath() + " is missing; install clsan again");
-  if (!options.json.empty() && !AppendToFile(options.json, ""))
-    complaints.push_back(fmt::format("cannot write {}: {}", options.json, std::strerror(errno)));
+  if (const absl::Status status = options.json.empty() ? absl::OkStatus() : Append(options.json, "");
+      !status.ok())
+    complaints.emplace_back(status.message());
   std::ranges::for_each(complaints, Complain);
   return complaints.empty() ? Run(request, options) : kUsage;
 }
