@@ -104,10 +104,6 @@ void ReadVectorShape(StringRef suffix, Builtin& builtin) {
   builtin.alignment = aligned ? builtin.stride : 1;
 }
 
-std::string ImageTypeName(QualType image) {
-  return image.getCanonicalType().getUnqualifiedType().getAsString();
-}
-
 }  // namespace
 
 Builtin ClassifyBuiltin(const CallExpr& call) {
@@ -150,13 +146,33 @@ const char* ImageSizeQuery(ImageShape shape, uint32_t axis) {
   return is_layer ? "get_image_array_size" : kQueries[axis];
 }
 
-ImageShape ShapeOf(QualType image) {
-  const std::string name = ImageTypeName(image);
-  const auto has = [&](StringRef part) { return StringRef(name).contains(part); };
-  if (has("3d")) return ImageShape::k3D;
-  if (has("2d")) return has("array") ? ImageShape::k2DArray : ImageShape::k2D;
-  if (has("buffer")) return ImageShape::k1DBuffer;
-  return has("array") ? ImageShape::k1DArray : ImageShape::k1D;
+ImageKind KindOfImage(QualType image) {
+  using Type = clang::BuiltinType;
+  using enum ImageShape;
+  switch (image->isImageType() ? image->castAs<Type>()->getKind() : Type::Void) {
+#define CLSAN_IMAGE(name, its_shape, depth)                               \
+  case Type::OCL##name##RO:                                               \
+    return {.shape = (its_shape), .is_depth = (depth), .readable = true}; \
+  case Type::OCL##name##WO:                                               \
+    return {.shape = (its_shape), .is_depth = (depth), .writable = true}; \
+  case Type::OCL##name##RW:                                               \
+    return {.shape = (its_shape), .is_depth = (depth), .readable = true, .writable = true};
+    CLSAN_IMAGE(Image1d, k1D, false)
+    CLSAN_IMAGE(Image1dArray, k1DArray, false)
+    CLSAN_IMAGE(Image1dBuffer, k1DBuffer, false)
+    CLSAN_IMAGE(Image2d, k2D, false)
+    CLSAN_IMAGE(Image2dMSAA, k2D, false)
+    CLSAN_IMAGE(Image2dDepth, k2D, true)
+    CLSAN_IMAGE(Image2dMSAADepth, k2D, true)
+    CLSAN_IMAGE(Image2dArray, k2DArray, false)
+    CLSAN_IMAGE(Image2dArrayMSAA, k2DArray, false)
+    CLSAN_IMAGE(Image2dArrayDepth, k2DArray, true)
+    CLSAN_IMAGE(Image2dArrayMSAADepth, k2DArray, true)
+    CLSAN_IMAGE(Image3d, k3D, false)
+#undef CLSAN_IMAGE
+    default:
+      return {};
+  }
 }
 
 ImageCall AnalyzeImageCall(const CallExpr& call) {
@@ -165,7 +181,7 @@ ImageCall AnalyzeImageCall(const CallExpr& call) {
   ImageCall image{.image = call.getArg(0),
                   .sampler = sampled ? call.getArg(1) : nullptr,
                   .coordinate = call.getArg(sampled ? 2 : 1),
-                  .shape = ShapeOf(call.getArg(0)->getType()),
+                  .shape = KindOfImage(call.getArg(0)->getType()).shape,
                   .has_levels = call.getNumArgs() != (sampled || writes ? 3U : 2U),
                   .axes = 0};
   constexpr uint32_t kAxes[] = {1, 1, 2, 2, 3, 3};

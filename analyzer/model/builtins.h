@@ -93,6 +93,10 @@ struct ImageCall {
   uint32_t axes;    // How many coordinates must be in range. A sampler clamps an array's layer.
 };
 ImageCall AnalyzeImageCall(const CallExpr& call);
-ImageShape ShapeOf(QualType image);
+struct ImageKind {
+  ImageShape shape = ImageShape::k1D;
+  bool is_depth = false, readable = false, writable = false;
+};
+ImageKind KindOfImage(QualType image);
 
 }  // namespace clsan

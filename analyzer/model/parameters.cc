@@ -38,12 +38,12 @@ Parameter Describe(const ASTContext& context, const clang::ParmVarDecl& declarat
     parameter.writable = space != Space::kConstant;
     DescribeValue(context, type->getPointeeType(), parameter);
   } else if (type->isImageType()) {
-    const std::string spelled = type.getCanonicalType().getAsString();
+    const ImageKind image = KindOfImage(type);
     parameter.kind = ParameterKind::kImage;
-    parameter.shape = ShapeOf(type);
-    parameter.depth_image = llvm::StringRef(spelled).contains("depth");
-    parameter.readable = !llvm::StringRef(spelled).contains("write_only");
-    parameter.writable = !llvm::StringRef(spelled).contains("read_only");
+    parameter.shape = image.shape;
+    parameter.depth_image = image.is_depth;
+    parameter.readable = image.readable;
+    parameter.writable = image.writable;
     if (parameter.type.starts_with("__")) parameter.type.erase(0, 2);
   } else if (type->isSamplerT()) {
     parameter.kind = ParameterKind::kSampler;

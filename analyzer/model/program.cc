@@ -28,7 +28,7 @@ Program::Program(std::vector<SourceUnit> parsed) : units(std::move(parsed)) {
       RepairTree(unit.context(), *function->getBody());
       const Function* defined = &functions.emplace_back(function, &unit);
       defined_[function->getCanonicalDecl()] = defined;
-      if (function->isExternallyVisible()) external_.emplace(LinkName(*function), defined);
+      if (function->isExternallyVisible()) external_.try_emplace(LinkName(*function), defined);
     }
   }
   for (Function& function : functions) FindSites(*this, function);

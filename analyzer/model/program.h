@@ -3,10 +3,9 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringMap.h>
 
 #include <deque>
-#include <map>
-#include <set>
 #include <unordered_map>
 
 #include "analyzer/model/ast.h"
@@ -82,8 +81,8 @@ class Program {
   void AddObject(const Expr* unnamed, const ASTContext& context);
   void AddObject(const void* key, const ASTContext& context, std::string name, QualType type, uint64_t size);
 
-  std::map<std::string, const Function*> external_;
-  std::map<std::string, const VarDecl*> external_variables_;
+  llvm::StringMap<const Function*> external_;
+  llvm::StringMap<const VarDecl*> external_variables_;
   llvm::DenseMap<const FunctionDecl*, const Function*> defined_;
   llvm::DenseMap<std::pair<const Stmt*, int>, uint32_t> site_numbers_;
   llvm::DenseMap<const void*, uint32_t> object_numbers_;

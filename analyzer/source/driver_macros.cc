@@ -32,7 +32,7 @@ llvm::ArrayRef<clang::Token> ArgumentOf(const clang::MacroArgs& arguments, unsig
 }  // namespace
 
 DriverMacros::DriverMacros(clang::Preprocessor& preprocessor, UnitWriter& writer, HeaderWatcher& headers,
-                           std::set<std::string>& valued, Inquiry& inquiry)
+                           llvm::StringSet<>& valued, Inquiry& inquiry)
     : preprocessor_(preprocessor), writer_(writer), headers_(headers), valued_(valued), inquiry_(inquiry) {
   clangs_own_ = {"FP_ILOGB0", "FP_ILOGBNAN"};
   for (llvm::StringRef line : llvm::split(preprocessor.getPredefines(), '\n')) {
@@ -95,7 +95,7 @@ void DriverMacros::Test(const clang::Token& name, const clang::MacroDefinition& 
 void DriverMacros::NeedValue(const clang::IdentifierInfo& name) {
   const clang::MacroInfo* macro = preprocessor_.getMacroInfo(&name);
   if (macro && kept_as_names_.contains(name.getName()) && IsPredefined(*macro))
-    inquiry_.must_repeat |= valued_.insert(name.getName().str()).second;
+    inquiry_.must_repeat |= valued_.insert(name.getName()).second;
 }
 
 std::string DriverMacros::Spell(const clang::Token& token) {

@@ -8,6 +8,7 @@
 // Calls such as __has_builtin(x), and __FILE__, expand to one macro that is defined anew just before.
 #pragma once
 
+#include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringSet.h>
 
 #include "analyzer/source/header_search.h"
@@ -19,7 +20,7 @@ class DriverMacros : public clang::PPCallbacks {
  public:
   // `valued` has the names whose values an earlier pass needed.
   DriverMacros(clang::Preprocessor& preprocessor, UnitWriter& writer, HeaderWatcher& headers,
-               std::set<std::string>& valued, Inquiry& inquiry);
+               llvm::StringSet<>& valued, Inquiry& inquiry);
 
   std::string Definitions();
   // For a name that a condition took for 0, or that an option defines.
@@ -66,12 +67,12 @@ class DriverMacros : public clang::PPCallbacks {
   clang::Preprocessor& preprocessor_;
   UnitWriter& writer_;
   HeaderWatcher& headers_;
-  std::set<std::string>& valued_;
+  llvm::StringSet<>& valued_;
   Inquiry& inquiry_;
   llvm::StringSet<> clangs_own_;  // What the parser would define in its own way.
   llvm::StringSet<> kept_as_names_, undefined_;
   llvm::StringMap<std::string> renamed_from_;  // PoCL defines min as _cl_min, which no other compiler knows.
-  std::map<std::string, clang::MacroInfo*> answer_macros_;
+  llvm::StringMap<clang::MacroInfo*> answer_macros_;
 };
 
 }  // namespace clsan

@@ -39,7 +39,7 @@ class PassPragma : public clang::PragmaHandler {
 
 // What each pass hands to the next.
 struct Lessons {
-  std::set<std::string> valued_macros;
+  llvm::StringSet<> valued_macros;
   HeaderChoices header_choices;
 };
 

@@ -41,13 +41,13 @@ void UnitWriter::Write(const clang::Token& token, const std::string& spelling) {
   }
 
   const llvm::StringRef content = sources.getBufferData(file_id);
-  const auto [file, new_file] = files_.emplace(content.data(), unit_.files.size());
+  const auto [file, new_file] = files_.try_emplace(content.data(), unit_.files.size());
   if (new_file) unit_.files.push_back(content.str());
   const clang::PresumedLoc presumed = sources.getPresumedLoc(begin);
   Unit::Origin origin{0, file->second, offset, macro_length, 0, presumed.getLine()};
   if (!Continues(origin, spelling.size())) {
     const std::string name = presumed.getFilename();
-    const auto [known, new_name] = names_.emplace(name, unit_.names.size());
+    const auto [known, new_name] = names_.try_emplace(name, unit_.names.size());
     if (new_name) unit_.names.push_back(name == kMainFile ? "" : name);
     unit_.text += in_run_ && unit_.origins.back().line == origin.line ? ' ' : '\n';
     origin.offset = unit_.text.size();

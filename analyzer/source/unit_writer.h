@@ -1,8 +1,8 @@
 #pragma once
 
 #include <clang/Lex/Preprocessor.h>
-
-#include <map>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/StringMap.h>
 
 #include "analyzer/source/unit.h"
 
@@ -20,8 +20,8 @@ class UnitWriter {
 
   clang::Preprocessor& preprocessor_;
   Unit& unit_;
-  std::map<const char*, uint32_t> files_;  // By their content, which repeated includes share.
-  std::map<std::string, uint32_t> names_;
+  llvm::DenseMap<const char*, uint32_t> files_;  // By their content, which repeated includes share.
+  llvm::StringMap<uint32_t> names_;
   bool in_run_ = false;
 };
 

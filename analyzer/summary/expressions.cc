@@ -165,7 +165,7 @@ Summarizer::Lanes Summarizer::TableEntry(const VarDecl& table, QualType type) {
   return {Emit({Op::kMin, TypeOf(any), raised, Constant(range->second, TypeOf(any))})};
 }
 
-Summarizer::Lanes Summarizer::Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute,
+Summarizer::Lanes Summarizer::Update(const Expr& operation, llvm::function_ref<Lanes(const Lanes&)> compute,
                                      bool yields_old) {
   const Expr* target = TargetOf(&operation);
   const Lanes old = Load(&operation, target);
@@ -209,7 +209,7 @@ Summarizer::Lanes Summarizer::Arithmetic(clang::BinaryOperatorKind kind, QualTyp
 }
 
 Summarizer::Lanes Summarizer::Choose(QualType type, const Expr* condition,
-                                     const std::function<Lanes(bool)>& value) {
+                                     llvm::function_ref<Lanes(bool)> value) {
   const uint32_t result = NewVariable(type);
   const Label otherwise = NewLabel();
   const Label end = NewLabel();

@@ -1,3 +1,5 @@
+#include <llvm/ADT/DenseMap.h>
+
 #include <set>
 
 #include "analyzer/model/passes.h"
@@ -90,7 +92,7 @@ SummaryProgram Slice(const SummaryProgram& whole) {
   const Liveness liveness(whole);
   SummaryProgram slice{.label_count = whole.label_count};
   std::vector<int32_t> new_index(whole.code.size());
-  std::map<int64_t, uint32_t> new_variable;
+  llvm::DenseMap<int64_t, uint32_t> new_variable;
   struct OpenLoop {
     size_t index;
     int64_t first_own_variable;
@@ -105,7 +107,7 @@ SummaryProgram Slice(const SummaryProgram& whole) {
       if (*operand >= 0) *operand = new_index[*operand];
     }
     if (instruction.op == Op::kGet || instruction.op == Op::kSet) {
-      instruction.value = new_variable.emplace(original.value, new_variable.size()).first->second;
+      instruction.value = new_variable.try_emplace(original.value, new_variable.size()).first->second;
     }
     if (instruction.op == Op::kSet) {
       for (OpenLoop& loop : open) {

@@ -1,7 +1,8 @@
 // Lowers a kernel, with its callees inlined, to a SummaryProgram.
 #pragma once
 
-#include <unordered_map>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 
 #include "analyzer/model/provenance.h"
 
@@ -27,9 +28,9 @@ class Summarizer {
     const Function* function;
     Label exit;
     uint32_t result;
-    std::unordered_map<const VarDecl*, uint32_t> variables;
-    std::unordered_map<const void*, Label> labels;  // Of cases and of goto's targets.
-    std::set<const void*> placed;
+    llvm::DenseMap<const VarDecl*, uint32_t> variables{};
+    llvm::DenseMap<const void*, Label> labels{};  // Of cases and of goto's targets.
+    llvm::DenseSet<const void*> placed{};
     std::vector<Label> breaks, continues;
   };
 
@@ -50,8 +51,8 @@ class Summarizer {
   Lanes Unary(const clang::UnaryOperator& operation);
   Lanes Binary(const clang::BinaryOperator& operation);
   Lanes Arithmetic(clang::BinaryOperatorKind kind, QualType type, const Lanes& left, const Lanes& right);
-  Lanes Update(const Expr& operation, const std::function<Lanes(const Lanes&)>& compute, bool yields_old);
-  Lanes Choose(QualType type, const Expr* condition, const std::function<Lanes(bool)>& value);
+  Lanes Update(const Expr& operation, llvm::function_ref<Lanes(const Lanes&)> compute, bool yields_old);
+  Lanes Choose(QualType type, const Expr* condition, llvm::function_ref<Lanes(bool)> value);
   Lanes Address(const Expr* lvalue);
   Lanes Moved(const Lanes& pointer, Temp index, int64_t element_size);
   Lanes Converted(const Lanes& value, QualType type);
@@ -105,7 +106,7 @@ class Summarizer {
   bool may_overflow_narrow_types_ = false;
   std::deque<Frame> frames_;
   llvm::DenseSet<uint32_t> lowered_sites_;
-  std::unordered_map<const VarDecl*, std::optional<std::pair<int64_t, int64_t>>> table_ranges_;
+  llvm::DenseMap<const VarDecl*, std::optional<std::pair<int64_t, int64_t>>> table_ranges_;
 };
 
 }  // namespace clsan

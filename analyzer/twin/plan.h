@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include <map>
+#include <set>
 #include <variant>
 
 #include "analyzer/model/look_ahead.h"
