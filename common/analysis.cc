@@ -44,7 +44,7 @@ namespace clsan {
 
 CLSAN_RECORD(SourcePlace, file, line, column, length, text)
 CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
-CLSAN_RECORD(SummaryProgram, code, loops, variable_count, label_count)
+CLSAN_RECORD(KernelSummary, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
              readable, writable)
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
@@ -59,7 +59,7 @@ CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, s
 CLSAN_RECORD(IncludeFolder, path, form)
 CLSAN_RECORD(AnalysisRequest, source, options, include_folders, working_folder, added_macros, headers, macros,
              address_bits, units, only_kernel)
-CLSAN_RECORD(TwinRequest, units, kernels, sites, deep, divergence, plain_extents, sub_group_size)
+CLSAN_RECORD(TwinRequest, units, kernels, sites, checks_all, divergence, plain_extents, sub_group_size)
 CLSAN_RECORD(TwinSource, failure, units)
 
 template <class Message>

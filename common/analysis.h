@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/kernel_summary.h"
 #include "common/source_place.h"
-#include "common/summary_program.h"
 
 namespace clsan {
 
@@ -79,7 +79,7 @@ struct KernelInfo {
   std::vector<Parameter> parameters;
   std::array<uint64_t, 3> required_group{};
   std::vector<uint32_t> sites;
-  std::optional<SummaryProgram> summary;
+  std::optional<KernelSummary> summary;
   bool is_summary_put_off = false;      // Ask again, for this kernel alone.
   std::string obstacle;                 // Why no twin can be made of it.
   std::string blind_spot;               // What a twin of it would not check.
@@ -149,8 +149,8 @@ struct TwinRequest {
   std::vector<std::string> units;
   std::vector<std::string> kernels;
   std::vector<uint32_t> sites;  // Those to check, ascending.
-  bool deep = false;            // Also races and uninitialized reads.
-  bool divergence = false;      // Also barrier divergence; only if `deep`.
+  bool checks_all = false;      // Also races and uninitialized reads.
+  bool divergence = false;      // Also barrier divergence; only if `checks_all`.
   bool plain_extents = false;   // Whether every pointer argument's extent IsPlain.
   uint32_t sub_group_size = 0;  // What the kernels must be compiled for; 0 leaves that to the driver.
 };

@@ -46,7 +46,7 @@ constexpr AbiRecord kFaultRecord = RECORD(FaultRecord, FIELD(counter), FIELD(obj
 constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"FOREIGN_POINTERS", kLaunchHasForeignPointers},
     {"FINDS_RACES", kLaunchFindsRaces},
-    {"FINDS_UNDEFINED", kLaunchFindsUndefined},
+    {"FINDS_UNINITIALIZED", kLaunchFindsUninitialized},
     {"READ_ONLY", kExtentReadOnly},
     {"MAX_PLAIN_SIZE", kMaxPlainSize},
     {"UNBOUNDED", kSamplerUnbounded},
@@ -61,7 +61,7 @@ constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"RACE", kFaultRace},
     {"SAME_VALUE", kFaultSameValue},
     {"FENCE", kFaultFence},
-    {"UNDEFINED", kFaultUndefined},
+    {"UNINITIALIZED", kFaultUninitialized},
     {"LOOP_CUT", kLogLoopCut},
     {"LET_THROUGH", kLogLetThrough},
     {"SHADOW_OVERFLOW", kLogShadowOverflow},
@@ -80,7 +80,7 @@ struct HiddenRow {
   const char* pointee;  // Of a buffer; otherwise it is a record.
   const AbiRecord* record;
   bool (*is_for)(ParameterKind);  // Null where a kernel has just one.
-  bool is_deep;
+  bool needs_checks_all;
 };
 
 // In the order of Hidden, which is that of the arguments.
@@ -88,10 +88,10 @@ constexpr HiddenRow kHiddenRows[] = {
     {.name = "log", .pointee = "uint"},
     {.name = "launch", .record = &kLaunchRecord},
     {.name = "extent", .record = &kExtentRecord, .is_for = HasExtent},
-    {.name = "cells", .pointee = "ulong", .is_deep = true},
-    {.name = "group_cells", .record = &kGroupCellsRecord, .is_deep = true},
-    {.name = "defined", .pointee = "uchar", .is_for = IsPointer, .is_deep = true},
-    {.name = "place", .record = &kPlaceRecord, .is_for = IsPointer, .is_deep = true},
+    {.name = "cells", .pointee = "ulong", .needs_checks_all = true},
+    {.name = "group_cells", .record = &kGroupCellsRecord, .needs_checks_all = true},
+    {.name = "defined", .pointee = "uchar", .is_for = IsPointer, .needs_checks_all = true},
+    {.name = "place", .record = &kPlaceRecord, .is_for = IsPointer, .needs_checks_all = true},
 };
 
 const HiddenRow& RowOf(Hidden what) { return kHiddenRows[static_cast<size_t>(what)]; }
@@ -138,11 +138,11 @@ std::string HiddenArgument::Value() const {
   return record ? fmt::format("__clsan_unpack_{}({})", record->name, NameOf(*this)) : NameOf(*this);
 }
 
-std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool deep) {
+std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool checks_all) {
   std::vector<HiddenArgument> arguments;
   for (const HiddenRow& row : kHiddenRows) {
     const auto what = static_cast<Hidden>(&row - kHiddenRows);
-    if (row.is_deep && !deep) continue;
+    if (row.needs_checks_all && !checks_all) continue;
     if (!row.is_for) arguments.push_back({what});
     for (uint32_t i = 0; row.is_for && i < parameters.size(); ++i) {
       if (row.is_for(parameters[i].kind)) arguments.push_back({what, i});

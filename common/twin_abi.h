@@ -16,7 +16,7 @@ struct TwinLaunch {
 };
 inline constexpr uint32_t kLaunchHasForeignPointers = 1;  // SVM may supply objects that we cannot list.
 inline constexpr uint32_t kLaunchFindsRaces = 2;
-inline constexpr uint32_t kLaunchFindsUndefined = 4;
+inline constexpr uint32_t kLaunchFindsUninitialized = 4;
 
 struct TwinExtent {
   // Bytes of the object before the pointer; an image's PixelClass; a sampler's SamplerBits.
@@ -49,7 +49,7 @@ struct HiddenArgument {
   Hidden what;
   uint32_t parameter = 0;  // The one that it tells about.
 };
-std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool deep);
+std::vector<HiddenArgument> HiddenArguments(const std::vector<Parameter>& parameters, bool checks_all);
 // Before a twin's source, this keeps Intel's compiler from vectorizing it.
 inline constexpr std::string_view kUnvectorizedTwin =
     "#define CLSAN_KERNEL __attribute__((intel_vec_len_hint(1))) __kernel\n";
@@ -67,11 +67,12 @@ enum FaultKind : uint8_t {
   kFaultPartial,
   kFaultMisaligned,  // Also an image of the wrong format.
   kFaultReadOnly,
-  // Only deep twins have the rest. For the first three, the record's `bytes` is the other access's tag.
+  // Only twins of checks=all have the rest. For the first three, the record's `bytes` is the other access's
+  // tag.
   kFaultRace,
   kFaultSameValue,
   kFaultFence,
-  kFaultUndefined,
+  kFaultUninitialized,
 };
 
 // A log is a LogHeader, then FaultRecords, then a counter of work-items for each site and kind.
@@ -94,8 +95,8 @@ struct FaultRecord {
 inline constexpr uint32_t kMaxCountedItems = 1 << 16;
 
 struct LogLayout {
-  constexpr LogLayout(size_t checked_sites, bool deep)
-      : kinds(deep ? kFaultUndefined + 1 : kFaultRace),
+  constexpr LogLayout(size_t checked_sites, bool checks_all)
+      : kinds(checks_all ? kFaultUninitialized + 1 : kFaultRace),
         counters(checked_sites * kinds),
         records(std::min<size_t>(counters, 256)) {}
   constexpr size_t counters_offset() const { return sizeof(LogHeader) + records * sizeof(FaultRecord); }

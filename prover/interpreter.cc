@@ -14,7 +14,7 @@ bool Interpreter::Run(bool cuts_loops) {
   cuts_loops_ = cuts_loops;
   // About 30 ms of work for a proof, and a tenth of that for a sample.
   world_.budget = only_item_ ? 40'000 : 400'000;
-  const SummaryProgram& summary = *kernel_.summary;
+  const KernelSummary& summary = *kernel_.summary;
   temporaries_.assign(summary.code.size(), 0);
   values_.reserve(summary.code.size() + 1);
   values_.push_back(Value::Poison({}));
@@ -42,7 +42,7 @@ Interpreter::ValueId Interpreter::Store(const Value& value) {
 }
 
 void Interpreter::Execute(size_t begin, size_t end, Path& path) {
-  const SummaryProgram& summary = *kernel_.summary;
+  const KernelSummary& summary = *kernel_.summary;
   for (size_t index = begin; index < end; ++index) {
     const Instruction& instruction = summary.code[index];
     world_.Spend(path || index % 16 == 0 ? 1 : 0);

@@ -45,7 +45,7 @@ class Interpreter {
   };
 
   struct Body {
-    Body(const SummaryProgram& summary, size_t head);
+    Body(const KernelSummary& summary, size_t head);
     const LoopSummary& loop;
     size_t begin;
     absl::InlinedVector<uint32_t, 16>

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "common/summary_program.h"
+#include "common/kernel_summary.h"
 #include "prover/form.h"
 #include "prover/give_up.h"
 

@@ -24,7 +24,7 @@ std::optional<Form> StepsIn(const Form& change, Int step) {
 
 }  // namespace
 
-Interpreter::Body::Body(const SummaryProgram& summary, size_t head)
+Interpreter::Body::Body(const KernelSummary& summary, size_t head)
     : loop(summary.loops[summary.code[head].value]), begin(head + 1) {
   for (size_t index = begin; index < loop.end; ++index) {
     const Instruction& instruction = summary.code[index];

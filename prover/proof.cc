@@ -15,7 +15,7 @@ bool HasSmallIds(const Range& range) {
 }
 
 // Whether any check can run after a loop has been left.
-bool ChecksAfterLoop(const SummaryProgram& summary) {
+bool ChecksAfterLoop(const KernelSummary& summary) {
   const auto first_end = std::ranges::find(summary.code, Op::kLoopEnd, &Instruction::op);
   // The end of another loop may lead back to any check in it.
   return first_end != summary.code.end() &&

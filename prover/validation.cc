@@ -15,8 +15,7 @@ bool IsKnownType(NumberType type) {
          (type.is_real ? type.bits >= 32 && type.is_signed : type.bits >= 8);
 }
 
-bool HasValueInRange(const Instruction& instruction, const SummaryProgram& summary,
-                     const KernelInfo& kernel) {
+bool HasValueInRange(const Instruction& instruction, const KernelSummary& summary, const KernelInfo& kernel) {
   const auto value = static_cast<uint64_t>(instruction.value);
   const auto is_variable = [&](uint64_t variable) { return variable < summary.variable_count; };
   switch (instruction.op) {
@@ -37,7 +36,7 @@ bool HasValueInRange(const Instruction& instruction, const SummaryProgram& summa
 // Follows the code from its first instruction to its last.
 class FlowChecker {
  public:
-  explicit FlowChecker(const SummaryProgram& summary) : summary_(summary) {}
+  explicit FlowChecker(const KernelSummary& summary) : summary_(summary) {}
 
   bool Accepts(int32_t index) {
     const Instruction& instruction = summary_.code[index];
@@ -75,7 +74,7 @@ class FlowChecker {
     return summary_.loops[summary_.code[head].value].end == static_cast<uint32_t>(index);
   }
 
-  const SummaryProgram& summary_;
+  const KernelSummary& summary_;
   std::vector<int32_t> computed_;  // The temporaries that every way to here has computed, ascending.
   std::vector<int32_t> open_loops_;
   std::map<int64_t, int32_t> first_jumps_;  // By the labels that are still to come.
@@ -84,7 +83,7 @@ class FlowChecker {
 
 }  // namespace
 
-bool IsWellFormed(const SummaryProgram& summary, const KernelInfo& kernel) {
+bool IsWellFormed(const KernelSummary& summary, const KernelInfo& kernel) {
   if (summary.variable_count > summary.code.size() || summary.code.size() > INT32_MAX) return false;
   FlowChecker flow(summary);
   std::set<uint32_t> checked;

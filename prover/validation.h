@@ -8,6 +8,6 @@ namespace clsan {
 
 // Whether each index in the summary is in range, each of the kernel's sites has a check, loops nest, jumps go
 // forward and never into a loop, and each temporary is computed on every way to its use.
-bool IsWellFormed(const SummaryProgram& summary, const KernelInfo& kernel);
+bool IsWellFormed(const KernelSummary& summary, const KernelInfo& kernel);
 
 }  // namespace clsan

@@ -13,8 +13,8 @@ llvm::DenseSet<const Stmt*> PartsOfIndices(const Program& program);
 // Why the order of a function's plain accesses cannot be judged; empty if it can.
 std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions);
 // Nothing where the kernel's control flow is beyond a summary. Adds the instructions that it wrote to `work`.
-std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel, size_t& work);
+std::optional<KernelSummary> Summarize(const Program& program, const Function& kernel, size_t& work);
 // Drops what no check depends on, and describes the loops that remain.
-SummaryProgram Slice(const SummaryProgram& whole);
+KernelSummary Slice(const KernelSummary& whole);
 
 }  // namespace clsan

@@ -67,7 +67,7 @@ void Summarizer::Set(uint32_t variable, const Lanes& value) {
   for (const Temp lane : value) Emit({.op = Op::kSet, .type = TypeOf(lane), .a = lane, .value = variable++});
 }
 
-SummaryProgram Summarizer::Run(const Function& kernel) {
+KernelSummary Summarizer::Run(const Function& kernel) {
   const auto functions = Program::Reachable({&kernel});
   may_overflow_narrow_types_ = std::ranges::any_of(functions, &Function::may_overflow_narrow_types);
   frames_.push_back({&kernel, NewLabel(), 0});
@@ -93,10 +93,10 @@ SummaryProgram Summarizer::Run(const Function& kernel) {
   return std::move(summary_);
 }
 
-std::optional<SummaryProgram> Summarize(const Program& program, const Function& kernel, size_t& work) {
+std::optional<KernelSummary> Summarize(const Program& program, const Function& kernel, size_t& work) {
   Summarizer summarizer(program);
   try {
-    const SummaryProgram whole = summarizer.Run(kernel);
+    const KernelSummary whole = summarizer.Run(kernel);
     work += whole.code.size();
     return Slice(whole);
   } catch (const Summarizer::Unsupported&) {

@@ -10,7 +10,7 @@ namespace {
 // Marks the instructions that a check depends on, through data or through control.
 class Liveness {
  public:
-  explicit Liveness(const SummaryProgram& whole)
+  explicit Liveness(const KernelSummary& whole)
       : code_(whole.code), live_(code_.size()), sets_(whole.variable_count), labels_(whole.label_count) {
     std::vector<size_t> open_loops;
     for (size_t i = 0; i < code_.size(); ++i) {
@@ -88,9 +88,9 @@ bool Scales(const std::vector<Instruction>& code, int32_t value, int64_t variabl
 
 }  // namespace
 
-SummaryProgram Slice(const SummaryProgram& whole) {
+KernelSummary Slice(const KernelSummary& whole) {
   const Liveness liveness(whole);
-  SummaryProgram slice{.label_count = whole.label_count};
+  KernelSummary slice{.label_count = whole.label_count};
   std::vector<int32_t> new_index(whole.code.size());
   llvm::DenseMap<int64_t, uint32_t> new_variable;
   struct OpenLoop {

@@ -1,4 +1,4 @@
-// Lowers a kernel, with its callees inlined, to a SummaryProgram.
+// Lowers a kernel, with its callees inlined, to a KernelSummary.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -14,7 +14,7 @@ class Summarizer {
   struct Unsupported {};
 
   explicit Summarizer(const Program& program) : program_(program) {}
-  SummaryProgram Run(const Function& kernel);
+  KernelSummary Run(const Function& kernel);
   size_t written() const { return summary_.code.size(); }
 
  private:
@@ -101,7 +101,7 @@ class Summarizer {
   static constexpr NumberType kOffset{64, true}, kWrapping{64, false};
 
   const Program& program_;
-  SummaryProgram summary_;
+  KernelSummary summary_;
   // A compiler may pass the surplus bits of such a conversion on through memory, which is not followed.
   bool may_overflow_narrow_types_ = false;
   std::deque<Frame> frames_;

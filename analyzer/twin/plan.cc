@@ -46,7 +46,7 @@ std::optional<uint32_t> Planner::CounterOf(const Stmt* stmt, int which) const {
   const auto site = program_.SiteOf(stmt, which);
   const auto found = site ? std::ranges::lower_bound(checked, *site) : checked.end();
   if (found == checked.end() || *found != site) return std::nullopt;
-  return (found - checked.begin()) * LogLayout(0, plan_.request.deep).kinds;
+  return (found - checked.begin()) * LogLayout(0, plan_.request.checks_all).kinds;
 }
 
 std::optional<Check> Planner::CheckOf(const Stmt* stmt, int which,
@@ -55,11 +55,11 @@ std::optional<Check> Planner::CheckOf(const Stmt* stmt, int which,
   if (!counter) return std::nullopt;
   const Site& site = program_.sites[*program_.SiteOf(stmt, which)];
   plan_.checked_spaces.insert(site.space);
-  return Check{
-      .site = &site,
-      .counter = *counter,
-      .bounds = BoundsOf(provenance(), site.space),
-      .is_watched = plan_.request.deep && site.space != Space::kPrivate && site.space != Space::kConstant};
+  return Check{.site = &site,
+               .counter = *counter,
+               .bounds = BoundsOf(provenance(), site.space),
+               .is_watched = plan_.request.checks_all && site.space != Space::kPrivate &&
+                             site.space != Space::kConstant};
 }
 
 void Planner::PlanExpression(const Expr* expr) {

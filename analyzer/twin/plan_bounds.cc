@@ -13,7 +13,7 @@ Bounds Planner::BoundsOfVariable(const VarDecl& variable) const {
   if (!bounds.number) return {Bounds::kAnywhere};
   uint64_t offset = 0;
   for (const VarDecl* local : function_.local_variables) {
-    if (local == &variable && plan_.request.deep) bounds.shadow_offset = offset;
+    if (local == &variable && plan_.request.checks_all) bounds.shadow_offset = offset;
     offset += llvm::alignTo(SizeOf(context(), local->getType()), kLocalPadding);
   }
   return bounds;

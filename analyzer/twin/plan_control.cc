@@ -49,7 +49,7 @@ void Planner::PlanGuard(const Stmt* stmt) {
 Replacement Planner::PlanSynchronization(const CallExpr& call, const Builtin& builtin) {
   Synchronization planned{.builtin = &builtin,
                           .stops_loops = builtin.role == Builtin::kBarrier && loops_.has_group_guards(),
-                          .orders_accesses = plan_.request.deep};
+                          .orders_accesses = plan_.request.checks_all};
   // A barrier stays unconditional where it can, since PoCL miscompiles some conditional ones.
   if (divergence_ && (own_.is_called || regions_.size() > 1 || divergence_->FollowsReturn(&call)))
     planned.counter = CounterOf(&call, Program::kBarrier);

@@ -9,13 +9,13 @@
 
 CLSAN_EMBED(Compilers, CLSAN_SOURCE_DIR "/analyzer/twin/compilers.cl")
 CLSAN_EMBED(Runtime, CLSAN_SOURCE_DIR "/analyzer/twin/runtime.cl")
-CLSAN_EMBED(DeepRuntime, CLSAN_SOURCE_DIR "/analyzer/twin/deep_runtime.cl")
+CLSAN_EMBED(AllChecksRuntime, CLSAN_SOURCE_DIR "/analyzer/twin/all_checks_runtime.cl")
 
 namespace clsan {
 namespace {
 
 std::string Constants(const TwinPlan& plan) {
-  const LogLayout layout(plan.request.sites.size(), plan.request.deep);
+  const LogLayout layout(plan.request.sites.size(), plan.request.checks_all);
   const std::pair<const char*, uint64_t> constants[] = {
       {"OBJECTS", std::max<size_t>(plan.listed.size(), 1)},
       {"WANTED_NOTES", plan.notes},
@@ -26,7 +26,7 @@ std::string Constants(const TwinPlan& plan) {
       {"PLAIN_EXTENTS", plan.request.plain_extents},
       {"HIDES_SIZES", plan.hides_sizes},
       {"SYNCHRONIZES", plan.synchronizes},
-      {"DEEP", plan.request.deep},
+      {"CHECKS_ALL", plan.request.checks_all},
       {"SUB_GROUPS", plan.uses_sub_groups},
       {"SITE_BITS", std::min(TagSiteBits(plan.request.sites.size()), kMaxTagSiteBits)},
       {"LOCAL_SHIFT", std::countr_zero(LocalGranule(plan.program.sites, plan.request.sites))},
@@ -68,7 +68,7 @@ std::string Finder(const TwinPlan& plan, Space space) {
 std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
   std::string text = Constants(plan);
   text.append(Compilers()).append(AbiDeclarations()).append(Runtime());
-  if (plan.request.deep) text += DeepRuntime();
+  if (plan.request.checks_all) text += AllChecksRuntime();
   for (const Space space : plan.checked_spaces) {
     if (space == Space::kGeneric && !dialect.generic) continue;
     if (plan.MayBeLost(space)) text += Finder(plan, space);

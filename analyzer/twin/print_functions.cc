@@ -90,7 +90,8 @@ std::string Printer::Prototypes(const Function& caller) {
 std::string Printer::EntryParameters(const FunctionDecl& declaration) const {
   std::vector<std::string> texts;
   if (!declaration.param_empty()) texts.push_back(spell_.Text(ParameterSpan(source_, declaration)));
-  for (const HiddenArgument& hidden : HiddenArguments(DescribeParameters(*function_), plan_.request.deep))
+  for (const HiddenArgument& hidden :
+       HiddenArguments(DescribeParameters(*function_), plan_.request.checks_all))
     texts.push_back(hidden.Declaration());
   return fmt::format("{}", fmt::join(texts, ", "));
 }
@@ -104,8 +105,8 @@ std::string Printer::EntryPrologue() const {
       "{});\n{};\n",
       hidden(Hidden::kLog), hidden(Hidden::kLaunch),
       own().synchronizes ? "CLSAN_ENTER_AS_GROUP" : "CLSAN_ENTER_ALONE");
-  if (plan_.request.deep)
-    text += fmt::format("__clsan_start_deep(__clsan, {}, {});\n", hidden(Hidden::kCells),
+  if (plan_.request.checks_all)
+    text += fmt::format("__clsan_start_all_checks(__clsan, {}, {});\n", hidden(Hidden::kCells),
                         hidden(Hidden::kGroupCells));
   if (plan_.shares_state && own().synchronizes) text += "CLSAN_SHARE;\n";
 
@@ -125,10 +126,10 @@ std::string Printer::EntryPrologue() const {
     text +=
         fmt::format("{} = __clsan_argument({}, {}, {}, {});\n", holder,
                     AddressOf(spell_.Name(*parameter), space), extent, index, PlainUnit(described[index]));
-    if (plan_.request.deep && space == Space::kLocal)
+    if (plan_.request.checks_all && space == Space::kLocal)
       text += fmt::format("{0} = __clsan_in_group(__clsan, {0}, {1}.cells >> 2);\n", holder,
                           hidden(Hidden::kPlace, index));
-    if (plan_.request.deep && space == Space::kGlobal) {
+    if (plan_.request.checks_all && space == Space::kGlobal) {
       text += fmt::format("{0} = __clsan_shadowed({0}, {1}, {2}, {3});\n", holder, hidden(Hidden::kCells),
                           hidden(Hidden::kDefined, index), hidden(Hidden::kPlace, index));
     }
@@ -163,7 +164,7 @@ std::string Printer::Body(bool as_entry) {
     if (own().synchronizes)
       prologue += fmt::format("CLSAN_PIN(__clsan_storage{});\n", program_.ObjectOf(stored));
   }
-  if (as_entry && own().synchronizes && plan_.request.deep) prologue += "CLSAN_PIN(__clsan_own);\n";
+  if (as_entry && own().synchronizes && plan_.request.checks_all) prologue += "CLSAN_PIN(__clsan_own);\n";
 
   const Span inside = source_.InsideOf(*body);
   Edits edits = {{{inside.begin, inside.begin}, prologue}};

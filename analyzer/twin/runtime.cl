@@ -11,7 +11,7 @@ typedef volatile __global uint* __clsan_log;
 typedef struct {
   size_t base, size, writable;
   uint object;
-#if CLSAN_DEEP
+#if CLSAN_CHECKS_ALL
   volatile __global ulong* cells;
   volatile __global uchar* defined;
   uint shift, in_group;
@@ -33,7 +33,7 @@ typedef struct {
   uint launch_flags, faults, spins;
   uint barriers, stopped;
   volatile __local uint* shared;  // The barrier at which the group's loops end; then two sets of votes.
-#if CLSAN_DEEP
+#if CLSAN_CHECKS_ALL
   __global ulong* group_cells;
   uint group_start, group_items, sub_group_start, sub_group_items, tag_item;
   uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.

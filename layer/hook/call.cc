@@ -95,7 +95,7 @@ Finding& Call::Add(bool certain, const Rule& rule, fmt::string_view format, fmt:
 
 void Call::EmitAll(Findings& findings) {
   for (const auto& finding : std::exchange(findings, {})) {
-    if (!finding->stack) finding->stack = origin().stack;
+    if (!finding->stack) finding->stack = caller().stack;
     if (refusal) {
       finding->result = fmt::format("refused with {}; the driver never saw the call", ConstantName(refusal));
     } else if (status != CL_SUCCESS) {
@@ -163,7 +163,7 @@ std::vector<Finding::Detail> History(const Object& object) {
                                    object.created.api),
                        object.created.stack});
   }
-  if (const Origin released = object.release_origin(); object.released() && released.api) {
+  if (const Caller released = object.releaser(); object.released() && released.api) {
     history.push_back({"history", fmt::format("{} released by {}", object, released.api), released.stack});
   }
   return history;

@@ -104,7 +104,7 @@ class Call : public LookupScope {
   void GiveUp();
 
   // Captures the stack, so hold no lock.
-  Origin origin() {
+  Caller caller() {
     if (!stack_) stack_ = CaptureStack();
     return {signature.name, stack_};
   }

@@ -60,7 +60,7 @@ std::expected<std::unique_ptr<Audit>, Unchecked> BeginAudit(const Attempt& attem
                               {attempt.request.events.wait_list, attempt.request.events.count});
     audit->twin = twin;
     audit->groups = groups;
-    audit->origin = attempt.call.origin();
+    audit->caller = attempt.call.caller();
     return audit;
   } catch (const CopyFailure& failure) {
     return std::unexpected(Unchecked{failure.what(), failure.remedy});
@@ -132,10 +132,10 @@ TwinOrObstacle TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twi
   const Launch& launch = *attempt.launch;
   if (launch.analysis->has_mutable_globals) attempt.error = CL_OUT_OF_HOST_MEMORY;
   QueueLogs& logs = attempt.state->logs;
-  const Origin origin = attempt.call.origin();
+  const Caller caller = attempt.call.caller();
   Enqueued enqueued;
   PendingLaunch& pending = enqueued.twin.emplace(
-      logs.For({attempt.launch, twin->checks(), origin.api, origin.stack, CaptureScope::Current()},
+      logs.For({attempt.launch, twin->checks(), caller.api, caller.stack, CaptureScope::Current()},
                attempt.call.queue->in_order() && !Config().audit));
   if (logs.is_full() && pending.log && pending.log->writers() == 0 && !attempt.error) {
     return std::unexpected(
@@ -144,7 +144,7 @@ TwinOrObstacle TryTwin(Attempt& attempt, const std::shared_ptr<TwinProgram>& twi
                   "call clFinish more often"});
   }
   std::optional<Shadow> shadow;
-  if (twin->checks()->deep) shadow = PlanShadow(launch, *twin->checks());
+  if (twin->checks()->checks_all) shadow = PlanShadow(launch, *twin->checks());
   if (pending.log && Config().audit) {
     if (auto audit = BeginAudit(attempt, twin, groups)) {
       pending.audit = std::move(*audit);
@@ -182,7 +182,7 @@ TwinOrObstacle TryTwinInAnyGroups(Attempt& attempt, const std::shared_ptr<TwinPr
   return result;
 }
 
-// Falls back from the deep twin to the plain one. If neither runs, nothing is enqueued yet.
+// Falls back from the twin of checks=all to the plain one. If neither runs, nothing is enqueued yet.
 Enqueued TryTwins(Attempt& attempt) {
   const Launch& launch = *attempt.launch;
   std::vector<Unchecked> skipped;
@@ -191,12 +191,12 @@ Enqueued TryTwins(Attempt& attempt) {
     return twin ? TryTwinInAnyGroups(attempt, twin) : std::unexpected(obstacle);
   };
   if (Config().checks == Checks::kAll) {
-    const std::vector<uint32_t> sites = DeepSites(launch);
+    const std::vector<uint32_t> sites = SitesForAllChecks(launch);
     if (sites.empty() && launch.info->barriers.empty() && !launch.analysis->has_mutable_globals) return {};
-    TwinOrObstacle deep = run(launch.plan->DeepTwinFor(launch, sites, obstacle));
-    if (deep) return std::move(*deep);
-    skipped = {{"races, barrier divergence and uninitialized reads, since " + deep.error().reason,
-                deep.error().remedy}};
+    TwinOrObstacle checking_all = run(launch.plan->TwinCheckingAll(launch, sites, obstacle));
+    if (checking_all) return std::move(*checking_all);
+    skipped = {{"races, barrier divergence and uninitialized reads, since " + checking_all.error().reason,
+                checking_all.error().remedy}};
     if (launch.verdict->unproved.empty() && !launch.analysis->has_mutable_globals)
       return {.skipped = skipped};
   }

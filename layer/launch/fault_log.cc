@@ -53,7 +53,7 @@ std::vector<Finding> ReadFaultLog(std::span<const std::byte> log, const Launch& 
     Fault& fault = faults.emplace_back(launch, launch.analysis->sites[checks.sites[counter / layout.kinds]],
                                        static_cast<FaultKind>(counter % layout.kinds), items,
                                        record == records.end() ? nullptr : &record->second);
-    if (fault.record && fault.kind >= kFaultRace && fault.kind != kFaultUndefined)
+    if (fault.record && fault.kind >= kFaultRace && fault.kind != kFaultUninitialized)
       DecodeTag(fault.record->bytes, checks, fault);
   }
 

@@ -258,7 +258,7 @@ void DescribeRace(const Fault& fault, const Target& target, Finding& finding) {
       {"", "by " + WorkItemText(launch, Ungrouped(launch.range, group_size, fault.other_item), group_size)});
 }
 
-void DescribeUndefinedRead(const Fault& fault, const Target& target, Finding& finding) {
+void DescribeUninitializedRead(const Fault& fault, const Target& target, Finding& finding) {
   finding.rule = &kKernelUninitialized;
   finding.message +=
       fmt::format("{} {}, which nothing has written", Verb(fault.site),
@@ -355,9 +355,9 @@ Finding DescribeFault(const Fault& fault) {
     DescribeDivergence(fault, finding);
   } else {
     target = TargetOf(fault);
-    auto* describe = fault.kind == kFaultUndefined ? DescribeUndefinedRead
-                     : fault.kind >= kFaultRace    ? DescribeRace
-                                                   : DescribeMemoryFault;
+    auto* describe = fault.kind == kFaultUninitialized ? DescribeUninitializedRead
+                     : fault.kind >= kFaultRace        ? DescribeRace
+                                                       : DescribeMemoryFault;
     (fault.site.kind == SiteKind::kImage ? DescribeImageFault : describe)(fault, target, finding);
   }
   finding.subject = target.name;

@@ -47,7 +47,8 @@ void Count(const Launch& launch, const Enqueued& enqueued) {
 
 void NoteUnwatchedWrites(Call& call, const Launch& launch, const Enqueued& enqueued) {
   if (launch.unseen_setter) Writable(*call.context).unseen.Note(launch.unseen_setter);
-  if (Config().checks != Checks::kAll || (enqueued.twin && enqueued.twin->log->subject.checks->deep)) return;
+  if (Config().checks != Checks::kAll || (enqueued.twin && enqueued.twin->log->subject.checks->checks_all))
+    return;
   for (const Touch& touch : launch.touches) {
     if (touch.writes) Writable(*touch.memory).CountAsDefined();
   }

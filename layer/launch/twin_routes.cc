@@ -46,7 +46,7 @@ std::unique_ptr<TwinKernel> Unbounded(TwinProgram& twin, const Kernel& kernel, c
   cl_int status = stand_in ? stand_in->SetArguments(launch, build.whole_twin.UnreadLog(*kernel.context),
                                                     {.flags = kLaunchHasForeignPointers})
                            : CL_OUT_OF_RESOURCES;
-  if (status == CL_SUCCESS && twin.checks()->deep)
+  if (status == CL_SUCCESS && twin.checks()->checks_all)
     status =
         stand_in->SetShadow(*launch, {.arguments = std::vector<Shadow::Argument>(launch->arguments.size())});
   return status == CL_SUCCESS ? std::move(stand_in) : nullptr;

@@ -45,7 +45,7 @@ bool MayRepeatWorkItem(const Launch& launch) {
 
 }  // namespace
 
-bool CanRunDeepTwins(const Build& build) {
+bool CanCheckAll(const Build& build) {
   return build.device().info().version >= 12 && build.device().info().Has("cl_khr_int64_base_atomics");
 }
 
@@ -131,14 +131,15 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   return verdict;
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
-                                                     Unchecked& obstacle) {
-  if (!analysis_->has_mutable_globals && CanRunDeepTwins(build_))
-    return Fitting(deep_twin_, launch, sites, false, obstacle);
+std::shared_ptr<TwinProgram> KernelPlan::TwinCheckingAll(const Launch& launch,
+                                                         const std::vector<uint32_t>& sites,
+                                                         Unchecked& obstacle) {
+  if (!analysis_->has_mutable_globals && CanCheckAll(build_))
+    return Fitting(twin_checking_all_, launch, sites, false, obstacle);
   obstacle = {"the device lacks 64-bit atomics or OpenCL 1.2", "use another device"};
   if (!analysis_->has_mutable_globals) return nullptr;
   auto whole = build_.whole_twin.Get(build_, *launch.program, obstacle);
-  return whole && whole->checks()->deep ? whole : nullptr;
+  return whole && whole->checks()->checks_all ? whole : nullptr;
 }
 
 std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked& obstacle) {
@@ -180,13 +181,13 @@ std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const Launch
     return growing.twin;
   if (!growing.obstacle) {
     const bool takes_all = growing.builds++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn;
-    TwinChecks checks{.deep = growing.deep,
+    TwinChecks checks{.checks_all = growing.checks_all,
                       .plain_extents = had.plain_extents && plain_extents,
                       .sub_group_size = sub_group_size};
     std::set<uint32_t> all(had.sites.begin(), had.sites.end());
     all.insert(sites.begin(), sites.end());
     if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());
-    if (checks.deep) all.insert(info_.barriers.begin(), info_.barriers.end());
+    if (checks.checks_all) all.insert(info_.barriers.begin(), info_.barriers.end());
     checks.sites.assign(all.begin(), all.end());
     if (auto twin = TwinProgram::Make(build_, {&info_}, checks, &launch.range, obstacle))
       return growing.twin = std::move(twin);

@@ -14,7 +14,7 @@ class TwinProgram;
 struct DeviceInfo;
 struct Launch;
 
-bool CanRunDeepTwins(const Build& build);
+bool CanCheckAll(const Build& build);
 bool CanDemandSubGroups(const Build& build);
 // Why a kernel is not checked for barrier divergence, or nothing if it is.
 std::string DivergenceObstacle(const Analysis& analysis, const KernelInfo& kernel, const DeviceInfo& device);
@@ -38,13 +38,13 @@ class KernelPlan {
   // then `obstacle` says why.
   std::shared_ptr<TwinProgram> TwinFor(const Launch& launch, Unchecked& obstacle);
   // The same, with every check of checks=all on at least these sites.
-  std::shared_ptr<TwinProgram> DeepTwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
-                                           Unchecked& obstacle);
+  std::shared_ptr<TwinProgram> TwinCheckingAll(const Launch& launch, const std::vector<uint32_t>& sites,
+                                               Unchecked& obstacle);
 
  private:
   // A twin that is replaced when a launch needs checks that it lacks.
   struct GrowingTwin {
-    const bool deep;
+    const bool checks_all;
     std::mutex mutex;
     std::shared_ptr<TwinProgram> twin;
     std::optional<Unchecked> obstacle;
@@ -70,7 +70,7 @@ class KernelPlan {
   ProofBudget budget_;
   std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
 
-  GrowingTwin twin_{.deep = false}, deep_twin_{.deep = true};
+  GrowingTwin twin_{.checks_all = false}, twin_checking_all_{.checks_all = true};
 };
 
 }  // namespace clsan

@@ -40,7 +40,7 @@ class TwinKernel {
   Owned<cl_kernel> kernel_;
   std::string name_;
   std::shared_ptr<const Launch> launch_;
-  std::vector<HiddenArgument> hidden_;  // Those of a deep twin, of which a plain one has the first.
+  std::vector<HiddenArgument> hidden_;  // Those of a twin of checks=all, of which a plain one has the first.
 };
 
 }  // namespace clsan

@@ -56,12 +56,12 @@ Unchecked OtherSubGroups() {
 std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
                                                TwinChecks checks, const Range* range, Unchecked& obstacle) {
   TwinRequest request{.sites = checks.sites,
-                      .deep = checks.deep,
+                      .checks_all = checks.checks_all,
                       .plain_extents = checks.plain_extents,
                       .sub_group_size = checks.sub_group_size};
   for (const KernelInfo* kernel : kernels) {
     request.kernels.push_back(kernel->name);
-    request.divergence |= checks.deep && kernel->may_split &&
+    request.divergence |= checks.checks_all && kernel->may_split &&
                           DivergenceObstacle(*build.Analyze(), *kernel, build.device().info()).empty();
   }
   auto twin = std::make_shared<TwinProgram>();
@@ -83,10 +83,11 @@ bool TwinProgram::WriteAndCompile(Build& build, const std::vector<const KernelIn
   }
   Dump(kernels[0]->name, source);
   const DeviceInfo& device = build.device().info();
-  // PoCL compiles again to give a binary: too slow for a deep twin, and in 7.1 it spoils program-scope
-  // variables.
-  const bool may_keep_binary = !device.compiles_at_launch || (!request.deep && source.units.size() == 1 &&
-                                                              !build.Analyze()->has_mutable_globals);
+  // PoCL compiles again to give a binary: too slow for a twin of checks=all, and in 7.1 it spoils
+  // program-scope variables.
+  const bool may_keep_binary =
+      !device.compiles_at_launch ||
+      (!request.checks_all && source.units.size() == 1 && !build.Analyze()->has_mutable_globals);
   // What doubles at each barrier either ends soon or not at all.
   constexpr int kShareOfTheLimit = 4;
   const int seconds = request.divergence && device.doubles_at_barriers

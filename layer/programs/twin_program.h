@@ -13,13 +13,13 @@ class Build;
 // What a twin checks, which is also the key to its log.
 struct TwinChecks {
   std::vector<uint32_t> sites;
-  bool deep = false;
+  bool checks_all = false;
   bool plain_extents = false;
   uint32_t sub_group_size = 0;  // 0 leaves it to the driver.
   // Why it lacks the check for barrier divergence, if it was tried with that first.
   std::optional<Unchecked> without_divergence;
 
-  LogLayout layout() const { return {sites.size(), deep}; }
+  LogLayout layout() const { return {sites.size(), checks_all}; }
 };
 
 Unchecked OtherSubGroups();

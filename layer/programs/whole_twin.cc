@@ -98,10 +98,10 @@ std::optional<Unchecked> WholeTwin::Shortfall(TwinProgram& twin, Build& build) c
   return std::nullopt;
 }
 
-std::shared_ptr<TwinProgram> WholeTwin::Attempt(Build& build, bool deep, uint32_t sub_group_size) {
+std::shared_ptr<TwinProgram> WholeTwin::Attempt(Build& build, bool checks_all, uint32_t sub_group_size) {
   std::vector<const KernelInfo*> kernels;
   for (const KernelInfo& kernel : build.Analyze()->kernels) kernels.push_back(&kernel);
-  TwinChecks checks{.deep = deep, .sub_group_size = sub_group_size};
+  TwinChecks checks{.checks_all = checks_all, .sub_group_size = sub_group_size};
   checks.sites.resize(build.Analyze()->sites.size());
   std::iota(checks.sites.begin(), checks.sites.end(), 0);
   auto twin = TwinProgram::Make(build, kernels, std::move(checks), nullptr, obstacle_.emplace());
@@ -119,17 +119,17 @@ void WholeTwin::Decide(Build& build, const Program& original) {
     if (kernel.sees_sub_groups) sub_groups.insert(originals_.at(kernel.name).sub_group);
   }
   const bool may_demand = sub_groups.size() == 1 && CanDemandSubGroups(build);
-  const auto attempt = [&](bool deep) {
-    twin_ = Attempt(build, deep, 0);
+  const auto attempt = [&](bool checks_all) {
+    twin_ = Attempt(build, checks_all, 0);
     if (!twin_ && may_demand && obstacle_->reason == OtherSubGroups().reason)
-      twin_ = Attempt(build, deep, *sub_groups.begin());
+      twin_ = Attempt(build, checks_all, *sub_groups.begin());
   };
-  if (Config().checks == Checks::kAll && CanRunDeepTwins(build)) attempt(true);
-  // It stays the reason why the twin is not deep.
-  const std::optional<Unchecked> deep_obstacle = obstacle_;
+  if (Config().checks == Checks::kAll && CanCheckAll(build)) attempt(true);
+  // It stays the reason why the twin does not check all.
+  const std::optional<Unchecked> obstacle_to_all = obstacle_;
   if (!twin_) attempt(false);
   if (!twin_) return;
-  obstacle_ = deep_obstacle;
+  obstacle_ = obstacle_to_all;
   has_whole_twin = true;
 }
 

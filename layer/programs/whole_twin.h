@@ -40,7 +40,7 @@ class WholeTwin {
   };
   std::optional<Unchecked> ObstacleToAny(Build& build, const Program& original) const;
   std::optional<Unchecked> Shortfall(TwinProgram& twin, Build& build) const;
-  std::shared_ptr<TwinProgram> Attempt(Build& build, bool deep, uint32_t sub_group_size);
+  std::shared_ptr<TwinProgram> Attempt(Build& build, bool checks_all, uint32_t sub_group_size);
   void Decide(Build& build, const Program& original);
 
   std::recursive_mutex mutex_;

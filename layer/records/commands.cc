@@ -39,7 +39,7 @@ Fence FenceOf(const Signature& signature) {
 void RecordCommandBuffer(Call& call, cl_uint count, cl_command_queue* queues, auto, auto, auto,
                          cl_event* handle) {
   RecordUnseenCommand(call.signature.name, count && queues ? call.Find<Queue>(queues[0]) : nullptr);
-  if (handle) Register(std::make_shared<Event>(), *handle, call.origin());
+  if (handle) Register(std::make_shared<Event>(), *handle, call.caller());
   CountLaunch(false);
   CountUncheckedLaunch({"it ran from a command buffer, which counts as one launch",
                         "enqueue the kernels directly while checking"},
@@ -144,7 +144,7 @@ void RecordUnseenCommand(const char* function, const Queue* queue) {
 
 std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const Launch> launch) {
   Queue& queue = Writable(*call.queue);
-  auto command = std::make_shared<Command>(Command{.origin = call.origin(),
+  auto command = std::make_shared<Command>(Command{.caller = call.caller(),
                                                    .queue_serial = queue.serial,
                                                    .launch = std::move(launch),
                                                    .enqueued_at = Now()});
@@ -164,7 +164,7 @@ std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const L
     event->BelongTo(queue);
     event->queue = &queue;
     event->command = command;
-    Register(std::move(event), *call.As<cl_event*>(*out), call.origin());
+    Register(std::move(event), *call.As<cl_event*>(*out), call.caller());
   }
   return command;
 }

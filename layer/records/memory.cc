@@ -83,7 +83,7 @@ void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, 
 
 void RecordAllocation(Call& call, size_t size, bool read_only) {
   if (call.result_word)
-    Writable(*call.context).AddAllocation({call.result_word, size, read_only, call.origin()});
+    Writable(*call.context).AddAllocation({call.result_word, size, read_only, call.caller()});
 }
 
 }  // namespace
@@ -162,14 +162,14 @@ void AddMemoryRecords() {
   On<Phase::kRecord, &Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
       [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
   On<Phase::kCommit, &Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
-      [](Call& call, auto, void* start) { Writable(*call.context).FreeAllocation(start, call.origin()); });
+      [](Call& call, auto, void* start) { Writable(*call.context).FreeAllocation(start, call.caller()); });
   Replace<&Api::clEnqueueSVMFree>([](Call& call, cl_command_queue queue, cl_uint count, void** pointers,
                                      auto callback, auto... rest) {
     // With a callback, it is the program that frees them.
     std::vector<SharedAllocation> freed;
     for (void* pointer : std::span(pointers, pointers && !callback && !call.stopped ? count : 0)) {
       if (const auto allocation = call.context->AllocationAt(pointer)) freed.push_back(*allocation);
-      Writable(*call.context).FreeAllocation(pointer, call.origin(), call.queue->serial, GatesAhead(call));
+      Writable(*call.context).FreeAllocation(pointer, call.caller(), call.queue->serial, GatesAhead(call));
     }
     const cl_int status =
         Hook<&Api::clEnqueueSVMFree>::Forward(call, queue, count, pointers, callback, rest...);

@@ -29,7 +29,7 @@ void RecordSubDevices(Call& call, cl_device_id whole, auto, cl_uint, cl_device_i
     auto device = std::make_shared<Device>();
     device->BelongTo(parent);
     device->parent = &parent;
-    Register(device, handle, call.origin());
+    Register(device, handle, call.caller());
   }
 }
 
@@ -58,7 +58,7 @@ void RecordFailedContext(Call& call) {
   if (!call.result_word) return;
   const auto context = std::make_shared<Context>();
   context->context = context.get();
-  Register(context, call.result<cl_context>(), call.origin());
+  Register(context, call.result<cl_context>(), call.caller());
 }
 
 void RecordQueue(Call& call, cl_context, cl_device_id device, auto...) {
@@ -150,7 +150,7 @@ void AddObjectRecords() {
                           RecordSampler);
   OnEvery<Phase::kRecord>(&Signature::is_retain, [](Call& call) { Subject(call).Retain(); });
   // The driver may give the address to another thread's new object at once.
-  OnEvery<Phase::kCommit>(&Signature::is_release, [](Call& call) { Subject(call).Release(call.origin()); });
+  OnEvery<Phase::kCommit>(&Signature::is_release, [](Call& call) { Subject(call).Release(call.caller()); });
   OnEvery<Phase::kFinish>([](const Signature& signature) { return signature.creates.has_value(); },
                           NoteCreation);
   OnEvery<Phase::kFinish>(HasEffects, [](Call& call) {

@@ -105,7 +105,7 @@ cl_int BuildProgram(Call& call, cl_program handle, cl_uint count, const cl_devic
 // A link's callback may get the program before clLinkProgram returns it, or long after.
 struct Link {
   std::shared_ptr<Program> program;
-  Origin origin;
+  Caller caller;
   BuildCallback notify;
   void* user_data;
   std::once_flag registered;
@@ -114,7 +114,7 @@ struct Link {
     if (!handle) return;
     std::call_once(registered, [&] {
       program->BelongTo(*program->context);
-      clsan::Register(program, handle, origin);
+      clsan::Register(program, handle, caller);
     });
   }
   static void Notify(cl_program handle, void* data) {
@@ -130,7 +130,7 @@ cl_program LinkProgram(Call& call, cl_context context, cl_uint device_count, con
   if (call.stopped)
     return Hook<&Api::clLinkProgram>::Forward(call, context, device_count, devices, options, count, inputs,
                                               notify, user_data, error);
-  const auto link = std::make_shared<Link>(std::make_shared<Program>(), call.origin(), notify, user_data);
+  const auto link = std::make_shared<Link>(std::make_shared<Program>(), call.caller(), notify, user_data);
   Program& program = *link->program;
   program.made = Program::Made::kByLinking;
   program.context = call.context;
@@ -174,7 +174,7 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
     kernel->arguments = original->arguments;
     kernel->exec_info = original->exec_info;
   }
-  Register(std::move(kernel), handle, call.origin());
+  Register(std::move(kernel), handle, call.caller());
 }
 
 void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes,

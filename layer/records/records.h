@@ -41,7 +41,7 @@ T& RecordResult(Call& call, const Object& parent, const Fill& fill) {
   T& record = *object;
   record.BelongTo(parent);
   fill(record);
-  Register(std::move(object), call.result<void*>(), call.origin());
+  Register(std::move(object), call.result<void*>(), call.caller());
   return record;
 }
 

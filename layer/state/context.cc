@@ -26,7 +26,7 @@ void Context::AddAllocation(const SharedAllocation& allocation) {
   ++allocation_changes;
 }
 
-void Context::FreeAllocation(const void* start, Origin freed, uint64_t queue,
+void Context::FreeAllocation(const void* start, Caller freed, uint64_t queue,
                              std::vector<std::shared_ptr<const Event>> gates) {
   constexpr size_t kRemembered = 64;
   const std::lock_guard lock(mutex);

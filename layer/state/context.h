@@ -25,8 +25,8 @@ struct SharedAllocation {
   uintptr_t start = 0;
   size_t size = 0;
   bool read_only = false;
-  Origin created;
-  Origin freed;  // Its api is null while the allocation lives.
+  Caller created;
+  Caller freed;  // Its api is null while the allocation lives.
   // Of a free that was enqueued.
   uint64_t freeing_queue = 0;
   std::vector<std::shared_ptr<const Event>> gates;
@@ -67,7 +67,7 @@ struct Context : ObjectOf<Kind::kContext, cl_context> {
   bool MayHoldFreesBack() const { return allocation_changes > 0 && unset_user_events > 0; }
 
   void AddAllocation(const SharedAllocation& allocation);
-  void FreeAllocation(const void* start, Origin freed, uint64_t queue = 0,
+  void FreeAllocation(const void* start, Caller freed, uint64_t queue = 0,
                       std::vector<std::shared_ptr<const Event>> gates = {});
   // Finds an allocation from any address in it or just past it; also the recently freed.
   std::optional<SharedAllocation> AllocationAt(const void* address) const;

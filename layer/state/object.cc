@@ -32,10 +32,10 @@ void Object::Retain() {
   if (!permanent && references_.fetch_add(1, std::memory_order_relaxed) == 0) Hold();
 }
 
-void Object::Release(Origin origin) {
+void Object::Release(Caller caller) {
   if (permanent || references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  released_api_.store(origin.api, std::memory_order_relaxed);
-  released_stack_.store(origin.stack, std::memory_order_release);
+  released_api_.store(caller.api, std::memory_order_relaxed);
+  released_stack_.store(caller.stack, std::memory_order_release);
   Unhold();
 }
 

@@ -34,7 +34,7 @@ inline constexpr size_t kKindCount = 9;
 const char* Noun(Kind kind);
 
 // A call that the program made.
-struct Origin {
+struct Caller {
   const char* api = nullptr;
   const Stack* stack = nullptr;
 };
@@ -49,7 +49,7 @@ class Object : public std::enable_shared_from_this<Object> {
   void BelongTo(const Object& parent);
 
   void Retain();
-  void Release(Origin origin);
+  void Release(Caller caller);
   // A hold keeps an object alive without being one of the program's references.
   void Hold() { keepers_.fetch_add(1, std::memory_order_relaxed); }
   void Unhold();
@@ -60,7 +60,7 @@ class Object : public std::enable_shared_from_this<Object> {
     died_at.store(Now(), std::memory_order_relaxed);
     dead_.store(true, std::memory_order_release);
   }
-  Origin release_origin() const { return {released_api_, released_stack_}; }
+  Caller releaser() const { return {released_api_, released_stack_}; }
 
   void SetLabel(std::string label);
   // buffer #7 "histogram"
@@ -74,7 +74,7 @@ class Object : public std::enable_shared_from_this<Object> {
   std::atomic<int> pending_callbacks = 0;
   void* handle = nullptr;
   uint64_t serial = 0;
-  Origin created;  // Empty if we only met it later.
+  Caller created;  // Empty if we only met it later.
   const Moment born_at = Now();
   std::atomic<Moment> died_at = 0;
   const Context* context = nullptr;

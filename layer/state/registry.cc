@@ -41,7 +41,7 @@ std::array<uint64_t, kKindCount> inherited;
 
 }  // namespace
 
-void Register(std::shared_ptr<Object> object, void* handle, Origin created) {
+void Register(std::shared_ptr<Object> object, void* handle, Caller created) {
   object->handle = handle;
   object->created = created;
   object->serial = serials[static_cast<size_t>(object->kind)].fetch_add(1, std::memory_order_relaxed) + 1;

@@ -10,7 +10,7 @@
 namespace clsan {
 
 // Gives the object its serial number, and replaces whatever had that address before.
-void Register(std::shared_ptr<Object> object, void* handle, Origin created);
+void Register(std::shared_ptr<Object> object, void* handle, Caller created);
 // Keeps a dead object's record for a while.
 void Bury(Object& object);
 // Those that this process made.

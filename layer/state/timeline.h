@@ -39,7 +39,7 @@ struct Past {
 struct Command {
   Position position;
   std::shared_ptr<const Past> past;  // Null if there is none.
-  Origin origin;
+  Caller caller;
   uint64_t queue_serial = 0;
   std::shared_ptr<const Launch> launch;
   Moment enqueued_at = 0;

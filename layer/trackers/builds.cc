@@ -122,7 +122,7 @@ void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
   } else if (call.status == CL_INVALID_KERNEL_NAME) {
     const std::string names = QueryText(Next().clGetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES);
     // pyopencl looks up each unknown attribute of a program as a kernel.
-    const bool probes = std::ranges::contains(FramesOf(call.origin().stack), "__getattr__", &Frame::function);
+    const bool probes = std::ranges::contains(FramesOf(call.caller().stack), "__getattr__", &Frame::function);
     call.Report(probes ? kFailedProbe : kKernelName, "{} has no kernel \"{}\"; it has {:.400}", program, name,
                 names.empty() ? "none" : fmt::format("{}", fmt::join(Split(names, ';'), ", ")));
   }
@@ -144,7 +144,7 @@ void ReportSourceFindings(Call& call, const Program& program) {
                       .kernel = found.kernel,
                       .subject = found.message,
                       .source = found.place,
-                      .stack = call.origin().stack,
+                      .stack = call.caller().stack,
                       .hint = found.hint};
       Emit(finding);
     }

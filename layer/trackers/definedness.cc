@@ -90,7 +90,7 @@ std::shared_ptr<Definedness> DefinednessOf(const Memory& memory, const Device& d
   if (storage.all_defined) return nullptr;
   auto known = storage.definedness;
   lock.unlock();
-  // Images have no such notes, and an older device no deep twins, which is counted at each launch.
+  // Images have no such notes, and an older device no twins of checks=all, which is counted at each launch.
   if (!memory.is_buffer() || device.info().version < 12 ||
       Doubt::AboutFunction(storage.context->UnseenSince(storage.born_at)).Excuses(kKernelUninitialized)) {
     Writable(memory).CountAsDefined();

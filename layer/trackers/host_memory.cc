@@ -57,14 +57,14 @@ void Report(Call& call, const Rule& rule, const Transfer& transfer, std::string_
   const Doubt has_waited = Doubt::AboutFunction(call.context->UnseenSince(transfer.command->enqueued_at));
   if ((&rule == &kHostSourceChanged ? transfer.changed_by_others | has_waited : has_waited).Excuses(rule))
     return;
-  const Origin origin = transfer.command->origin;
+  const Caller caller = transfer.command->caller;
   Emit({.rule = &rule,
         .message = fmt::format("the {} bytes of host memory at {} that this non-blocking call {} {}",
                                transfer.use.box.end() - transfer.use.box.offset, fmt::ptr(transfer.use.start),
                                transfer.use.written ? "writes" : "reads", problem),
-        .api = origin.api,
-        .stack = origin.stack,
-        .details = {{"noticed", fmt::format("in {}", call.signature.name), call.origin().stack}},
+        .api = caller.api,
+        .stack = caller.stack,
+        .details = {{"noticed", fmt::format("in {}", call.signature.name), call.caller().stack}},
         .hint = std::string(hint)});
 }
 

@@ -21,7 +21,7 @@ Finding::Detail MappedAt(const Mapping& mapping) {
   return {"mapped",
           fmt::format("bytes {} to {} with {}", mapping.box.offset, mapping.box.end() - 1,
                       MapFlagNames(mapping.flags)),
-          mapping.command->origin.stack};
+          mapping.command->caller.stack};
 }
 
 // Maps may overlap unless both are for writing.
@@ -111,7 +111,7 @@ void CheckContent(Call& call, const Memory& memory, Mapping& mapping) {
       has_writer ? Doubt("the same bytes are also mapped for writing", "unmap those first") : Doubt();
   if (doubt.Excuses(kReadMappingWritten)) return;
   call.Report(kReadMappingWritten, "the memory that {} mapped from {} with CL_MAP_READ alone has changed",
-              mapping.command->origin.api, memory)
+              mapping.command->caller.api, memory)
       .Add(MappedAt(mapping))
       .Hint("add CL_MAP_WRITE; a device with its own memory never gets these changes");
 }

@@ -31,22 +31,22 @@ std::optional<Clash> CertainClash(const PendingAccess& earlier, const Command& c
 void ReportClash(Call& call, const PendingAccess& earlier, const Command& command, const Touch& touch,
                  const Clash& clash) {
   const Command& other = *earlier.command;
-  const std::string other_actor = Actor(other.origin.api, other.launch.get());
+  const std::string other_actor = Actor(other.caller.api, other.launch.get());
   Finding& finding =
       call.Report(kUnorderedCommands,
                   "{} on queue #{} {} {}{}, and {} on queue #{} {} the same bytes{} (from byte {}), but "
                   "nothing orders the two",
-                  Actor(command.origin.api, command.launch.get()), command.queue_serial,
+                  Actor(command.caller.api, command.launch.get()), command.queue_serial,
                   clash.later_writes ? "writes" : "reads", *touch.memory,
                   Through(command.launch.get(), touch), other_actor, other.queue_serial,
                   clash.earlier_writes ? "writes" : "reads", Through(other.launch.get(), earlier.touch),
                   clash.byte)
-          .Add({"earlier", other_actor + " enqueued", other.origin.stack})
+          .Add({"earlier", other_actor + " enqueued", other.caller.stack})
           .Add(History(*touch.memory))
           .Hint("put the earlier command's event in this one's wait list; {}",
                 other.queue_serial == command.queue_serial ? "this queue runs commands out of order"
                                                            : "clFlush does not wait");
-  finding.subject = fmt::format("{}", fmt::ptr(other.origin.stack));
+  finding.subject = fmt::format("{}", fmt::ptr(other.caller.stack));
   if (command.launch) finding.kernel = command.launch->kernel_name;
 }
 

@@ -94,7 +94,7 @@ void PlaceLocalCells(const Launch& launch, uint32_t granule, uint64_t room, Shad
 
 }  // namespace
 
-std::vector<uint32_t> DeepSites(const Launch& launch) {
+std::vector<uint32_t> SitesForAllChecks(const Launch& launch) {
   const KernelInfo& kernel = *launch.info;
   // A vote may send work-items a way that no proof has followed.
   if (kernel.may_split || !kernel.blind_spot.empty() || Config().proofs != Proofs::kOn) return kernel.sites;
@@ -139,7 +139,7 @@ Shadow PlanShadow(const Launch& launch, const TwinChecks& checks) {
   } else {
     shadow.flags |= kLaunchFindsRaces;
   }
-  if (kernel.blind_spot.empty()) shadow.flags |= kLaunchFindsUndefined;
+  if (kernel.blind_spot.empty()) shadow.flags |= kLaunchFindsUninitialized;
 
   const uint64_t room = std::min({static_cast<uint64_t>(Config().shadow_mb) << 20, device.max_allocation,
                                   device.global_memory / 4}) /

@@ -15,7 +15,7 @@ struct TwinChecks;
 // The sites that a launch needs checked under checks=all, ascending. It spares those that are proved, and
 // only reach private memory, images, or buffers that are wholly initialized and that the launch does not
 // write.
-std::vector<uint32_t> DeepSites(const Launch& launch);
+std::vector<uint32_t> SitesForAllChecks(const Launch& launch);
 
 // Lays out cells for the bytes that the launch may write, and for its local memory.
 Shadow PlanShadow(const Launch& launch, const TwinChecks& checks);

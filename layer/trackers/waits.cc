@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Wait {
   const Call* call;  // Only to tell it apart.
-  Origin origin;
+  Caller caller;
   std::vector<std::shared_ptr<const Event>> user_events;
   Clock::time_point deadline;
 };
@@ -41,8 +41,8 @@ void ReportStuck(const Wait& wait) {
   Emit({.rule = &kStuckWait,
         .message = fmt::format("this call has waited {} s behind {}, whose status nothing has set",
                                Config().hang_seconds, **unset),
-        .api = wait.origin.api,
-        .stack = wait.origin.stack,
+        .api = wait.caller.api,
+        .stack = wait.caller.stack,
         .details = History(**unset),
         .hint = "call clSetUserEventStatus before waiting, or from another thread"});
 }
@@ -68,7 +68,7 @@ void Watch() {
 
 void BeginWait(Call& call) {
   if (!call.context || call.context->unset_user_events == 0 || !call.waits()) return;
-  Wait wait{&call, call.origin(), GatesAhead(call),
+  Wait wait{&call, call.caller(), GatesAhead(call),
             Clock::now() + std::chrono::seconds(Config().hang_seconds)};
   if (wait.user_events.empty()) return;
   Watchdog& watchdog = TheWatchdog();

@@ -32,8 +32,8 @@ std::atomic<uint64_t>& Ledger::AddGap(const Account& account, std::string_view r
   return line.count;
 }
 
-Summary Ledger::SumOfOpenAccounts() {
-  Summary sum;
+RunSummary Ledger::SumOfOpenAccounts() {
+  RunSummary sum;
   uint64_t in_flight = 0;
   for (Account& account : std::span(accounts_, std::min<uint32_t>(account_count_, kRoom))) {
     if (account.is_closed) continue;

@@ -26,7 +26,7 @@ class Ledger {
   std::atomic<uint64_t>& AddGap(const Account& account, std::string_view reason, const Gap& gap,
                                 std::string_view kernel);
 
-  Summary SumOfOpenAccounts();
+  RunSummary SumOfOpenAccounts();
 
  private:
   struct Line {

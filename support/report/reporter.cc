@@ -121,9 +121,9 @@ void JoinLedger(Reporter& reporter) {
   reporter.account = &reporter.ledger->Open();
 }
 
-Summary CloseAccount(Reporter& reporter) {
+RunSummary CloseAccount(Reporter& reporter) {
   const std::lock_guard lock(reporter.mutex);
-  Summary summary{reporter.account->Read()};
+  RunSummary summary{reporter.account->Read()};
   for (const auto& [reason, own] : reporter.gaps) summary.gaps[reason] = own.gap;
   reporter.account->is_closed = true;
   if (reporter.owns_ledger) summary.Add(reporter.ledger->SumOfOpenAccounts());
@@ -153,7 +153,7 @@ void StartReporting() {
 
 int FinishReporting(int exit_status) {
   Reporter& reporter = TheReporter();
-  const Summary summary = CloseAccount(reporter);
+  const RunSummary summary = CloseAccount(reporter);
   if (reporter.forked && summary.empty()) return exit_status;
   const std::string record = summary.ToJson();
   AppendRecord(reporter.options.json, record);

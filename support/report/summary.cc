@@ -22,7 +22,7 @@ std::string GapText(const std::string& reason, const Gap& gap) {
 
 }  // namespace
 
-void Summary::Add(const Summary& other) {
+void RunSummary::Add(const RunSummary& other) {
   for (const auto& [name, counter] : kCounters) this->*counter += other.*counter;
   for (const auto& [reason, gap] : other.gaps) {
     Gap& sum = gaps[reason];
@@ -33,7 +33,7 @@ void Summary::Add(const Summary& other) {
   }
 }
 
-std::string Summary::ToText() const {
+std::string RunSummary::ToText() const {
   std::string text;
   for (const auto& [reason, gap] : gaps) text += GapText(reason, gap);
   text += fmt::format("clsan: {}, {}; {} checked, {} unchecked", Count(errors, "error"),
@@ -47,7 +47,7 @@ std::string Summary::ToText() const {
   return text + "\n";
 }
 
-std::string Summary::ToJson() const {
+std::string RunSummary::ToJson() const {
   using nlohmann::json;
   json fields = {{"unchecked", json::array()}};
   for (const auto& [name, counter] : kCounters) fields[name] = this->*counter;
@@ -61,9 +61,9 @@ std::string Summary::ToJson() const {
   return json({{"summary", fields}}).dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-Summary Summary::FromJson(std::string_view line) {
+RunSummary RunSummary::FromJson(std::string_view line) {
   const auto fields = nlohmann::json::parse(line).at("summary");
-  Summary summary;
+  RunSummary summary;
   for (const auto& [name, counter] : kCounters) summary.*counter = fields.at(name);
   for (const auto& gap : fields.at("unchecked")) {
     summary.gaps[gap.at("reason")] = {gap.at("count"), gap.at("unit"), gap.at("remedy"), gap.at("kernels")};

@@ -39,17 +39,17 @@ inline constexpr std::pair<const char*, uint64_t Counts::*> kCounters[] = {
     {"launches_audited", &Counts::launches_audited},
 };
 
-struct Summary : Counts {
+struct RunSummary : Counts {
   std::map<std::string, Gap> gaps;  // By reason.
 
   bool empty() const { return launches + errors + warnings == 0 && gaps.empty(); }
   bool Fails(const Options& options) const {
     return errors > 0 || (options.fail_on_warnings && warnings > 0);
   }
-  void Add(const Summary& other);
+  void Add(const RunSummary& other);
   std::string ToText() const;
   std::string ToJson() const;
-  static Summary FromJson(std::string_view line);
+  static RunSummary FromJson(std::string_view line);
 };
 
 }  // namespace clsan

@@ -10,17 +10,17 @@
 namespace clsan {
 namespace {
 
-class Caller {
+class RandomProgram {
  public:
-  explicit Caller(FuzzedDataProvider& input) : input_(input) {
+  explicit RandomProgram(FuzzedDataProvider& input) : input_(input) {
     for (cl_command_queue& queue : queues_)
       queue = api_.clCreateCommandQueue(harness_.context, harness_.device, Number() & 1, nullptr);
     Keep(api_.clCreateBuffer(harness_.context, 0, 256, nullptr, nullptr));
   }
-  Caller(const Caller&) = delete;
-  Caller& operator=(const Caller&) = delete;
+  RandomProgram(const RandomProgram&) = delete;
+  RandomProgram& operator=(const RandomProgram&) = delete;
 
-  ~Caller() {
+  ~RandomProgram() {
     for (cl_command_queue queue : queues_) api_.clFinish(queue);
     for (cl_event event : events_) api_.clReleaseEvent(event);
     api_.clReleaseKernel(kernel_);
@@ -133,8 +133,8 @@ class Caller {
 }  // namespace
 
 void FuzzCalls(FuzzedDataProvider& input) {
-  Caller caller(input);
-  while (input.remaining_bytes()) caller.Step();
+  RandomProgram program(input);
+  while (input.remaining_bytes()) program.Step();
 }
 
 }  // namespace clsan

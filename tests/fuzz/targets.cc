@@ -88,7 +88,7 @@ void FuzzReplies(FuzzedDataProvider& input) {
 void FuzzFaultLog(FuzzedDataProvider& input) {
   const Launch& launch = TheLaunch();
   TwinChecks checks{launch.info->sites, input.ConsumeBool()};
-  if (checks.deep)
+  if (checks.checks_all)
     checks.sites.insert(checks.sites.end(), launch.info->barriers.begin(), launch.info->barriers.end());
   std::vector<uint32_t> log(checks.layout().counters_offset() / sizeof(uint32_t) + checks.layout().counters);
   // The header and the first record, or a counter.

@@ -43,7 +43,7 @@ void AddGaps(const fs::path& folder, const std::vector<Trial>& trials, std::vect
   for (const std::string_view line : Split(records, '\n')) {
     if (!line.starts_with(R"({"summary")")) continue;
     has_summary = true;
-    for (const auto& [reason, gap] : Summary::FromJson(line).gaps) {
+    for (const auto& [reason, gap] : RunSummary::FromJson(line).gaps) {
       for (size_t i = 0; i < trials.size(); ++i) {
         if (gap.kernels.empty() || gap.kernels.contains(trials[i].name)) outcomes[i].gaps.push_back(reason);
       }

@@ -141,7 +141,7 @@ Int Saturate(float real, NumberType type) {
   return Truncate(real, type).value_or(real < 0 ? Limits(type).low : Limits(type).high);
 }
 
-void Run(const SummaryProgram& summary, const Item& item, std::mt19937& random,
+void Run(const KernelSummary& summary, const Item& item, std::mt19937& random,
          const std::function<void(size_t, std::optional<Int>)>& observe) {
   constexpr int kMaxSteps = 3000;
   const std::vector<Instruction>& code = summary.code;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "common/summary_program.h"
+#include "common/kernel_summary.h"
 #include "prover/form.h"
 
 namespace clsan::concrete {
@@ -26,7 +26,7 @@ struct Item {
 
 // Runs for a limited number of steps, with a random choice wherever the summary allows several. Shows
 // `observe` the value of each instruction that yields an integer; nothing for poison.
-void Run(const SummaryProgram& summary, const Item& item, std::mt19937& random,
+void Run(const KernelSummary& summary, const Item& item, std::mt19937& random,
          const std::function<void(size_t, std::optional<Int>)>& observe);
 
 }  // namespace clsan::concrete

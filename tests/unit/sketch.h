@@ -70,7 +70,7 @@ class Sketch {
   // Fails the test unless just the sites in `unsafe` stay unproved.
   void Verify() const;
 
-  SummaryProgram summary;
+  KernelSummary summary;
   Analysis analysis;
   KernelInfo kernel;
   LaunchFacts facts{.range = {.global = {64, 1, 1}}, .max_group = 256};

@@ -9,7 +9,7 @@
 
 namespace clsan {
 
-Journal Journal::Read(const std::string& path, const Summary& unreported) {
+Journal Journal::Read(const std::string& path, const RunSummary& unreported) {
   Journal journal;
   uint64_t damaged = 0;
   const std::string content = ReadFile(path).value_or("");
@@ -24,7 +24,7 @@ Journal Journal::Read(const std::string& path, const Summary& unreported) {
         journal.saw_loader_without_layers |= record["loader"] == 0;
         journal.saw_linked_loader |= record["loader"] == 2;
       } else if (record.contains("summary")) {
-        journal.summary.Add(Summary::FromJson(line));
+        journal.summary.Add(RunSummary::FromJson(line));
       } else if (record.at("rule").is_string()) {
         journal.findings.push_back(record);
       }
@@ -39,7 +39,7 @@ Journal Journal::Read(const std::string& path, const Summary& unreported) {
       return finding.value("severity", "") == severity;
     });
   };
-  Summary& summary = journal.summary;
+  RunSummary& summary = journal.summary;
   summary.errors = std::max<uint64_t>(summary.errors, count("error"));
   summary.warnings = std::max<uint64_t>(summary.warnings, count("warning"));
   if (damaged)

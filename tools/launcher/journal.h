@@ -15,12 +15,12 @@ inline constexpr const char* kLinkedLoaderRemedy =
 
 struct Journal {
   // `unreported` is what the ledger holds of the processes that wrote no summary.
-  static Journal Read(const std::string& path, const Summary& unreported);
+  static Journal Read(const std::string& path, const RunSummary& unreported);
   // A line for each finding, without repeats.
   std::string Suppressions() const;
 
   std::vector<nlohmann::json> findings;
-  Summary summary;
+  RunSummary summary;
   bool layer_loaded = false;
   bool saw_loader = false, saw_loader_without_layers = false, saw_linked_loader = false;
 };

@@ -152,7 +152,7 @@ int Run(const Request& request, const Options& options) {
   auto* ledger = static_cast<Ledger*>(MapSharedMemory(ledger_path, sizeof(Ledger)));
   SetEnvironment(kLedgerVariable, ledger_path);
   const Ending ending = RunProgram(request.command);
-  const Summary unreported = ledger ? ledger->SumOfOpenAccounts() : Summary();
+  const RunSummary unreported = ledger ? ledger->SumOfOpenAccounts() : RunSummary();
   if (!unreported.empty() && !options.json.empty()) AppendToFile(options.json, unreported.ToJson() + "\n");
   const Journal journal = Journal::Read(JournalPath(scratch), unreported);
   std::error_code ignored;

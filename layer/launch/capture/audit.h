@@ -33,7 +33,7 @@ struct Audit {
   // These are set as the launch goes on.
   std::shared_ptr<TwinProgram> twin;
   std::optional<Triple> groups;  // Where the launch names none, and the driver says what the original gets.
-  Origin origin;
+  Caller caller;
 };
 
 // The twin has ended with this log.

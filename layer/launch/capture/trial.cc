@@ -112,7 +112,7 @@ std::optional<Contents> AuditTrial::RunChecked(TwinProgram& twin, const size_t* 
   RequireCopied(kernel ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
   const Owned<cl_mem> log = Zeros(twin.checks()->layout().bytes());
   RequireCopied(kernel->SetArguments(replica_.launch(), log.get(), {0, shadow.flags}));
-  if (twin.checks()->deep) RequireCopied(kernel->SetShadow(*replica_.launch(), shadow));
+  if (twin.checks()->checks_all) RequireCopied(kernel->SetShadow(*replica_.launch(), shadow));
   Contents results = Run(kernel->handle(), local);
   LogHeader header{};
   RequireCopied(
@@ -132,13 +132,13 @@ Contents AuditTrial::RunTwin(const size_t* local) {
 // every time, so repeating shows nothing.
 bool AuditTrial::MayRace() {
   Unchecked obstacle;
-  const auto deep = launch_.plan->DeepTwinFor(launch_, launch_.info->sites, obstacle);
-  if (!deep) return false;
-  Shadow shadow = PlanShadow(*replica_.launch(), *deep->checks());
+  const auto checking_all = launch_.plan->TwinCheckingAll(launch_, launch_.info->sites, obstacle);
+  if (!checking_all) return false;
+  Shadow shadow = PlanShadow(*replica_.launch(), *checking_all->checks());
   if (!(shadow.flags & kLaunchFindsRaces)) return true;
   const Owned<cl_mem> cells = Zeros((shadow.cell_count + 1) * kCellWords * sizeof(uint64_t));
   shadow.cells = cells.get();
-  return !RunChecked(*deep, LocalSize(), shadow);
+  return !RunChecked(*checking_all, LocalSize(), shadow);
 }
 
 // The same goes for the order of atomics. Groups of one work-item change it, where the kernel allows them.
@@ -232,10 +232,10 @@ void AuditTrial::Accuse(const Difference& difference, const Contents& original, 
                       elements.TextAt(original[region], difference.first), Count(difference.count, "element"),
                       launch_.ArgumentName(elements.argument), elements.parameter.type,
                       difference.count == 1 ? "differs" : "differ"),
-                  .api = audit_.origin.api,
+                  .api = audit_.caller.api,
                   .kernel = launch_.kernel_name,
                   .subject = launch_.kernel_name + " " + elements.parameter.name,
-                  .stack = audit_.origin.stack,
+                  .stack = audit_.caller.stack,
                   .values = {{"argument", static_cast<int64_t>(elements.argument)},
                              {"differing", static_cast<int64_t>(difference.count)}},
                   .result = "the program got the results of the checked form"};

@@ -85,7 +85,7 @@ struct LoopSummary {
   bool is_read_later = false;      // Whether one of them matters after it.
 };
 
-struct SummaryProgram {
+struct KernelSummary {
   std::vector<Instruction> code;
   std::vector<LoopSummary> loops;
   uint32_t variable_count = 0;

@@ -33,7 +33,7 @@ CLSAN_HOT void __clsan_give_up(CLSAN_STATE, uint checks) {
   __clsan->launch_flags &= ~checks;
 }
 
-CLSAN_HOT void __clsan_start_deep(CLSAN_STATE, __global ulong* cells, __clsan_GroupCells layout) {
+CLSAN_HOT void __clsan_start_all_checks(CLSAN_STATE, __global ulong* cells, __clsan_GroupCells layout) {
   const ulong group = get_group_id(0) + get_num_groups(0) * (ulong)(get_group_id(1) + get_num_groups(1) * (ulong)get_group_id(2));
   __clsan->group_items = layout.group_items ? layout.group_items : get_local_size(0) * get_local_size(1) * get_local_size(2);
   __clsan->group_start = group * __clsan->group_items;
@@ -192,13 +192,13 @@ CLSAN_HOT void __clsan_define(__clsan_bounds bounds, size_t address, size_t coun
 
 CLSAN_HOT void __clsan_watch_body(CLSAN_STATE, uint counter, volatile __global ulong* cells, volatile __global uchar* defined, uint shift,
                                   bool in_group, uint object, size_t offset, uint bytes, uint how, ulong hash) {
-  const bool has_definedness = in_group ? __clsan->launch_flags & CLSAN_FINDS_UNDEFINED : defined != 0;
+  const bool has_definedness = in_group ? __clsan->launch_flags & CLSAN_FINDS_UNINITIALIZED : defined != 0;
   // Behind a pointer that was aligned by hand, neighbors would share a cell.
   const bool straddles = cells && (offset & ((1 << shift) - 1));
   if (straddles) __clsan_flag(__clsan->log, CLSAN_SHADOW_OVERFLOW);
   const bool races = cells && (__clsan->launch_flags & CLSAN_FINDS_RACES) && !(how & CLSAN_SOME_LANE) && !straddles;
   if (has_definedness && (how & CLSAN_READS) && __clsan_is_undefined(cells, defined, shift, offset, bytes, how)) {
-    __clsan_report(__clsan, counter + CLSAN_UNDEFINED, object, offset, bytes);
+    __clsan_report(__clsan, counter + CLSAN_UNINITIALIZED, object, offset, bytes);
   }
   if (has_definedness && (how & CLSAN_WRITES) && (!in_group || !races || (how & CLSAN_ATOMIC))) __clsan_mark_defined(cells, defined, shift, offset, bytes);
   if (!races) return;
