@@ -8,8 +8,9 @@ function(clsan_add_abseil target)
   target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE_DIRS})
   target_link_directories(${target} INTERFACE ${${target}_LIBRARY_DIRS})
   target_link_libraries(${target} INTERFACE "$<LINK_GROUP:RESCAN,${${target}_LIBRARIES}>")
-  # Debian's abseil includes <ciso646>, which draws a #warning.
-  target_compile_options(${target} INTERFACE -Wno-cpp)
+  # Debian's abseil includes <ciso646>, which draws a #warning. GCC takes the spare room of
+  # an InlinedVector for an uninitialized value.
+  target_compile_options(${target} INTERFACE -Wno-cpp $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endfunction()
 
 # Its hash tables cannot be linked into a shared library, and its mutex may abort the program.
