@@ -19,4 +19,12 @@ set(clang_libraries Frontend Driver Parse Serialization Sema APINotes Analysis A
 list(TRANSFORM clang_libraries REPLACE ".+" "${LLVM_LIBRARY_DIR}/libclang\\0.a")
 target_link_libraries(clsan-analyzer PRIVATE clsan_support clsan_standalone ${clang_libraries}
   LLVMFrontendOpenMP LLVMFrontendHLSL LLVMOption LLVMWindowsDriver LLVMProfileData LLVMBitReader LLVMTargetParser LLVMSupport)
-target_link_options(clsan-analyzer PRIVATE -no-pie $<$<CONFIG:Release>:-s>)
+target_link_options(clsan-analyzer PRIVATE -no-pie)
+
+if(CLSAN_SANITIZE MATCHES address)
+  target_compile_definitions(clsan-analyzer PRIVATE CLSAN_SANITIZER_LOG="${PROJECT_BINARY_DIR}/analyzer-report")
+  # Nothing fuzzes it in its own process, and reports need its symbols.
+  target_compile_options(clsan-analyzer PRIVATE -fno-sanitize=fuzzer-no-link)
+else()
+  target_link_options(clsan-analyzer PRIVATE $<$<CONFIG:Release>:-s>)
+endif()

@@ -138,7 +138,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   // No source may take the machine's memory, and a crash leaves no core file in the user's folder.
+#ifndef CLSAN_SANITIZER_LOG  // Its shadow memory alone is larger.
   clsan::LimitOwnMemory(uint64_t{8} << 30);
+#endif
   clsan::LeaveNoCoreFile();
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input) return 1;
