@@ -34,6 +34,8 @@ struct AbiRecord {
   }()
 constexpr AbiRecord kLaunchRecord = RECORD(TwinLaunch, FIELD(log_offset), FIELD(flags));
 constexpr AbiRecord kExtentRecord = RECORD(TwinExtent, FIELD(before), FIELD(size));
+constexpr AbiRecord kImageRecord = RECORD(TwinImage, FIELD(pixel_class), FIELD(width));
+constexpr AbiRecord kSamplerRecord = RECORD(TwinSampler, FIELD(bits), FIELD(padding));
 constexpr AbiRecord kGroupCellsRecord =
     RECORD(GroupCells, FIELD(first), FIELD(granules), FIELD(groups), FIELD(group_items));
 constexpr AbiRecord kPlaceRecord = RECORD(ShadowPlace, FIELD(cells), FIELD(defined_offset));
@@ -58,6 +60,7 @@ constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"PARTIAL", kFaultPartial},
     {"MISALIGNED", kFaultMisaligned},
     {"READ_ONLY_WRITE", kFaultReadOnly},
+    {"IMAGE_FORMAT", kFaultOfImageFormat},
     {"RACE", kFaultRace},
     {"SAME_VALUE", kFaultSameValue},
     {"FENCE", kFaultFence},
@@ -87,7 +90,13 @@ struct HiddenRow {
 constexpr HiddenRow kHiddenRows[] = {
     {.name = "log", .pointee = "uint"},
     {.name = "launch", .record = &kLaunchRecord},
-    {.name = "extent", .record = &kExtentRecord, .is_for = HasExtent},
+    {.name = "extent", .record = &kExtentRecord, .is_for = IsPointer},
+    {.name = "image",
+     .record = &kImageRecord,
+     .is_for = [](ParameterKind kind) { return kind == ParameterKind::kImage; }},
+    {.name = "sampler",
+     .record = &kSamplerRecord,
+     .is_for = [](ParameterKind kind) { return kind == ParameterKind::kSampler; }},
     {.name = "cells", .pointee = "ulong", .needs_checks_all = true},
     {.name = "group_cells", .record = &kGroupCellsRecord, .needs_checks_all = true},
     {.name = "defined", .pointee = "uchar", .is_for = IsPointer, .needs_checks_all = true},

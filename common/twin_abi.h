@@ -18,10 +18,10 @@ inline constexpr uint32_t kLaunchHasForeignPointers = 1;  // SVM may supply obje
 inline constexpr uint32_t kLaunchFindsRaces = 2;
 inline constexpr uint32_t kLaunchFindsUninitialized = 4;
 
+// Of the object that a pointer points into, in bytes.
 struct TwinExtent {
-  // Bytes of the object before the pointer; an image's PixelClass; a sampler's SamplerBits.
-  uint64_t before;
-  uint64_t size;  // In bytes, with kExtentReadOnly; an image's width.
+  uint64_t before;  // The pointer.
+  uint64_t size;    // With kExtentReadOnly.
   bool operator==(const TwinExtent&) const = default;
 };
 inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63;
@@ -35,12 +35,29 @@ inline bool IsPlain(const Parameter& pointer, const TwinExtent& extent, bool may
   return extent.before == 0 && size <= kMaxPlainSize && size % PlainUnit(pointer) == 0;
 }
 
-constexpr bool HasExtent(ParameterKind kind) {
-  return kind != ParameterKind::kValue && kind != ParameterKind::kPipe && kind != ParameterKind::kQueue;
-}
+struct TwinImage {
+  uint64_t pixel_class;  // A PixelClass.
+  uint64_t width;
+  bool operator==(const TwinImage&) const = default;
+};
+struct TwinSampler {
+  uint64_t bits;  // SamplerBits
+  uint64_t padding;
+  bool operator==(const TwinSampler&) const = default;
+};
 
 // What a twin's kernel takes after its own parameters.
-enum class Hidden : uint8_t { kLog, kLaunch, kExtent, kCells, kGroupCells, kDefined, kPlace };
+enum class Hidden : uint8_t {
+  kLog,
+  kLaunch,
+  kExtent,
+  kImage,
+  kSampler,
+  kCells,
+  kGroupCells,
+  kDefined,
+  kPlace
+};
 struct HiddenArgument {
   // In OpenCL C: as a parameter, and as the buffer or the record that it holds.
   std::string Declaration() const;
@@ -62,10 +79,9 @@ inline constexpr uint32_t kLostObject = 0x0fffffff;
 inline constexpr uint32_t kObjectIsNearest = 0x10000000;  // The pointer's origin was lost.
 
 enum FaultKind : uint8_t {
-  kFaultOutside,  // Also an image coordinate out of range, a zero divisor, and a barrier that only some
-                  // reach.
+  kFaultOutside,
   kFaultPartial,
-  kFaultMisaligned,  // Also an image of the wrong format.
+  kFaultMisaligned,
   kFaultReadOnly,
   // Only twins of checks=all have the rest. For the first three, the record's `bytes` is the other access's
   // tag.
@@ -74,6 +90,9 @@ enum FaultKind : uint8_t {
   kFaultFence,
   kFaultUninitialized,
 };
+
+// Other sites than those of memory number their own faults. A division or a barrier has only the first.
+inline constexpr FaultKind kFaultOfImageCoordinate{0}, kFaultOfImageFormat{1};
 
 // A log is a LogHeader, then FaultRecords, then a counter of work-items for each site and kind.
 struct LogHeader {

@@ -119,7 +119,7 @@ bool Interpreter::CheckImage(const Instruction& check, State& state) {
   for (uint32_t image = 0; image < facts_.arguments.size(); ++image) {
     if (!is_image(image) || (!images.empty() && !std::ranges::contains(images, image))) continue;
     const ArgumentFacts& facts = facts_.arguments[image];
-    safe &= (facts.extent.before & site.pixel_class) != 0;
+    safe &= (facts.pixel_class & site.pixel_class) != 0;
     Triple at{};
     bool known = only_item_ && state.is_sure_to_be_reached() && images.size() == 1;
     for (size_t axis = 0; axis < 3; ++axis) {

@@ -64,7 +64,7 @@ Value Interpreter::Argument(const Instruction& instruction, State& state) {
   const size_t size = instruction.type.bits / 8;
   const ArgumentFacts& argument = facts_.arguments[index];
   const ParameterKind kind = kernel_.parameters[index].kind;
-  if (kind == ParameterKind::kSampler) return Arithmetic::Constant(argument.extent.before, instruction.type);
+  if (kind == ParameterKind::kSampler) return Arithmetic::Constant(argument.sampler_bits, instruction.type);
   if (kind != ParameterKind::kValue)
     return Arithmetic::Constant(argument.is_null ? kNullObject : index, instruction.type);
   if (offset + size > argument.bytes.size()) return MathIn(state).Unknown(instruction.type);

@@ -24,6 +24,7 @@ struct Range {
 struct ArgumentFacts {
   std::string bytes;  // Of a value.
   TwinExtent extent{};
+  uint8_t pixel_class = 0, sampler_bits = 0;
   Triple image_size{};
   bool is_null = false;
 };

@@ -117,15 +117,17 @@ std::string Printer::EntryPrologue() const {
     if (!HasProvenance(type) || !parameter->getIdentifier()) continue;
     const std::string holder =
         Print(Bounds{Bounds::kHeld, own().holders.lookup(static_cast<const VarDecl*>(parameter))});
-    const std::string extent = hidden(Hidden::kExtent, index);
     if (!type->isPointerType()) {
-      text += fmt::format("{0} = __clsan_object({1}.before, {1}.size, {2});\n", holder, extent, index);
+      const auto object = type->isImageType()
+                              ? fmt::format("{0}.pixel_class, {0}.width", hidden(Hidden::kImage, index))
+                              : fmt::format("{}.bits, 0", hidden(Hidden::kSampler, index));
+      text += fmt::format("{} = __clsan_object({}, {});\n", holder, object, index);
       continue;
     }
     const Space space = SpaceOf(type->getPointeeType());
-    text +=
-        fmt::format("{} = __clsan_argument({}, {}, {}, {});\n", holder,
-                    AddressOf(spell_.Name(*parameter), space), extent, index, PlainUnit(described[index]));
+    text += fmt::format("{} = __clsan_argument({}, {}, {}, {});\n", holder,
+                        AddressOf(spell_.Name(*parameter), space), hidden(Hidden::kExtent, index), index,
+                        PlainUnit(described[index]));
     if (plan_.request.checks_all && space == Space::kLocal)
       text += fmt::format("{0} = __clsan_in_group(__clsan, {0}, {1}.cells >> 2);\n", holder,
                           hidden(Hidden::kPlace, index));

@@ -47,20 +47,16 @@ Target TargetOf(const Fault& fault) {
       object >= kFirstDeclaredObject && index < launch.analysis->objects.size()) {
     const DeclaredObject& declared = launch.analysis->objects[index];
     // A literal or a temporary goes by the pointer that reached it.
-    return {declared.is_unnamed && !fault.site.through.empty() ? fault.site.through
-            : declared.is_unnamed                              ? "(unnamed)"
-                                                               : declared.name,
-            declared.is_unnamed ? declared.name
-                                : fmt::format("a {} {}", SpaceName(declared.space),
-                                              declared.size > declared.element_size ? "array" : "variable"),
-            declared.element_type,
-            declared.element_size,
-            declared.size,
-            0,
-            nullptr,
-            true,
-            false,
-            declared.space == Space::kLocal};
+    const std::string pointer = fault.site.through.empty() ? "(unnamed)" : fault.site.through;
+    const char* shape = declared.size > declared.element_size ? "array" : "variable";
+    return {.name = declared.is_unnamed ? pointer : declared.name,
+            .what = declared.is_unnamed ? declared.name
+                                        : fmt::format("a {} {}", SpaceName(declared.space), shape),
+            .element_type = declared.element_type,
+            .element_size = declared.element_size,
+            .size = declared.size,
+            .known = true,
+            .is_local = declared.space == Space::kLocal};
   }
   if (object >= launch.arguments.size()) {
     return {.name = fault.site.through.empty() ? "a pointer" : fault.site.through,
@@ -72,9 +68,16 @@ Target TargetOf(const Fault& fault) {
   const Memory* memory = launch.MemoryAt(object);
   std::string what = parameter.kind == ParameterKind::kLocal ? "local memory" : "an SVM allocation";
   if (memory) what = (memory->used_size < memory->size ? "the used part of " : "") + memory->Name();
-  return {
-      parameter.name,      what,   parameter.type, parameter.size, facts.extent.size & ~kExtentReadOnly,
-      facts.extent.before, memory, true,           facts.is_null,  parameter.kind == ParameterKind::kLocal};
+  return {.name = parameter.name,
+          .what = what,
+          .element_type = parameter.type,
+          .element_size = parameter.size,
+          .size = facts.extent.size & ~kExtentReadOnly,
+          .before = facts.extent.before,
+          .memory = memory,
+          .known = true,
+          .is_null = facts.is_null,
+          .is_local = parameter.kind == ParameterKind::kLocal};
 }
 
 std::string Coordinates(const Triple& values, size_t count) {
@@ -305,7 +308,7 @@ void DescribeConversion(const Fault& fault, Finding& finding) {
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
   const Image* image = target.memory ? target.memory->image.get() : nullptr;
   const std::string call = fmt::format("calls {} on {}", fault.site.builtin, target.name);
-  if (fault.kind != kFaultOutside) {
+  if (fault.kind != kFaultOfImageCoordinate) {
     finding.rule = &kKernelImageFormat;
     finding.message += fmt::format("{}, but {} is {}", call, image ? target.what : "it",
                                    image ? FormatName(image->format) : "of another channel type");

@@ -30,13 +30,12 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
   } else if (argument.form != Argument::Form::kObject && !argument.is_pointer()) {
     return std::nullopt;
   } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
-    facts.extent.before = ClassOf(memory->image->format);
-    facts.extent.size = memory->image->size[0];
+    facts.pixel_class = ClassOf(memory->image->format);
     facts.image_size = memory->image->size;
   } else if (memory) {
     facts.extent.size = memory->used_size | (memory->flags & CL_MEM_READ_ONLY ? kExtentReadOnly : 0);
   } else if (argument.object && argument.object->kind == Kind::kSampler) {
-    facts.extent.before = static_cast<const Sampler&>(*argument.object).bits;
+    facts.sampler_bits = static_cast<const Sampler&>(*argument.object).bits;
   } else {
     facts.is_null = !argument.object;
   }

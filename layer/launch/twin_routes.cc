@@ -26,11 +26,8 @@ std::shared_ptr<Launch> UnboundedLaunch(const Kernel& kernel, const Device& devi
   launch->analysis = build.Analyze();
   launch->info = &build.PlanFor(kernel.name)->info();
   auto verdict = std::make_shared<Verdict>();
-  for (const Parameter& parameter : launch->info->parameters) {
-    TwinExtent& extent = verdict->facts.arguments.emplace_back().extent = kUnboundedExtent;
-    if (parameter.kind == ParameterKind::kImage) extent = {.before = kPixelAny};
-    if (parameter.kind == ParameterKind::kSampler) extent = {};
-  }
+  verdict->facts.arguments.resize(launch->info->parameters.size(),
+                                  {.extent = kUnboundedExtent, .pixel_class = kPixelAny});
   launch->verdict = std::move(verdict);
   const std::lock_guard lock(kernel.mutex);
   launch->arguments = kernel.arguments;

@@ -113,7 +113,11 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
     const ArgumentFacts& argument = facts.arguments[i];
     const ParameterKind kind = info_.parameters[i].kind;
     if (kind != ParameterKind::kValue) AppendBytes(key, argument.extent);
-    if (kind == ParameterKind::kImage) AppendBytes(key, argument.image_size);
+    if (kind == ParameterKind::kSampler) AppendBytes(key, argument.sampler_bits);
+    if (kind == ParameterKind::kImage) {
+      AppendBytes(key, argument.pixel_class);
+      AppendBytes(key, argument.image_size);
+    }
     AppendBytes(key, static_cast<char>(argument.is_null));
     if (matters_[i]) key += argument.bytes;
   }

@@ -52,9 +52,17 @@ cl_int TwinKernel::SetArguments(const std::shared_ptr<const Launch>& launch, cl_
     // A log's handle may be a released one's, reused, so it is always set.
     if (hidden.what == Hidden::kLog) give(log);
     if (hidden.what == Hidden::kLaunch) give(header);
-    if (hidden.what != Hidden::kExtent) return;
-    const TwinExtent& extent = launch->verdict->facts.arguments[hidden.parameter].extent;
-    if (!launch_ || launch_->verdict->facts.arguments[hidden.parameter].extent != extent) give(extent);
+    if (launch == launch_) return;
+    const auto give_if_new = [&](const auto& value_of) {
+      const auto value = value_of(launch->verdict->facts.arguments[hidden.parameter]);
+      if (!launch_ || value != value_of(launch_->verdict->facts.arguments[hidden.parameter])) give(value);
+    };
+    if (hidden.what == Hidden::kExtent) give_if_new([](const ArgumentFacts& facts) { return facts.extent; });
+    if (hidden.what == Hidden::kImage)
+      give_if_new(
+          [](const ArgumentFacts& facts) { return TwinImage{facts.pixel_class, facts.image_size[0]}; });
+    if (hidden.what == Hidden::kSampler)
+      give_if_new([](const ArgumentFacts& facts) { return TwinSampler{facts.sampler_bits}; });
   };
   if (status == CL_SUCCESS) status = SetHidden(*launch, set);
   launch_ = status == CL_SUCCESS ? launch : nullptr;

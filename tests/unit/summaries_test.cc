@@ -64,7 +64,7 @@ TEST_F(Proofs, AccessesAreInsideAlignedAndPermitted) {
 }
 
 TEST_F(Proofs, OnlyImagesPassForImages) {
-  const int64_t image = AddArgument(ParameterKind::kImage, {.extent = {.before = kPixelFloat}});
+  const int64_t image = AddArgument(ParameterKind::kImage, {.pixel_class = kPixelFloat});
   Check({.op = kCheckImage, .a = Constant(image)}, {.pixel_class = kPixelFloat});
   unsafe = {Check({.op = kCheckImage, .a = Constant(image)}, {.pixel_class = kPixelSigned}),
             Check({.op = kCheckImage, .a = Constant(kNullObject)}, {.pixel_class = kPixelFloat})};
