@@ -18,7 +18,7 @@ add_dependencies(clsan-tests clsan-launcher clsan-selftest clsan-meddler clsan-v
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(clsan-unit-tests ${sources})
 target_compile_options(clsan-unit-tests PRIVATE -O0 -g1)
-target_link_libraries(clsan-unit-tests PRIVATE clsan_prover clsan_support GTest::gmock_main)
+target_link_libraries(clsan-unit-tests PRIVATE clsan_core GTest::gmock_main)
 add_test(NAME unit COMMAND clsan-unit-tests)
 
 # Options are read once in a process, so each set of them has its own run.
@@ -50,7 +50,7 @@ if(CLSAN_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
 elseif(NOT CLSAN_SANITIZE)
   set(CLSAN_PYTHON /usr/bin/python3 CACHE FILEPATH "An interpreter that has pyopencl and pytest")
-  foreach(suite packages samples)
+  foreach(suite layout packages samples)
     add_test(NAME ${suite} COMMAND ${CLSAN_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${suite}.py)
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT "CLSAN_BUILD=${PROJECT_BINARY_DIR};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
   endforeach()
