@@ -48,34 +48,14 @@ std::string ArgumentText(const Call& call, const Param& param) {
 
 }  // namespace
 
-void Call::RunUnlessStopped(Stretch stretch) {
-  for (const Step& step : signature.StepsOf(stretch)) {
-    if (stopped) return;
-    step(*this);
-  }
-}
-
-void Call::RunBeforeDriver() {
-  Attempt([this] {
-    RunUnlessStopped(Stretch::kBefore);
-    // A launch may yet be refused by its pipeline.
-    if (refusal || !signature.is_launch) Flush();
-  });
-}
-
-void Call::RunAfterDriver() {
-  forwarded = !refusal;
-  Attempt([this] {
-    if (succeeded()) {
-      CountUnjudged();
-      RunUnlessStopped(Stretch::kSuccess);
-      Flush();
-    } else if (forwarded) {
+void Call::HandleMishap() {
+  if (forwarded && !succeeded()) {
+    Attempt([this] {
       RunUnlessStopped(Stretch::kFailure);
       ExplainFailure();
-    }
-  });
-  for (const Step& step : signature.StepsOf(Stretch::kFinish)) Attempt([&] { step(*this); });
+    });
+  }
+  for (const Step& step : signature.StepsOf(Stretch::kMishap)) Attempt([&] { step(*this); });
 }
 
 void Call::RunCompletionSteps() {
@@ -119,7 +99,6 @@ void Call::ExplainFailure() {
 }
 
 void Call::CountUnjudged() const {
-  if (!unjudged_) return;
   CountGap(
       {fmt::format("{}, since a {} that clsan does not know may allow it", unjudged_->name, unknown_part),
        "see the vendor's documentation"},

@@ -48,8 +48,21 @@ class Call : public LookupScope {
   // Whether the program waits for the device in this call.
   bool waits() const { return signature.always_waits || is_blocking(); }
 
-  void RunBeforeDriver();
-  void RunAfterDriver();
+  // Inlined, each function has branches of its own for the processor to predict.
+  [[gnu::always_inline]] void RunBeforeDriver() try {
+    if (signature.may_name_hardware || this_process.unseen_creations.any())
+      RunUnlessStopped(Stretch::kLookUp);
+    RunUnlessStopped(Stretch::kBefore);
+    // A launch may yet be refused by its pipeline.
+    if (refusal || !signature.is_launch) Flush();
+  } catch (const std::exception&) {
+    GiveUp();
+  }
+  [[gnu::always_inline]] void RunAfterDriver() {
+    forwarded = !refusal;
+    if (succeeded()) RunAfterSuccess();
+    if (stopped || !succeeded()) HandleMishap();
+  }
   void RunCompletionSteps();
   // If the layer itself throws, the call goes on without it.
   void Attempt(const auto& work) {
@@ -134,7 +147,20 @@ class Call : public LookupScope {
   using Findings = std::vector<std::unique_ptr<Finding>>;
   Finding& Add(bool certain, const Rule& rule, fmt::string_view format, fmt::format_args args);
   void EmitAll(Findings& findings);
-  void RunUnlessStopped(Stretch stretch);
+  [[gnu::always_inline]] void RunUnlessStopped(Stretch stretch) {
+    for (const Step& step : signature.StepsOf(stretch)) {
+      if (stopped) return;
+      step(*this);
+    }
+  }
+  [[gnu::always_inline]] void RunAfterSuccess() try {
+    if (unjudged_) CountUnjudged();
+    RunUnlessStopped(Stretch::kSuccess);
+    Flush();
+  } catch (const std::exception&) {
+    GiveUp();
+  }
+  void HandleMishap();
   // Emits what explains the driver's error, or the error itself if nothing does.
   void ExplainFailure();
   // The driver took the call, so what an unknown part made uncertain stays unjudged.

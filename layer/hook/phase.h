@@ -8,7 +8,7 @@ namespace clsan {
 
 enum class Phase : uint8_t {
   // Before the driver. Once a step stops the call, the rest of these are skipped.
-  kLookUp,        // Objects that were made unseen get their records.
+  kLookUp,        // Objects that were made unseen get their records. Skipped while there can be none.
   kCheckHandles,  // What every call must get right. Later steps rely on it.
   kCheck,         // The function's own rules.
   kTrack,         // Rules with a memory.
@@ -19,7 +19,7 @@ enum class Phase : uint8_t {
   kReview,   // On success: what needs those records.
   kFailure,  // The driver returned an error.
 
-  kFinish,  // Always, even after a refusal.
+  kMishap,  // The call was refused, was stopped or failed.
 
   // Whenever the program learns that commands are complete: in a wait, a query or before a callback.
   kCompletion,

@@ -7,11 +7,18 @@
 namespace clsan {
 namespace {
 
+Fence FenceOf(std::string_view name) {
+  if (name.starts_with("clEnqueueMarker")) return Fence::kMarker;
+  return name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents" ? Fence::kBarrier
+                                                                                  : Fence::kNone;
+}
+
 Stretch StretchOf(Phase phase) {
+  if (phase == Phase::kLookUp) return Stretch::kLookUp;
   if (phase <= Phase::kCommit) return Stretch::kBefore;
   if (phase <= Phase::kReview) return Stretch::kSuccess;
   if (phase == Phase::kFailure) return Stretch::kFailure;
-  return phase == Phase::kFinish ? Stretch::kFinish : Stretch::kCompletion;
+  return phase == Phase::kMishap ? Stretch::kMishap : Stretch::kCompletion;
 }
 
 }  // namespace
@@ -33,6 +40,7 @@ Signature::Signature(const char* function, int added_in, std::string_view names,
 
     const bool is_list = param.type == Param::Type::kHandleList;
     if (param.required || is_list || param.type == Param::Type::kHandle) guarded.push_back(param);
+    may_name_hardware |= (is_list || param.type == Param::Type::kHandle) && IsHardware(param.kind);
     if (is_list && param.kind == Kind::kEvent) wait_list = &param;
     if (param.type == Param::Type::kEventOut) event_out = &param;
     if (param.name.starts_with("blocking")) blocking = &param;
@@ -41,6 +49,8 @@ Signature::Signature(const char* function, int added_in, std::string_view names,
   is_retain = std::string_view(name).starts_with("clRetain");
   is_release = std::string_view(name).starts_with("clRelease");
   names_queue = is_command && FindParam("command_queue");
+  may_name_hardware |= creates == Kind::kContext;
+  fence = FenceOf(name);
   is_launch = names_queue && FindParam("kernel");
   map_flags = FindParam("map_flags");
   always_waits = std::string_view(name) == "clFinish" || std::string_view(name) == "clWaitForEvents";

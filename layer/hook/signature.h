@@ -13,6 +13,7 @@
 
 #include "layer/hook/phase.h"
 #include "layer/state/object.h"
+#include "layer/state/timeline.h"
 
 namespace clsan {
 
@@ -84,7 +85,7 @@ struct Step {
 };
 
 // The stretches of a call, each of which is one or more phases.
-enum class Stretch : uint8_t { kBefore, kSuccess, kFailure, kFinish, kCompletion };
+enum class Stretch : uint8_t { kLookUp, kBefore, kSuccess, kFailure, kMishap, kCompletion };
 
 struct Signature {
   // `names` is the parameter list of entry_points.inc.
@@ -105,7 +106,9 @@ struct Signature {
   const Param* blocking = nullptr;
   const Param* map_flags = nullptr;
   bool is_command = false, is_retain = false, is_release = false;
-  bool names_queue = false;  // A command on one queue, unlike a command buffer.
+  bool names_queue = false;        // A command on one queue, unlike a command buffer.
+  bool may_name_hardware = false;  // A platform or a device, which a program can get without our knowledge.
+  Fence fence = Fence::kNone;
   bool is_launch = false, always_waits = false;
 
  private:

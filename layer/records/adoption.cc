@@ -93,8 +93,6 @@ bool HasDispatchTableOf(const void* handle, const Platform* platform) {
   return platform ? fits(platform->handle) : std::ranges::any_of(AllPlatforms(), fits);
 }
 
-bool IsHardware(Kind kind) { return kind == Kind::kPlatform || kind == Kind::kDevice; }
-
 void AdoptIfUnseen(const Call& call, const void* handle, Kind kind) {
   if (!handle) return;
   const Object* record = call.FindAny(handle);
@@ -115,15 +113,6 @@ void AdoptParameters(Call& call) {
   }
 }
 
-bool NamesHardware(const Signature& signature) {
-  return std::ranges::any_of(signature.guarded, [](const Param& param) {
-    return (param.type == Param::Type::kHandle || param.type == Param::Type::kHandleList) &&
-           IsHardware(param.kind);
-  });
-}
-
-bool MayHaveUnseenObjects() { return this_process.unseen_creations.Since(0); }
-
 void AdoptArgument(const Call& call, const Kernel& kernel, cl_uint index, const void* handle) {
   const Parameter* parameter = kernel.ParameterAt(index);
   if (!parameter) {
@@ -139,7 +128,7 @@ void AdoptArgument(const Call& call, const Kernel& kernel, cl_uint index, const 
 }
 
 void AdoptBacking(const Call& call, const cl_image_desc* desc) {
-  if (desc && MayHaveUnseenObjects()) AdoptIfUnseen(call, desc->buffer, Kind::kMemory);
+  if (desc) AdoptIfUnseen(call, desc->buffer, Kind::kMemory);
 }
 
 }  // namespace
@@ -165,10 +154,7 @@ const Device& AdoptDevice(const LookupScope& scope, cl_device_id handle) {
 }
 
 void AddAdoption() {
-  OnEvery<Phase::kLookUp>(NamesHardware, AdoptParameters);
-  OnEvery<Phase::kLookUp>(std::not_fn(NamesHardware), [](Call& call) {
-    if (MayHaveUnseenObjects()) AdoptParameters(call);
-  });
+  OnEvery<Phase::kLookUp>(AnyFunction, AdoptParameters);
   On<Phase::kLookUp, &Api::clCreateContext, &Api::clCreateContextFromType>(
       [](Call& call, const cl_context_properties* properties, auto...) {
         // What follows any other property cannot be read.
@@ -185,7 +171,7 @@ void AddAdoption() {
       [](Call& call, auto, auto, auto, auto, auto* desc, auto...) { AdoptBacking(call, desc); });
   On<Phase::kLookUp, &Api::clSetKernelArg>(
       [](Call& call, cl_kernel handle, cl_uint index, size_t size, const void* value) {
-        if (const Kernel* kernel = MayHaveUnseenObjects() ? call.Find<Kernel>(handle) : nullptr)
+        if (const Kernel* kernel = call.Find<Kernel>(handle))
           AdoptArgument(call, *kernel, index, HandleIn(size, value));
       });
 }

@@ -28,13 +28,6 @@ void NoteUnseenAhead(Queue& queue, Command& command, std::span<const Event* cons
   if (is_pending(queue.last_unseen)) command.unseen_function = queue.last_unseen.unseen_function;
 }
 
-Fence FenceOf(const Signature& signature) {
-  const std::string_view name = signature.name;
-  if (name.starts_with("clEnqueueMarker")) return Fence::kMarker;
-  return name.starts_with("clEnqueueBarrier") || name == "clEnqueueWaitForEvents" ? Fence::kBarrier
-                                                                                  : Fence::kNone;
-}
-
 // A command buffer names its queues only if they differ from those that it was recorded for.
 void RecordCommandBuffer(Call& call, cl_uint count, cl_command_queue* queues, auto, auto, auto,
                          cl_event* handle) {
@@ -150,7 +143,7 @@ std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const L
                                                    .enqueued_at = Now()});
   const EventList wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
-  const bool exact = queue.timeline.Append(*command, wait_list, FenceOf(call.signature), queue.in_order());
+  const bool exact = queue.timeline.Append(*command, wait_list, call.signature.fence, queue.in_order());
   NoteUnseenAhead(queue, *command, wait_list);
   lock.unlock();
   if (!exact) {

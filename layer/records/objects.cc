@@ -151,10 +151,11 @@ void AddObjectRecords() {
   OnEvery<Phase::kRecord>(&Signature::is_retain, [](Call& call) { Subject(call).Retain(); });
   // The driver may give the address to another thread's new object at once.
   OnEvery<Phase::kCommit>(&Signature::is_release, [](Call& call) { Subject(call).Release(call.caller()); });
-  OnEvery<Phase::kFinish>([](const Signature& signature) { return signature.creates.has_value(); },
-                          NoteCreation);
-  OnEvery<Phase::kFinish>(HasEffects, [](Call& call) {
-    if (call.stopped && call.succeeded()) LoseTrack(call);
+  const auto creates = [](const Signature& signature) { return signature.creates.has_value(); };
+  OnEvery<Phase::kRecord>(creates, NoteCreation);
+  OnEvery<Phase::kMishap>(creates, NoteCreation);
+  OnEvery<Phase::kMishap>(HasEffects, [](Call& call) {
+    if (call.succeeded()) LoseTrack(call);
   });
 }
 

@@ -233,7 +233,6 @@ cl_int GetInfoWithSuffix(Call& call, Subject subject, cl_uint name, size_t size,
 
 // For a call to set an argument that leaves no record of its own.
 void NoteUnrecordedSetting(Call& call) {
-  if (call.succeeded() && !call.stopped) return;
   const Kernel* found = call.Find<Kernel>(call.ArgumentAt<cl_kernel>(0));
   if (!found) return;
   Kernel& kernel = Writable(*found);
@@ -296,7 +295,7 @@ void AddProgramRecords() {
     const auto& original = call.Get<Kernel>(handle);
     RecordKernel(call, *original.program, call.result<cl_kernel>(), &original);
   });
-  OnEvery<Phase::kFinish>(
+  OnEvery<Phase::kMishap>(
       [](const Signature& signature) {
         return std::string_view(signature.name).starts_with("clSetKernelArg");
       },

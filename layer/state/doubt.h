@@ -35,6 +35,7 @@ Moment Now();
 class UnseenCalls {
  public:
   void Note(const char* function);
+  bool any() const { return moment_.load(std::memory_order_acquire) != 0; }
   // Null if there was none.
   const char* Since(Moment moment) const;
 

@@ -31,6 +31,7 @@ enum class Kind : uint8_t {
 };
 inline constexpr size_t kKindCount = 9;
 
+inline bool IsHardware(Kind kind) { return kind == Kind::kPlatform || kind == Kind::kDevice; }
 const char* Noun(Kind kind);
 
 // A call that the program made.

@@ -107,7 +107,8 @@ void AddWaitTracking() {
     return signature.blocking || signature.always_waits;
   };
   OnEvery<Phase::kTrack>(may_wait, BeginWait);
-  OnEvery<Phase::kFinish>(may_wait, EndWait);
+  OnEvery<Phase::kRecord>(may_wait, EndWait);
+  OnEvery<Phase::kMishap>(may_wait, EndWait);
 }
 
 }  // namespace clsan
