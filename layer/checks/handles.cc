@@ -15,7 +15,7 @@ cl_int InvalidError(Kind kind) {
   return kErrors[static_cast<size_t>(kind)];
 }
 
-void ReportNull(Call& call, std::string_view name, Kind kind) {
+[[gnu::cold]] void ReportNull(Call& call, std::string_view name, Kind kind) {
   if (call.signature.is_release) {
     call.Report(kReleaseNull, "{} is NULL", name);
   } else if (ThisThread().failed_creations[std::to_underlying(kind)]) {
@@ -54,6 +54,14 @@ void NoteSubject(Call& call, const Object& object) {
   if (!call.queue && object.kind == Kind::kQueue) call.queue = static_cast<const Queue*>(&object);
 }
 
+[[gnu::cold, gnu::noinline]] void RefuseMisfit(Call& call, const Param& param, const Object& object) {
+  constexpr const char* kWanted[] = {"", "a buffer", "an image", "a pipe"};
+  call.Report(kWrongHandleType, "{} is {}, but must be {}", param.name, object,
+              kWanted[static_cast<int>(param.memory_use)])
+      .Add(History(object));
+  call.Refuse(CL_INVALID_MEM_OBJECT);
+}
+
 void CheckHandle(Call& call, const Param& param) {
   const auto* handle = call.As<const void*>(param);
   const Object* object = call.FindAny(handle);
@@ -67,18 +75,12 @@ void CheckHandle(Call& call, const Param& param) {
     object = CheckDoubtfulHandle(call, param.name, handle, param.kind, InvalidError(param.kind));
     if (!object) return call.Stop();
   }
-  if (!Fits(*object, param.memory_use)) {
-    constexpr const char* kWanted[] = {"", "a buffer", "an image", "a pipe"};
-    call.Report(kWrongHandleType, "{} is {}, but must be {}", param.name, *object,
-                kWanted[static_cast<int>(param.memory_use)])
-        .Add(History(*object));
-    return call.Refuse(CL_INVALID_MEM_OBJECT);
-  }
+  if (!Fits(*object, param.memory_use)) return RefuseMisfit(call, param, *object);
   call.Pin(*object);
   NoteSubject(call, *object);
 }
 
-void CheckList(Call& call, const Param& param) {
+[[gnu::noinline]] void CheckList(Call& call, const Param& param) {
   const Param& count_param = call.signature.params[param.index - 1];
   const auto count = static_cast<cl_uint>(call.word(count_param));
   const bool is_wait_list = param.name == "event_wait_list";

@@ -4,7 +4,7 @@
 
 namespace clsan {
 
-inline bool IsPlainlyValid(const Call& call, const Object* object, Kind kind) {
+[[gnu::always_inline]] inline bool IsPlainlyValid(const Call& call, const Object* object, Kind kind) {
   return object && object->kind == kind && !object->released() &&
          (!call.platform || object->platform == call.platform) &&
          (!call.context || !object->context || object->context == call.context);

@@ -190,7 +190,7 @@ void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size
   argument.size = size;
   if (argument.bytes.size() != bytes.size()) argument.bytes.resize(bytes.size());
   std::ranges::copy(bytes, argument.bytes.data());
-  if (argument.object.get() != object) argument.object = object ? object->shared_from_this() : nullptr;
+  if (argument.object.get() != object) argument.object = object ? Share(*object) : nullptr;
 }
 
 void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, const void* value) {

@@ -31,7 +31,7 @@ class LookupScope {
   LookupScope& operator=(const LookupScope&) = delete;
 
   // Also finds the recently dead.
-  const Object* FindAny(const void* handle) const {
+  [[gnu::always_inline]] const Object* FindAny(const void* handle) const {
     std::shared_ptr<Object>& slot = cache_->slots[Scatter(handle, Cache::kSlotBits)];
     return slot && slot->handle == handle && !slot->dead() ? slot.get() : Refill(slot, handle);
   }

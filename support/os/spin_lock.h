@@ -10,14 +10,18 @@ namespace clsan {
 class SpinLock {
  public:
   void lock() {
+    if (locked_.exchange(true, std::memory_order_acquire)) Await();
+  }
+  void unlock() { locked_.store(false, std::memory_order_release); }
+
+ private:
+  [[gnu::cold, gnu::noinline]] void Await() {
     for (int tries = 0; locked_.exchange(true, std::memory_order_acquire); ++tries) {
       // Sleeping lets a holder of lower priority run.
       tries < 100 ? std::this_thread::yield() : std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
   }
-  void unlock() { locked_.store(false, std::memory_order_release); }
 
- private:
   std::atomic<bool> locked_ = false;
 };
 
