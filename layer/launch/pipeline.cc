@@ -65,20 +65,19 @@ void AwaitHarvest(const Call& call, const LaunchRequest& request, PendingLaunch 
 
 // `range` is only called for a call that has passed the checks so far.
 cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Range()> range) {
-  Usage usage;
+  std::optional<Usage> usage;
   call.Attempt([&] {
     if (!call.stopped) {
       Kernel& kernel = Writable(call.Get<Kernel>(request.kernel));
-      usage = Usage(PrepareLaunch(kernel, *call.queue->device, range()));
-      Check(call, kernel, usage);
+      Check(call, kernel, usage.emplace(PrepareLaunch(kernel, *call.queue->device, range())));
     }
     call.Flush();
   });
   if (call.refusal) return call.refusal;
-  if (call.stopped) return EnqueueUnchecked(call, request);
+  if (call.stopped || !usage) return EnqueueUnchecked(call, request);
 
-  const Launch& launch = *usage.launch();
-  Enqueued enqueued = EnqueueChecked(call, request, usage.launch());
+  const Launch& launch = *usage->launch();
+  Enqueued enqueued = EnqueueChecked(call, request, usage->launch());
   // Memory whose free is held back may be gone by the next launch.
   Writable(launch).passed_checks.store(
       enqueued.status == CL_SUCCESS && !call.has_findings() && !call.context->MayHoldFreesBack(),
@@ -88,7 +87,7 @@ cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Ran
     return enqueued.status;
   }
 
-  SharedCommand command = TrackEnqueued(call, usage);
+  SharedCommand command = TrackEnqueued(call, *usage);
   Count(launch, enqueued);
   NoteUnwatchedWrites(call, launch, enqueued);
   if (enqueued.twin) AwaitHarvest(call, request, std::move(*enqueued.twin), std::move(command));

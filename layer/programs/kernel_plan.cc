@@ -23,9 +23,9 @@ bool IsChosen(const std::string& kernel) {
 }
 
 template <class T>
-void AppendBytes(std::string& key, const T& value) {
+void AppendBytes(fmt::memory_buffer& key, const T& value) {
   static_assert(std::has_unique_object_representations_v<T>);
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  key.append(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
 }
 
 std::string OwnDivergenceObstacle(const KernelInfo& kernel, const DeviceInfo& device) {
@@ -104,8 +104,7 @@ bool KernelPlan::always_needs_twin() const {
 std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   constexpr size_t kMaxVerdicts = 1024;
   const KernelInfo& kernel = *Summarized();
-  std::string key;
-  key.reserve(128 + 48 * facts.arguments.size());
+  fmt::memory_buffer key;
   for (const Triple& sizes : {facts.range.offset, facts.range.global, facts.range.local})
     AppendBytes(key, sizes);
   AppendBytes(key, facts.range.dimensions * 2 + facts.range.has_local);
@@ -119,10 +118,11 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
       AppendBytes(key, argument.image_size);
     }
     AppendBytes(key, static_cast<char>(argument.is_null));
-    if (matters_[i]) key += argument.bytes;
+    if (matters_[i]) key.append(argument.bytes);
   }
   std::unique_lock lock(verdicts_mutex_);
-  if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
+  if (const auto known = verdicts_.find(std::string_view(key.data(), key.size())); known != verdicts_.end())
+    return known->second;
   const auto start = ProofBudget::Clock::now();
   const bool may_prove = budget_.Allows(start) || Config().proofs == Proofs::kVerify;
   lock.unlock();
@@ -131,7 +131,7 @@ std::shared_ptr<const Verdict> KernelPlan::Judge(LaunchFacts facts) {
   lock.lock();
   budget_.Spend(ProofBudget::Clock::now() - start);
   if (verdicts_.size() == kMaxVerdicts) verdicts_.erase(verdicts_.begin());
-  verdicts_.emplace(std::move(key), verdict);
+  verdicts_.emplace(fmt::to_string(key), verdict);
   return verdict;
 }
 

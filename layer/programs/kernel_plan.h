@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/hash.h"
 #include "layer/programs/proof_budget.h"
 #include "prover/proof.h"
 #include "support/report/reporter.h"
@@ -68,7 +69,11 @@ class KernelPlan {
 
   std::mutex verdicts_mutex_;
   ProofBudget budget_;
-  std::unordered_map<std::string, std::shared_ptr<const Verdict>> verdicts_;
+  struct KeyHash {
+    using is_transparent = void;
+    size_t operator()(std::string_view key) const { return Hash(key); }
+  };
+  std::unordered_map<std::string, std::shared_ptr<const Verdict>, KeyHash, std::equal_to<>> verdicts_;
 
   GrowingTwin twin_{.checks_all = false}, twin_checking_all_{.checks_all = true};
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <span>
 
 #include "layer/state/memory.h"
@@ -50,7 +52,7 @@ struct Launch {
 
   std::optional<Unchecked> unchecked;  // Why nothing inside it is checked.
   std::optional<Unchecked> partly_unchecked;
-  std::vector<Touch> touches;
+  absl::InlinedVector<Touch, 4> touches;
   std::atomic<bool> passed_checks = false;
 };
 
