@@ -28,9 +28,11 @@ function(clsan_add_suite name filter options)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900
     ENVIRONMENT "CLSAN_OPTIONS=notes=1:hang_seconds=1:${options};XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;POCL_WORK_GROUP_SPECIALIZATION=0")
 endfunction()
-clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
-# These two are slow, and have one thread.
-if(NOT CLSAN_SANITIZE STREQUAL thread)
+# ThreadSanitizer has little to find in tests of the kernel language or of the commands, which are slow.
+if(CLSAN_SANITIZE STREQUAL thread)
+  clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*:Kernel/*:SourceView.*" "")
+else()
+  clsan_add_suite(defaults "-All*:Verified*:Oclgrind*:Process*" "")
   clsan_add_suite(all "All*" "checks=all")
   clsan_add_suite(proofs "Verified*" "proofs=verify:kernels=-plain")
 endif()
@@ -39,12 +41,14 @@ if(CLSAN_SANITIZE)
   set(unfit "*AddressSanitizer:*ClosedAndReopened:*SecondLoader*:*TracksHeapBlocks:*HeapThatIsNotTracked*")
   # ThreadSanitizer's runtime crashes under LD_AUDIT, which the builder needs.
   if(CLSAN_SANITIZE STREQUAL thread)
-    string(APPEND unfit ":ProcessBuilder.*")
+    string(APPEND unfit ":ProcessBuilder.*:ProcessLauncher.*:ProcessFallback.*:ProcessAudit.Excuses*:ProcessAudit.Speaks*")
   endif()
   clsan_add_suite(processes "Process*-${unfit}" "")
 else()
   clsan_add_suite(processes "Process*:Oclgrind*" "")
 endif()
+# The longest start first.
+set_tests_properties(processes PROPERTIES COST 500)
 
 if(CLSAN_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
