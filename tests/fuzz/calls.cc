@@ -76,9 +76,10 @@ class RandomProgram {
   cl_uint Make(cl_uint*) {
     return input_.PickValueInArray<cl_uint>({0, 1, 2, 3, CL_BUFFER_CREATE_TYPE_REGION});
   }
-  cl_context Make(cl_context*) { return Maybe(harness_.context); }
-  cl_kernel Make(cl_kernel*) { return Maybe(kernel_); }
-  cl_command_queue Make(cl_command_queue*) { return Maybe(queues_[input_.ConsumeBool()]); }
+  // Loaders turn away a NULL first argument, but there is none below the layer here.
+  cl_context Make(cl_context*) { return harness_.context; }
+  cl_kernel Make(cl_kernel*) { return kernel_; }
+  cl_command_queue Make(cl_command_queue*) { return queues_[input_.ConsumeBool()]; }
   cl_mem Make(cl_mem*) { return Maybe(known_[input_.ConsumeIntegralInRange<size_t>(0, known_.size() - 1)]); }
   cl_int* Make(cl_int**) { return nullptr; }
   cl_event* Make(cl_event**) { return input_.ConsumeBool() ? &events_.emplace_back() : nullptr; }

@@ -111,7 +111,13 @@ void FuzzCache(FuzzedDataProvider& input) {
   std::string entry = ReadFile(path).value_or("");
   const auto position = input.ConsumeIntegralInRange<size_t>(0, entry.size());
   const size_t length = input.ConsumeIntegral<uint8_t>();
-  ReplaceFile(path, entry.replace(position, length, input.ConsumeRemainingBytesAsString()));
+  // The fuzzer learns checksums from comparisons, so it must not write both one and the content behind it.
+  if (position < entry.size() - content.size()) {
+    entry[position] = input.ConsumeIntegral<char>();
+  } else {
+    entry.replace(position, length, input.ConsumeRemainingBytesAsString());
+  }
+  ReplaceFile(path, entry);
   Expect(CacheLoad("fuzzed").value_or(content) == content);
 }
 
