@@ -29,7 +29,7 @@ struct Thunks<std::index_sequence<Positions...>> {
   using Function = uintptr_t (*)(Word<Positions>...);
 
   template <size_t Index>
-  static uintptr_t Run(Word<Positions>... words) {
+  [[gnu::no_sanitize("undefined")]] static uintptr_t Run(Word<Positions>... words) {
     return RunBinding(*bindings[Index], {words...});
   }
   template <size_t... Indices>
