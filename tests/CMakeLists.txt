@@ -4,6 +4,8 @@ add_library(clsan-meddler MODULE support/meddler.cc)
 target_link_libraries(clsan-meddler PRIVATE clsan_options)
 add_library(clsan-vendor-mock MODULE support/vendor_mock.cc)
 target_link_libraries(clsan-vendor-mock PRIVATE clsan_options)
+# Like a driver, it declares its functions with types of its own.
+target_compile_options(clsan-vendor-mock PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc checks/*.cc kernel/*.cc process/*.cc properties/*.cc)
 list(FILTER sources EXCLUDE REGEX "/(meddler|vendor_mock)\\.cc$")
