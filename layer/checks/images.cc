@@ -120,9 +120,17 @@ void ExplainFormat(Call& call, const Request& image) {
 
 bool CheckImagePitches(Call& call, const Request& image) {
   const size_t rows = image.type.shape == ImageShape::k1DArray ? 1 : image.size[1];
-  return CheckPitches(call, {image.size[0], image.pixel_size, rows, true, true},
-                      {"image_row_pitch", image.desc.image_row_pitch},
-                      {"image_slice_pitch", image.type.has_slices() ? image.desc.image_slice_pitch : 0});
+  const size_t row_pitch = image.desc.image_row_pitch;
+  const size_t slice_pitch = image.type.has_slices() ? image.desc.image_slice_pitch : 0;
+  if (CheckPitches(call, {image.size[0], image.pixel_size, rows, true, true}, {"image_row_pitch", row_pitch},
+                   {"image_slice_pitch", slice_pitch}))
+    return true;
+  // PoCL sizes the image by a short pitch, and later commands then run past its end.
+  const size_t row = Product(image.size[0], image.pixel_size);
+  if ((row_pitch && row_pitch < row) ||
+      (slice_pitch && slice_pitch < Product(std::max(row_pitch, row), rows)))
+    call.Refuse(call.signature.FindParam("image_desc") ? CL_INVALID_IMAGE_DESCRIPTOR : CL_INVALID_IMAGE_SIZE);
+  return false;
 }
 
 void CheckBackingBuffer(Call& call, const Request& image, const Memory& buffer) {

@@ -24,13 +24,15 @@ BOUNDARY(Images, Column, kImageTooLarge, "shaped as one column") {
 }
 
 BOUNDARY(Images, PitchOfAnotherPixel, kRowPitch, "pixels of 4 bytes") {
-  Image({CL_MEM_OBJECT_IMAGE2D, 10, 3, 0, 0, bad ? 40U : 160U}, kRgbaFloat, 0, host.data());
+  cl_mem image = Image({CL_MEM_OBJECT_IMAGE2D, 10, 3, 0, 0, bad ? 40U : 160U}, kRgbaFloat, 0, host.data());
+  EXPECT_EQ(image == nullptr, bad);
 }
 BOUNDARY(Images, PitchWithoutData, kRowPitch, "host_ptr is NULL") {
   Image({CL_MEM_OBJECT_IMAGE2D, 10, 3, 0, 0, 40}, kRgba8, 0, bad ? nullptr : host.data());
 }
 BOUNDARY(Images, SlicePitch, kSlicePitch, "image_slice_pitch (80)") {
-  Image({CL_MEM_OBJECT_IMAGE3D, 10, 3, 2, 0, 40, bad ? 80U : 120U}, kRgba8, 0, host.data());
+  cl_mem image = Image({CL_MEM_OBJECT_IMAGE3D, 10, 3, 2, 0, 40, bad ? 80U : 120U}, kRgba8, 0, host.data());
+  EXPECT_EQ(image == nullptr, bad);
 }
 
 BOUNDARY(Images, BackingBuffer, kImageBacking, "need 68 bytes") {
