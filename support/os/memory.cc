@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "support/os/heap_query.h"
@@ -30,7 +31,12 @@ std::optional<std::string> FaultByAddressSanitizer(const void* start, size_t siz
   static const auto first_poisoned = Exported<void*(const void*, size_t)>("__asan_region_is_poisoned");
   static const auto locate =
       Exported<const char*(const void*, char*, size_t, void**, size_t*)>("__asan_locate_address");
-  const void* poisoned = first_poisoned && locate ? first_poisoned(start, size) : nullptr;
+  if (!first_poisoned || !locate) return std::nullopt;
+  // It scans a whole range before it looks for the first bad byte, and terabytes of its heap are mapped.
+  constexpr size_t kPiece = 1 << 20;
+  const void* poisoned = nullptr;
+  for (size_t done = 0; done < size && !poisoned; done += kPiece)
+    poisoned = first_poisoned(static_cast<const char*>(start) + done, std::min(kPiece, size - done));
   if (!poisoned) return std::nullopt;
   if (poisoned == start) return "AddressSanitizer knows that memory as freed or out of scope";
   void* block = nullptr;
