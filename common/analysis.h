@@ -50,7 +50,16 @@ struct DeclaredObject {
   bool is_unnamed = false;  // Then `name` says what it is.
 };
 
-enum class SiteKind : uint8_t { kMemory, kImage, kDivision, kBarrier, kIndex, kConversion };
+enum class SiteKind : uint8_t {
+  kMemory,
+  kImage,
+  kDivision,
+  kBarrier,
+  kIndex,
+  kConversion,
+  kMember,  // The index of an array that is a member of a larger object,
+  kRow,     // or a row of one.
+};
 
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };

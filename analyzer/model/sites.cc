@@ -18,6 +18,13 @@ std::string NameIn(const Expr* expr) {
   return name;
 }
 
+// `b` in `a.b[i][j]`; null in `a[i]`.
+const clang::MemberExpr* InnermostMember(const Expr* array) {
+  while (const auto* row = dyn_cast<clang::ArraySubscriptExpr>(array))
+    array = row->getBase()->IgnoreParenImpCasts();
+  return dyn_cast<clang::MemberExpr>(array);
+}
+
 // Events and their like, whose size only the driver knows.
 bool IsOpaque(QualType type) {
   const clang::Type* element = type->getBaseElementTypeUnsafe();
@@ -28,6 +35,23 @@ uint64_t ElementCount(const ASTContext& context, QualType type) {
   if (const auto* vector = type->getAs<clang::VectorType>()) return vector->getNumElements();
   const clang::ConstantArrayType* array = context.getAsConstantArrayType(type);
   return array ? array->getZExtSize() : 0;
+}
+
+// Whether the memory behind it may belong to it, as that behind a struct's last member does.
+bool MayBeFlexible(const ASTContext& context, const Expr* lvalue) {
+  lvalue = lvalue->IgnoreParens();
+  if (const auto* member = dyn_cast<clang::MemberExpr>(lvalue)) {
+    const auto* field = cast<clang::FieldDecl>(member->getMemberDecl());
+    const clang::RecordDecl* record = field->getParent();
+    const bool is_last =
+        record->isUnion() || llvm::none_of(record->fields(), [&](const clang::FieldDecl* other) {
+          return other->getFieldIndex() > field->getFieldIndex();
+        });
+    return is_last && (member->isArrow() || MayBeFlexible(context, member->getBase()));
+  }
+  if (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(lvalue))
+    return !DecayedArray(element->getBase()) && ConstantOf(context, element->getIdx()) == 0;
+  return isa<clang::UnaryOperator>(lvalue);
 }
 
 bool IsNonzeroConstant(const ASTContext& context, const Expr* expr) {
@@ -169,10 +193,31 @@ class SiteFinder {
 
   // `index` must be below `count`.
   void AddIndexSite(const Expr* index, uint64_t count, const Expr* shown, const Expr* indexed,
-                    std::string builtin = "") {
+                    std::string builtin = "", SiteKind kind = SiteKind::kIndex) {
     if (static_cast<uint64_t>(ConstantOf(context_, index).value_or(-1)) < count) return;
+    const auto* member = kind == SiteKind::kIndex ? nullptr : InnermostMember(indexed);
     Add(index->IgnoreParens(), Program::kIndex, shown,
-        {.kind = SiteKind::kIndex, .through = NameIn(indexed), .builtin = std::move(builtin), .size = count});
+        {.kind = kind,
+         .through = member ? member->getMemberDecl()->getNameAsString() : NameIn(indexed),
+         .builtin = std::move(builtin),
+         .size = count});
+  }
+
+  // For an lvalue that is accessed. An address alone may be on its way to a wider access.
+  void VisitInnerArrays(const Expr* lvalue) {
+    lvalue = lvalue->IgnoreParens();
+    if (const auto* member = dyn_cast<clang::MemberExpr>(lvalue); member && !member->isArrow())
+      return VisitInnerArrays(member->getBase());
+    const auto* element = dyn_cast<clang::ArraySubscriptExpr>(lvalue);
+    const Expr* array = element ? DecayedArray(element->getBase()) : nullptr;
+    if (!array) return;
+    const uint64_t count = ElementCount(context_, array->getType());
+    // An array of one element is the oldest way to write a flexible one.
+    if (isa<clang::MemberExpr>(array) && count > 1 && !MayBeFlexible(context_, array))
+      AddIndexSite(element->getIdx(), count, element, array, "", SiteKind::kMember);
+    if (isa<clang::ArraySubscriptExpr>(array) && count > 0)
+      AddIndexSite(element->getIdx(), count, element, array, "", SiteKind::kRow);
+    VisitInnerArrays(array);
   }
 
   void VisitSubscript(const clang::ArraySubscriptExpr& subscript) {
@@ -210,6 +255,7 @@ class SiteFinder {
     const bool shared = site.space == Space::kLocal || site.space == Space::kGlobal;
     if ((lvalue.offset && !shared) || site.size == 0) return;
     AddObject(lvalue);
+    if (!lvalue.whole_is_pointer) VisitInnerArrays(lvalue.whole);
     site.through = lvalue.variable  ? lvalue.variable->getNameAsString()
                    : lvalue.pointer ? NameIn(lvalue.pointer)
                                     : "";
@@ -332,6 +378,8 @@ class SiteFinder {
       case Builtin::kResultPointer:
         return AddPointerSite(call, call.getNumArgs() - 1, builtin, reads, writes);
       case Builtin::kAtomic:
+        if (const Expr* target = AddressedLvalue(AsWritten(call.getArg(0))->IgnoreParens()))
+          VisitInnerArrays(target);
         AddPointerSite(call, 0, builtin, reads, writes);
         if (builtin.Has(Builtin::kComparesInPlace)) AddPointerSite(call, 1, builtin, true, true);
         return;

@@ -80,8 +80,10 @@ void Planner::PlanExpression(const Expr* expr) {
 
   if (const auto counter = CounterOf(expr, Program::kDivisor))
     Wrap(cast<clang::BinaryOperator>(expr)->getRHS(), GuardDivisor{*counter});
-  if (const auto counter = CounterOf(expr, Program::kIndex))
-    Wrap(expr, GuardIndex{*counter, program_.sites[*program_.SiteOf(expr, Program::kIndex)].size});
+  if (const auto counter = CounterOf(expr, Program::kIndex)) {
+    const Site& site = program_.sites[*program_.SiteOf(expr, Program::kIndex)];
+    Wrap(expr, GuardIndex{*counter, site.size, site.kind != SiteKind::kIndex});
+  }
   if (const auto* block = dyn_cast<clang::StmtExpr>(expr)) yielding_blocks_.insert(block->getSubStmt());
 }
 

@@ -95,6 +95,7 @@ struct GuardDivisor {
 struct GuardIndex {
   uint32_t counter;
   uint64_t count;
+  bool only_warns;  // Otherwise an index out of range becomes 0.
 };
 // See divergence.h.
 struct Vote {

@@ -171,9 +171,9 @@ std::string Printer::Wrap(const Expr& expr, const std::string& text, const Guard
 }
 
 std::string Printer::Wrap(const Expr& expr, const std::string& text, const GuardIndex& planned) const {
-  return Yield(
-      "", expr.getType(),
-      fmt::format("__clsan_index(__clsan, {}, ({}), CLSAN_SIZE({}))", planned.counter, text, planned.count));
+  return Yield("", expr.getType(),
+               fmt::format("__clsan_index(__clsan, {}, ({}), CLSAN_SIZE({}), {})", planned.counter, text,
+                           planned.count, planned.only_warns));
 }
 
 }  // namespace clsan

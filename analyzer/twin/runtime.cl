@@ -146,10 +146,11 @@ CLSAN_HOT void __clsan_end(CLSAN_STATE) {
   if (__clsan->noted & CLSAN_NOTED_CUT) __clsan_flag(__clsan->log, CLSAN_LOOP_CUT);
 }
 
-CLSAN_HOT long __clsan_index(CLSAN_STATE, uint counter, long index, ulong count) {
+CLSAN_HOT long __clsan_index(CLSAN_STATE, uint counter, long index, ulong count, bool only_warns) {
   if (CLSAN_LIKELY((ulong)index < count)) return index;
-  __clsan_fault(__clsan, counter, 0, index, 0);
-  return 0;
+  __clsan->faults += !only_warns;
+  __clsan_warn(__clsan, counter, 0, index, 0);
+  return only_warns ? index : 0;
 }
 
 // Memory

@@ -16,7 +16,15 @@ T ReadAt(std::span<const std::byte> log, size_t offset) {
 }
 
 // A race is followed by lesser forms of itself, and a skipped barrier by races that are none.
+// An index that leaves its whole object also leaves its member.
 bool IsConsequence(const Fault& fault, const std::vector<Fault>& all) {
+  if (fault.site.kind == SiteKind::kMember || fault.site.kind == SiteKind::kRow) {
+    return std::ranges::any_of(all, [&](const Fault& other) {
+      return other.site.kind == SiteKind::kMemory && other.kind == kFaultOutside &&
+             other.site.place.line == fault.site.place.line &&
+             other.site.place.file == fault.site.place.file && other.items >= fault.items;
+    });
+  }
   return fault.kind >= kFaultRace && std::ranges::any_of(all, [&](const Fault& other) {
            const bool same_site = &other.site == &fault.site || &other.site == fault.other_site ||
                                   other.other_site == &fault.site;

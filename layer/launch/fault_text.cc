@@ -294,6 +294,18 @@ void DescribeIndexFault(const Fault& fault, Finding& finding) {
   finding.result = "it used 0 instead";
 }
 
+void DescribeInnerIndex(const Fault& fault, Finding& finding) {
+  const Site& site = fault.site;
+  finding.rule = &kKernelMemberBounds;
+  finding.message += fmt::format(
+      "subscripts {} {} with {}, but it has only the elements 0 to {}",
+      site.kind == SiteKind::kRow ? "a row of" : "the member", site.through,
+      fault.record ? std::to_string(fault.record->offset) : "an index out of range", site.size - 1);
+  if (site.kind == SiteKind::kRow)
+    finding.hint = "to run through all rows, use a pointer to the first element";
+  finding.result = "the access went through, to the memory beside it";
+}
+
 void DescribeConversion(const Fault& fault, Finding& finding) {
   finding.rule = &kKernelConversion;
   finding.message +=
@@ -352,6 +364,8 @@ Finding DescribeFault(const Fault& fault) {
     finding.result = "it divided by 1 instead";
   } else if (fault.site.kind == SiteKind::kIndex) {
     DescribeIndexFault(fault, finding);
+  } else if (fault.site.kind == SiteKind::kMember || fault.site.kind == SiteKind::kRow) {
+    DescribeInnerIndex(fault, finding);
   } else if (fault.site.kind == SiteKind::kConversion) {
     DescribeConversion(fault, finding);
   } else if (fault.site.kind == SiteKind::kBarrier) {

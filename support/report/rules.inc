@@ -96,6 +96,7 @@ CLSAN_RULE(kPrintfString, "printf-string-not-literal", kError, "%s takes only a 
 
 // Inside kernels
 CLSAN_RULE(kKernelBounds, "kernel-out-of-bounds", kError, "A kernel's access must stay inside the object that its pointer came from.")
+CLSAN_RULE(kKernelMemberBounds, "kernel-member-out-of-bounds", kWarning, "An index must stay inside its own array, also where that is a member or a row of a larger object.")
 CLSAN_RULE(kKernelPartialLoad, "kernel-partial-vector-load", kWarning, "A vector load with some lanes outside its object is undefined, even if they go unused.")
 CLSAN_RULE(kKernelNull, "kernel-null-access", kError, "A kernel must not access memory through a NULL pointer.")
 CLSAN_RULE(kKernelMisaligned, "kernel-misaligned-access", kError, "An access must be aligned for its type.")
