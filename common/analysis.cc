@@ -49,7 +49,7 @@ CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout
              readable, writable)
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
-             used_begin, used_end, pixel_class, granule)
+             used_begin, used_end, pixel_class, unfit_samplers, granule)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
              sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off)

@@ -63,7 +63,16 @@ enum class SiteKind : uint8_t {
 
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
-enum SamplerBits : uint8_t { kSamplerUnbounded = 1, kSamplerNormalized = 2 };
+enum SamplerBits : uint8_t {
+  kSamplerUnbounded = 1,
+  kSamplerNormalized = 2,
+  kSamplerLinear = 4,
+  kSamplerRepeatsPixels = 8,  // It repeats, although its coordinates are not normalized.
+};
+constexpr uint8_t SamplerBitsOf(bool is_bounded, bool is_normalized, bool is_linear, bool repeats) {
+  return (is_bounded ? 0 : kSamplerUnbounded) | (is_normalized ? kSamplerNormalized : 0) |
+         (is_linear ? kSamplerLinear : 0) | (repeats && !is_normalized ? kSamplerRepeatsPixels : 0);
+}
 
 // A place in the source where a kernel can fault.
 struct Site {
@@ -78,7 +87,8 @@ struct Site {
   uint32_t lane_size = 0;                 // Of a vector's lanes; 0 for anything else.
   uint64_t used_begin = 0, used_end = 0;  // The bytes that a swizzle selects.
   uint8_t pixel_class = 0;
-  uint32_t granule = 1;  // The largest power of two, up to 8, that divides all its offsets and sizes.
+  uint8_t unfit_samplers = 0;  // The SamplerBits with which a read is undefined.
+  uint32_t granule = 1;        // The largest power of two, up to 8, that divides all its offsets and sizes.
 };
 
 inline constexpr uint64_t kLocalPadding = 8;

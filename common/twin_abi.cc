@@ -60,6 +60,8 @@ constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"PARTIAL", kFaultPartial},
     {"MISALIGNED", kFaultMisaligned},
     {"READ_ONLY_WRITE", kFaultReadOnly},
+    {"IMAGE_COORDINATE", kFaultOfImageCoordinate},
+    {"SAMPLER", kFaultOfSampler},
     {"IMAGE_FORMAT", kFaultOfImageFormat},
     {"RACE", kFaultRace},
     {"SAME_VALUE", kFaultSameValue},

@@ -92,7 +92,7 @@ enum FaultKind : uint8_t {
 };
 
 // Other sites than those of memory number their own faults. A division or a barrier has only the first.
-inline constexpr FaultKind kFaultOfImageCoordinate{0}, kFaultOfImageFormat{1};
+inline constexpr FaultKind kFaultOfImageCoordinate{0}, kFaultOfImageFormat{1}, kFaultOfSampler{2};
 
 // A log is a LogHeader, then FaultRecords, then a counter of work-items for each site and kind.
 struct LogHeader {

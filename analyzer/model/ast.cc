@@ -229,9 +229,9 @@ std::optional<uint8_t> ConstantSampler(const ASTContext& context, const Expr* sa
   const auto value = ConstantOf(context, sampler);
   if (!value) return std::nullopt;
   // The encoding of Clang's header.
-  constexpr int64_t kNormalized = 1;
-  constexpr int64_t kAddressingMode = 0xe;
-  return (*value & kAddressingMode ? 0 : kSamplerUnbounded) | (*value & kNormalized ? kSamplerNormalized : 0);
+  constexpr int64_t kNormalized = 1, kAddressingMode = 0xe, kFirstRepeatingMode = 6, kLinear = 0x20;
+  const int64_t mode = *value & kAddressingMode;
+  return SamplerBitsOf(mode != 0, *value & kNormalized, *value & kLinear, mode >= kFirstRepeatingMode);
 }
 
 llvm::SmallVector<const Stmt*, 4> RunningChildren(const Stmt* stmt) {

@@ -306,7 +306,11 @@ class SiteFinder {
   }
 
   void VisitImageAccess(const CallExpr& call, const Builtin& builtin) {
-    if (AnalyzeImageCall(call).has_levels)
+    const ImageCall image = AnalyzeImageCall(call);
+    uint8_t unfit = kSamplerRepeatsPixels;
+    if (builtin.detail != kPixelFloat) unfit |= kSamplerLinear;
+    if (image.coordinate->getType()->hasIntegerRepresentation()) unfit |= kSamplerLinear | kSamplerNormalized;
+    if (image.has_levels)
       function_.blind_spot = "it accesses an image's mip levels or samples, whose sizes are not known";
     Add(&call, 0, &call,
         {.kind = SiteKind::kImage,
@@ -314,7 +318,8 @@ class SiteFinder {
          .builtin = builtin.name,
          .reads = builtin.Has(Builtin::kReads),
          .writes = builtin.Has(Builtin::kWrites),
-         .pixel_class = builtin.detail});
+         .pixel_class = builtin.detail,
+         .unfit_samplers = image.sampler ? unfit : uint8_t{0}});
   }
 
   // Knows the list as `&event`, `events`, `&events[i]` or `events + i`.

@@ -120,6 +120,10 @@ void Summarizer::CheckImage(const CallExpr& call, const std::vector<Lanes>& argu
                                 : Emit({Op::kUnknown});
     Emit({Op::kCheckCoordinate, {}, object, coordinate, sampler, int64_t{site} << 2 | axis});
   }
+  if (const uint8_t unfit = program_.sites[site].unfit_samplers) {
+    const Temp found = Emit({Op::kAnd, kOffset, sampler, Constant(unfit)});
+    Emit({.op = Op::kCheckIndex, .a = found, .b = Constant(1), .value = site});
+  }
   Emit({.op = Op::kCheckImage, .a = object, .value = site});
 }
 

@@ -167,9 +167,13 @@ std::string Printer::Print(const Expr& expr, const CheckedImageAccess& planned) 
       texels[axis] = fmt::format("__clsan_texel({}, {}, {})", texels[axis], size, sampler);
     inside += fmt::format(" & (uint)({}) < (uint){}", texels[axis], size);
   }
-  const std::string test =
-      fmt::format("__clsan_pixel(__clsan, {}, {}, {}, !({} & CLSAN_UNBOUNDED) || ({}), {})", planned.counter,
-                  Print(planned.image), planned.site->pixel_class, sampler, inside, fmt::join(texels, ", "));
+  const std::string test = fmt::format(
+      "__clsan_pixel(__clsan, {counter}, {image}, {pixels}, {sampler} & {unfit}, !({sampler} & "
+      "CLSAN_UNBOUNDED) || ({inside}), {at})",
+      fmt::arg("counter", planned.counter), fmt::arg("image", Print(planned.image)),
+      fmt::arg("pixels", planned.site->pixel_class), fmt::arg("sampler", sampler),
+      fmt::arg("unfit", planned.site->unfit_samplers), fmt::arg("inside", inside),
+      fmt::arg("at", fmt::join(texels, ", ")));
   return Yield(setup, call.getType(),
                fmt::format("{} ? {} : ({})0", test, CallText(planned.site->builtin, arguments),
                            spell_.Type(call.getType())));

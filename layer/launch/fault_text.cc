@@ -317,10 +317,34 @@ void DescribeConversion(const Fault& fault, Finding& finding) {
   finding.result = "the value wrapped around";
 }
 
+void DescribeSamplerFault(const Fault& fault, const std::string& call, Finding& finding) {
+  const int64_t unfit = fault.record ? fault.record->offset : 0;
+  const char* integers =
+      fault.site.unfit_samplers & kSamplerNormalized ? "integer coordinates" : "integer pixels";
+  finding.rule = &kKernelSampler;
+  finding.message += call;
+  if (unfit & kSamplerNormalized) {
+    finding.message += " with integer coordinates, but the sampler has normalized ones";
+    finding.hint =
+        "use CLK_NORMALIZED_COORDS_FALSE and an addressing mode that does not repeat, or pass floats from 0 "
+        "to 1";
+  } else if (unfit & kSamplerLinear) {
+    finding.message += fmt::format(" with a linear filter, which is undefined for {}", integers);
+    finding.hint = "use CLK_FILTER_NEAREST";
+  } else if (unfit) {
+    finding.message += " with a sampler that repeats, although its coordinates are not normalized";
+    finding.hint = "use CLK_NORMALIZED_COORDS_TRUE and floats from 0 to 1, or an addressing mode that clamps";
+  } else {
+    finding.message += " with a sampler that does not fit";
+  }
+  finding.result = "the call went through, with an undefined result";
+}
+
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
   const Image* image = target.memory ? target.memory->image.get() : nullptr;
   const std::string call = fmt::format("calls {} on {}", fault.site.builtin, target.name);
-  if (fault.kind != kFaultOfImageCoordinate) {
+  if (fault.kind == kFaultOfSampler) return DescribeSamplerFault(fault, call, finding);
+  if (fault.kind == kFaultOfImageFormat) {
     finding.rule = &kKernelImageFormat;
     finding.message += fmt::format("{}, but {} is {}", call, image ? target.what : "it",
                                    image ? FormatName(image->format) : "of another channel type");

@@ -113,8 +113,10 @@ void DescribeByQuery(Sampler& sampler, cl_sampler handle) {
   const auto query = [&](cl_sampler_info name) {
     return Query<cl_uint>(Next().clGetSamplerInfo, handle, name);
   };
-  if (query(CL_SAMPLER_ADDRESSING_MODE) == CL_ADDRESS_NONE) sampler.bits |= kSamplerUnbounded;
-  if (query(CL_SAMPLER_NORMALIZED_COORDS)) sampler.bits |= kSamplerNormalized;
+  const cl_addressing_mode mode = query(CL_SAMPLER_ADDRESSING_MODE);
+  sampler.bits = SamplerBitsOf(mode != CL_ADDRESS_NONE, query(CL_SAMPLER_NORMALIZED_COORDS),
+                               query(CL_SAMPLER_FILTER_MODE) == CL_FILTER_LINEAR,
+                               mode == CL_ADDRESS_REPEAT || mode == CL_ADDRESS_MIRRORED_REPEAT);
 }
 
 void AddObjectRecords() {

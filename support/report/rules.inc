@@ -103,6 +103,7 @@ CLSAN_RULE(kKernelMisaligned, "kernel-misaligned-access", kError, "An access mus
 CLSAN_RULE(kKernelReadOnly, "kernel-read-only-write", kError, "A kernel must not write a CL_MEM_READ_ONLY buffer.")
 CLSAN_RULE(kKernelImageRange, "kernel-image-out-of-bounds", kError, "Image coordinates must be in range for a write, and for a read without an addressing mode.")
 CLSAN_RULE(kKernelImageFormat, "kernel-image-format-mismatch", kError, "read_image and write_image functions must fit the image's channel type.")
+CLSAN_RULE(kKernelSampler, "kernel-sampler-mismatch", kWarning, "Integer pixels need a nearest filter, integer coordinates also an unnormalized sampler, and repeating a normalized one.")
 CLSAN_RULE(kKernelDivision, "kernel-division-by-zero", kWarning, "An integer division by zero gives an unspecified value.")
 CLSAN_RULE(kKernelConversion, "kernel-conversion-out-of-range", kWarning, "A real that becomes a char or short index must fit that type, or the index may be anything.")
 CLSAN_RULE(kDataRace, "data-race", kError, "Work-items must not access the same bytes, one of them writing, without a barrier or atomics. Needs checks=all.")
