@@ -59,7 +59,8 @@ CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, s
 CLSAN_RECORD(IncludeFolder, path, form)
 CLSAN_RECORD(AnalysisRequest, source, options, include_folders, working_folder, added_macros, headers, macros,
              address_bits, units, only_kernel)
-CLSAN_RECORD(TwinRequest, units, kernels, sites, checks_all, divergence, plain_extents, sub_group_size)
+CLSAN_RECORD(TwinRequest, units, kernels, sites, checks_all, divergence, plain_extents, forbidden_reads,
+             sub_group_size)
 CLSAN_RECORD(TwinSource, failure, units)
 
 template <class Message>

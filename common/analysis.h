@@ -167,11 +167,12 @@ struct AnalysisRequest {
 struct TwinRequest {
   std::vector<std::string> units;
   std::vector<std::string> kernels;
-  std::vector<uint32_t> sites;  // Those to check, ascending.
-  bool checks_all = false;      // Also races and uninitialized reads.
-  bool divergence = false;      // Also barrier divergence; only if `checks_all`.
-  bool plain_extents = false;   // Whether every pointer argument's extent IsPlain.
-  uint32_t sub_group_size = 0;  // What the kernels must be compiled for; 0 leaves that to the driver.
+  std::vector<uint32_t> sites;   // Those to check, ascending.
+  bool checks_all = false;       // Also races and uninitialized reads.
+  bool divergence = false;       // Also barrier divergence; only if `checks_all`.
+  bool plain_extents = false;    // Whether every pointer argument's extent IsPlain.
+  bool forbidden_reads = false;  // Also reads of write-only memory; only without `plain_extents`.
+  uint32_t sub_group_size = 0;   // What the kernels must be compiled for; 0 leaves that to the driver.
 };
 
 struct TwinSource {

@@ -18,21 +18,24 @@ inline constexpr uint32_t kLaunchHasForeignPointers = 1;  // SVM may supply obje
 inline constexpr uint32_t kLaunchFindsRaces = 2;
 inline constexpr uint32_t kLaunchFindsUninitialized = 4;
 
+inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63, kExtentWriteOnly = uint64_t{1} << 62;
+inline constexpr uint64_t kMaxExtent = kExtentWriteOnly - 1;
+
 // Of the object that a pointer points into, in bytes.
 struct TwinExtent {
   uint64_t before;  // The pointer.
-  uint64_t size;    // With kExtentReadOnly.
+  uint64_t size;    // With kExtentReadOnly or kExtentWriteOnly.
+  uint64_t bytes() const { return size & kMaxExtent; }
   bool operator==(const TwinExtent&) const = default;
 };
-inline constexpr uint64_t kExtentReadOnly = uint64_t{1} << 63;
 
 // Nearly all extents are plain, and a twin that may assume so is faster.
 inline constexpr uint64_t kMaxPlainSize = INT32_MAX;
 // What divides a plain size: a vector is then never partly inside.
 inline uint32_t PlainUnit(const Parameter& pointer) { return pointer.lanes > 1 ? pointer.alignment : 1; }
 inline bool IsPlain(const Parameter& pointer, const TwinExtent& extent, bool may_be_written) {
-  const uint64_t size = may_be_written && pointer.writable ? extent.size : extent.size & ~kExtentReadOnly;
-  return extent.before == 0 && size <= kMaxPlainSize && size % PlainUnit(pointer) == 0;
+  if (may_be_written && pointer.writable && (extent.size & kExtentReadOnly)) return false;
+  return extent.before == 0 && extent.bytes() <= kMaxPlainSize && extent.bytes() % PlainUnit(pointer) == 0;
 }
 
 struct TwinImage {
@@ -82,7 +85,7 @@ enum FaultKind : uint8_t {
   kFaultOutside,
   kFaultPartial,
   kFaultMisaligned,
-  kFaultReadOnly,
+  kFaultForbidden,  // A write to what is read-only, or a read of what is write-only.
   // Only twins of checks=all have the rest. For the first three, the record's `bytes` is the other access's
   // tag.
   kFaultRace,

@@ -73,9 +73,10 @@ bool Interpreter::CheckAccess(const Instruction& check, State& state) {
     const Int before = extent.before;
     const bool inside = end && knowledge.ProvesAtMost(offset->Negated(), before) &&
                         knowledge.ProvesAtMost(bytes->Negated(), 0) &&
-                        knowledge.ProvesAtMost(*end, Int{extent.size & ~kExtentReadOnly} - before);
+                        knowledge.ProvesAtMost(*end, Int{extent.bytes()} - before);
     safe &= inside && IsAligned(knowledge, offset->Plus(before), site.alignment) &&
-            !(site.writes && (extent.size & kExtentReadOnly));
+            !(site.writes && (extent.size & kExtentReadOnly)) &&
+            !(site.reads && (extent.size & kExtentWriteOnly));
     if (!is_parameter) continue;
     const Interval hull =
         inside ? Interval{knowledge.Hull(*offset).low, knowledge.Hull(*end).high} : Interval{0, UINT64_MAX};

@@ -57,7 +57,10 @@ std::shared_ptr<const Verdict> Conclude(const Analysis& analysis, const KernelIn
     if (parameter.is_buffer() || parameter.kind == ParameterKind::kLocal)
       verdict->has_plain_extents &=
           IsPlain(parameter, verdict->facts.arguments[i].extent, verdict->uses[i].writes);
+    verdict->may_read_write_only |=
+        verdict->uses[i].reads && (verdict->facts.arguments[i].extent.size & kExtentWriteOnly);
   }
+  verdict->has_plain_extents &= !verdict->may_read_write_only;
   return verdict;
 }
 

@@ -67,6 +67,7 @@ struct Verdict {
   std::vector<ArgumentUse> uses;
   std::vector<SiteReach> reaches;
   bool has_plain_extents = true;
+  bool may_read_write_only = false;
   // The assertion that made the proof give up, if one did. That is a bug in clsan.
   const char* broken_invariant = nullptr;
 

@@ -59,7 +59,9 @@ std::optional<Check> Planner::CheckOf(const Stmt* stmt, int which,
                .counter = *counter,
                .bounds = BoundsOf(provenance(), site.space),
                .is_watched = plan_.request.checks_all && site.space != Space::kPrivate &&
-                             site.space != Space::kConstant};
+                             site.space != Space::kConstant,
+               .may_be_write_only = plan_.request.forbidden_reads && site.reads &&
+                                    site.space != Space::kPrivate && site.space != Space::kLocal};
 }
 
 void Planner::PlanExpression(const Expr* expr) {

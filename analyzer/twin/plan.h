@@ -38,6 +38,7 @@ struct Check {
   uint32_t counter;
   Bounds bounds;
   bool is_watched;  // For races and uninitialized reads.
+  bool may_be_write_only;
 };
 
 // These take the place of an expression.

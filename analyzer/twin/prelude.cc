@@ -24,6 +24,7 @@ std::string Constants(const TwinPlan& plan) {
       {"COUNTERS_AT", layout.counters_offset() / sizeof(uint32_t)},
       {"RECORDS", layout.records},
       {"PLAIN_EXTENTS", plan.request.plain_extents},
+      {"FINDS_FORBIDDEN_READS", plan.request.forbidden_reads},
       {"HIDES_SIZES", plan.hides_sizes},
       {"SYNCHRONIZES", plan.synchronizes},
       {"CHECKS_ALL", plan.request.checks_all},

@@ -23,7 +23,12 @@ std::string Printer::Evaluate(const Operand& operand, const std::string& pointer
     bounds = fmt::format("__clsan_find{}(__clsan, {}, {}, {})", static_cast<int>(check.site->space), bounds,
                          operand.address, std::max<uint64_t>(check.site->size, 1));
   }
-  return fmt::format("{} = {}, {} = {}", operand.pointer, pointer, operand.bounds, bounds);
+  std::string text = fmt::format("{} = {}, {} = {}", operand.pointer, pointer, operand.bounds, bounds);
+  if (!check.may_be_write_only) return text;
+  return text +
+         fmt::format(", ({{ __clsan_check_readable(__clsan, {}, {}, {}, {}); CLSAN_REJOIN; (void)0; }})",
+                     check.counter, operand.bounds, operand.address,
+                     std::max<uint64_t>(check.site->size, check.site->alignment));
 }
 
 std::string Printer::Fits(const Operand& operand) {

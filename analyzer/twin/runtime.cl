@@ -11,6 +11,9 @@ typedef volatile __global uint* __clsan_log;
 typedef struct {
   size_t base, size, writable;
   uint object;
+#if CLSAN_FINDS_FORBIDDEN_READS
+  uint is_write_only;
+#endif
 #if CLSAN_CHECKS_ALL
   volatile __global ulong* cells;
   volatile __global uchar* defined;
@@ -69,8 +72,11 @@ CLSAN_HOT __clsan_bounds __clsan_object(size_t base, size_t size, uint object) {
 CLSAN_HOT __clsan_bounds __clsan_argument(size_t pointer, __clsan_TwinExtent extent, uint index, uint unit) {
   // From this a compiler can see that `p[i]` is aligned, is never partly valid, and needs one comparison of `i`.
   if (CLSAN_PLAIN_EXTENTS) return __clsan_object(pointer, extent.size & (CLSAN_MAX_PLAIN_SIZE + 1 - unit), index);
-  const size_t size = extent.size & ~CLSAN_READ_ONLY;
+  const size_t size = extent.size & CLSAN_MAX_EXTENT;
   __clsan_bounds bounds = {pointer - extent.before, size, extent.size & CLSAN_READ_ONLY ? 0 : size, index};
+#if CLSAN_FINDS_FORBIDDEN_READS
+  bounds.is_write_only = !!(extent.size & CLSAN_WRITE_ONLY);
+#endif
   return bounds;
 }
 
@@ -177,9 +183,15 @@ CLSAN_HOT bool __clsan_is_realigned(__clsan_bounds bounds, size_t address, size_
   (CLSAN_LIKELY(__clsan_fits(bounds, address, bytes, alignment_bits, writes)) || \
    __builtin_expect(__clsan_is_realigned(bounds, address, bytes, alignment_bits, writes), 0))
 
+#if CLSAN_FINDS_FORBIDDEN_READS
+CLSAN_HOT void __clsan_check_readable(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes) {
+  if (bounds.is_write_only) __clsan_report(__clsan, counter + CLSAN_FORBIDDEN, bounds.object, address - bounds.base, bytes);
+}
+#endif
+
 // Only a load of a vector can be partly right.
 CLSAN_HOT uint __clsan_kind(size_t offset, size_t size, uint bytes, uint alignment, uint lane, bool writes) {
-  if (__clsan_inside(offset, bytes, size)) return offset & (alignment - 1) ? CLSAN_MISALIGNED : CLSAN_READ_ONLY_WRITE;
+  if (__clsan_inside(offset, bytes, size)) return offset & (alignment - 1) ? CLSAN_MISALIGNED : CLSAN_FORBIDDEN;
   const bool some = !writes && lane < bytes && size >= lane && offset + (bytes - lane) <= size - lane + (bytes - lane);
   return some ? CLSAN_PARTIAL : CLSAN_OUTSIDE;
 }
@@ -233,8 +245,8 @@ CLSAN_HOT bool __clsan_excuse(CLSAN_STATE, uint counter, __clsan_bounds bounds, 
   }
   const uint kind = __clsan_kind(offset, bounds.size, bytes, bytes, bytes, true);
   __clsan_report(__clsan, counter + kind, bounds.object, offset, bytes);
-  __clsan->faults += kind != CLSAN_READ_ONLY_WRITE;
-  return kind == CLSAN_READ_ONLY_WRITE;
+  __clsan->faults += kind != CLSAN_FORBIDDEN;
+  return kind == CLSAN_FORBIDDEN;
 }
 
 // Cuts `count`, what is left of the elements that an asynchronous copy was `asked` for, to those inside its object.
@@ -245,7 +257,7 @@ CLSAN_HOT size_t __clsan_shorten(CLSAN_STATE, uint counter, __clsan_bounds bound
   size_t room = 0;
   if (__clsan_inside(offset, element, bounds.size)) room = stride ? (bounds.size - offset - element) / element / stride + 1 : asked;
   if (asked == 0 || CLSAN_LIKELY(asked <= room && aligned && (!writes || bounds.writable))) return count;
-  const uint kind = asked > room ? CLSAN_OUTSIDE : aligned ? CLSAN_READ_ONLY_WRITE : CLSAN_MISALIGNED;
+  const uint kind = asked > room ? CLSAN_OUTSIDE : aligned ? CLSAN_FORBIDDEN : CLSAN_MISALIGNED;
   __clsan_report(__clsan, counter + kind, bounds.object, offset, ((asked - 1) * stride + 1) * element);
   ++__clsan->faults;
   return !aligned ? 0 : count < room ? count : room;

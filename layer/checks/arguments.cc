@@ -194,10 +194,12 @@ void CheckImage(const Setting& setting, const Memory& memory) {
     setting.Report(kArgImageType, "takes a depth image, but {} is {}", memory, FormatName(image.format))
         .Add(History(memory));
   } else if ((parameter.readable && (memory.flags & CL_MEM_WRITE_ONLY)) ||
-             (parameter.writable && (memory.flags & CL_MEM_READ_ONLY))) {
+             (parameter.writable && (memory.flags & (CL_MEM_READ_ONLY | kMemImmutable)))) {
     setting
         .Report(kArgImageAccess, "does not go with {}, which is {}", memory,
-                MemFlagNames(memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)))
+                memory.flags & kMemImmutable
+                    ? "CL_MEM_IMMUTABLE_EXT"
+                    : MemFlagNames(memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)))
         .Add(History(memory))
         .Hint("the flags say what kernels may do; an image parameter without a qualifier is read_only");
   }

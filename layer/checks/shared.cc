@@ -201,6 +201,19 @@ void CheckHostAccess(Call& call, const Memory& memory, bool host_reads, bool hos
       .Add(History(memory));
 }
 
+// A kernel's writes are checked one by one.
+void CheckMutable(Call& call, const Usage& usage) {
+  for (const Touch& touch : usage.touches()) {
+    if (!touch.writes || touch.parameter || !(touch.memory->flags & kMemImmutable)) continue;
+    call.Report(kImmutableWrite, "{} writes {}, which is CL_MEM_IMMUTABLE_EXT", call.signature.name,
+                *touch.memory)
+        .Add(History(*touch.memory))
+        .Hint(
+            "immutable memory gets its content when it is created; use CL_MEM_READ_ONLY to keep only kernels "
+            "from writing");
+  }
+}
+
 void CheckCopyOverlap(Call& call, const Touch& source, const Touch& destination) {
   const Memory& storage = *source.memory->storage;
   if (&storage != destination.memory->storage || !source.box.Overlaps(destination.box)) return;

@@ -42,6 +42,7 @@ Finding* CheckRange(Call& call, const Memory& buffer, std::string_view offset_na
 void CheckUsableOnQueue(Call& call, const Memory& memory);
 void CheckImageOnDevice(Call& call, const Memory& image, const DeviceInfo& device);
 void CheckHostAccess(Call& call, const Memory& memory, bool host_reads, bool host_writes);
+void CheckMutable(Call& call, const Usage& usage);
 void CheckCopyOverlap(Call& call, const Touch& source, const Touch& destination);
 
 // Checks that the memory is there. Nothing if the call cannot go on.

@@ -15,7 +15,7 @@ struct Target {
   std::string element_type;
   uint64_t element_size = 1, size = 0, before = 0;
   const Memory* memory = nullptr;
-  bool known = false, is_null = false, is_local = false;
+  bool known = false, is_null = false, is_local = false, is_write_only = false;
 
   std::string Whole() const {
     const std::string count =
@@ -72,12 +72,13 @@ Target TargetOf(const Fault& fault) {
           .what = what,
           .element_type = parameter.type,
           .element_size = parameter.size,
-          .size = facts.extent.size & ~kExtentReadOnly,
+          .size = facts.extent.bytes(),
           .before = facts.extent.before,
           .memory = memory,
           .known = true,
           .is_null = facts.is_null,
-          .is_local = parameter.kind == ParameterKind::kLocal};
+          .is_local = parameter.kind == ParameterKind::kLocal,
+          .is_write_only = (facts.extent.size & kExtentWriteOnly) != 0};
 }
 
 std::string Coordinates(const Triple& values, size_t count) {
@@ -199,10 +200,17 @@ void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& find
     finding.hint = "a cast does not align a pointer; vloadn and vstoren need only the element's alignment";
     finding.result =
         site.atomic || site.size == 0 ? "the access was dropped" : "the access got its right bytes";
-  } else if (fault.kind == kFaultReadOnly) {
-    finding.rule = &kKernelReadOnly;
+  } else if (fault.kind == kFaultForbidden && (target.is_write_only || !site.writes)) {
+    finding.rule = &kKernelWriteOnly;
     finding.message +=
-        fmt::format("{}, but {} is {}, which is CL_MEM_READ_ONLY", place, target.name, target.what);
+        fmt::format("{}, but {} is {}, which is CL_MEM_WRITE_ONLY", place, target.name, target.what);
+    finding.hint = "the flag says what kernels may do, not what the host does; use CL_MEM_READ_WRITE";
+    finding.result = "the access went through";
+  } else if (fault.kind == kFaultForbidden) {
+    const bool is_immutable = target.memory && (target.memory->flags & kMemImmutable);
+    finding.rule = &kKernelReadOnly;
+    finding.message += fmt::format("{}, but {} is {}, which is {}", place, target.name, target.what,
+                                   is_immutable ? "CL_MEM_IMMUTABLE_EXT" : "CL_MEM_READ_ONLY");
     finding.hint = "the flag says what kernels may do; use CL_MEM_READ_WRITE";
     finding.result = "the store went through";
   } else if (target.is_null) {

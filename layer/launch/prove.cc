@@ -8,6 +8,12 @@
 namespace clsan {
 namespace {
 
+uint64_t AccessBits(cl_mem_flags flags) {
+  return flags & (CL_MEM_READ_ONLY | kMemImmutable) ? kExtentReadOnly
+         : flags & CL_MEM_WRITE_ONLY                ? kExtentWriteOnly
+                                                    : 0;
+}
+
 // Nothing for an object whose bounds we do not know.
 std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const Context& context) {
   const Argument& argument = launch.arguments[index];
@@ -26,14 +32,14 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
       return may_be_valid ? std::nullopt : std::optional(facts);
     }
     facts.extent = {allocation->size - allocation->RoomAt(argument.pointer()),
-                    allocation->size | (allocation->read_only ? kExtentReadOnly : 0)};
+                    allocation->size | AccessBits(allocation->flags)};
   } else if (argument.form != Argument::Form::kObject && !argument.is_pointer()) {
     return std::nullopt;
   } else if (const Memory* memory = launch.MemoryAt(index); memory && memory->image) {
     facts.pixel_class = ClassOf(memory->image->format);
     facts.image_size = memory->image->size;
   } else if (memory) {
-    facts.extent.size = memory->used_size | (memory->flags & CL_MEM_READ_ONLY ? kExtentReadOnly : 0);
+    facts.extent.size = memory->used_size | AccessBits(memory->flags);
   } else if (argument.object && argument.object->kind == Kind::kSampler) {
     facts.sampler_bits = static_cast<const Sampler&>(*argument.object).bits;
   } else {

@@ -180,13 +180,15 @@ std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const Launch
   const TwinChecks none{.plain_extents = true};
   const TwinChecks& had = growing.twin ? *growing.twin->checks() : none;
   if (had.sub_group_size) sub_group_size = had.sub_group_size;
+  const bool forbidden_reads = had.forbidden_reads || launch.verdict->may_read_write_only;
   if (growing.twin && had.sub_group_size == sub_group_size && (!had.plain_extents || plain_extents) &&
-      std::ranges::includes(had.sites, sites))
+      had.forbidden_reads == forbidden_reads && std::ranges::includes(had.sites, sites))
     return growing.twin;
   if (!growing.obstacle) {
     const bool takes_all = growing.builds++ >= kMaxPartialTwins || Config().proofs != Proofs::kOn;
     TwinChecks checks{.checks_all = growing.checks_all,
                       .plain_extents = had.plain_extents && plain_extents,
+                      .forbidden_reads = forbidden_reads,
                       .sub_group_size = sub_group_size};
     std::set<uint32_t> all(had.sites.begin(), had.sites.end());
     all.insert(sites.begin(), sites.end());

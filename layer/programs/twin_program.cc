@@ -58,6 +58,7 @@ std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<c
   TwinRequest request{.sites = checks.sites,
                       .checks_all = checks.checks_all,
                       .plain_extents = checks.plain_extents,
+                      .forbidden_reads = checks.forbidden_reads,
                       .sub_group_size = checks.sub_group_size};
   for (const KernelInfo* kernel : kernels) {
     request.kernels.push_back(kernel->name);

@@ -15,6 +15,7 @@ struct TwinChecks {
   std::vector<uint32_t> sites;
   bool checks_all = false;
   bool plain_extents = false;
+  bool forbidden_reads = false;
   uint32_t sub_group_size = 0;  // 0 leaves it to the driver.
   // Why it lacks the check for barrier divergence, if it was tried with that first.
   std::optional<Unchecked> without_divergence;

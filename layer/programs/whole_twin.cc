@@ -101,7 +101,7 @@ std::optional<Unchecked> WholeTwin::Shortfall(TwinProgram& twin, Build& build) c
 std::shared_ptr<TwinProgram> WholeTwin::Attempt(Build& build, bool checks_all, uint32_t sub_group_size) {
   std::vector<const KernelInfo*> kernels;
   for (const KernelInfo& kernel : build.Analyze()->kernels) kernels.push_back(&kernel);
-  TwinChecks checks{.checks_all = checks_all, .sub_group_size = sub_group_size};
+  TwinChecks checks{.checks_all = checks_all, .forbidden_reads = true, .sub_group_size = sub_group_size};
   checks.sites.resize(build.Analyze()->sites.size());
   std::iota(checks.sites.begin(), checks.sites.end(), 0);
   auto twin = TwinProgram::Make(build, kernels, std::move(checks), nullptr, obstacle_.emplace());

@@ -26,6 +26,7 @@ void SetParent(Memory& memory, const Memory& parent, size_t offset) {
   for (const cl_mem_flags group : {kKernelAccess, kHostAccess}) {
     if (!(memory.flags & group)) memory.flags |= parent.flags & group;
   }
+  memory.flags |= parent.flags & kMemImmutable;
 }
 
 void RecordByQuery(Call& call) {
@@ -81,9 +82,8 @@ void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, 
                        });
 }
 
-void RecordAllocation(Call& call, size_t size, bool read_only) {
-  if (call.result_word)
-    Writable(*call.context).AddAllocation({call.result_word, size, read_only, call.caller()});
+void RecordAllocation(Call& call, size_t size, cl_svm_mem_flags flags) {
+  if (call.result_word) Writable(*call.context).AddAllocation({call.result_word, size, flags, call.caller()});
 }
 
 }  // namespace
@@ -155,12 +155,16 @@ void AddMemoryRecords() {
   });
 
   On<Phase::kRecord, &Api::clSVMAlloc>([](Call& call, auto, cl_svm_mem_flags flags, size_t size, auto) {
-    RecordAllocation(call, size, flags & CL_MEM_READ_ONLY);
+    RecordAllocation(call, size, flags);
   });
-  On<Phase::kRecord, &Extension::clHostMemAllocINTEL>(
-      [](Call& call, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
+  // Like fine-grained SVM, USM needs no map.
+  On<Phase::kRecord, &Extension::clHostMemAllocINTEL>([](Call& call, auto, auto, size_t size, auto...) {
+    RecordAllocation(call, size, CL_MEM_SVM_FINE_GRAIN_BUFFER);
+  });
   On<Phase::kRecord, &Extension::clDeviceMemAllocINTEL, &Extension::clSharedMemAllocINTEL>(
-      [](Call& call, auto, auto, auto, size_t size, auto...) { RecordAllocation(call, size, false); });
+      [](Call& call, auto, auto, auto, size_t size, auto...) {
+        RecordAllocation(call, size, CL_MEM_SVM_FINE_GRAIN_BUFFER);
+      });
   On<Phase::kCommit, &Api::clSVMFree, &Extension::clMemFreeINTEL, &Extension::clMemBlockingFreeINTEL>(
       [](Call& call, auto, void* start) { Writable(*call.context).FreeAllocation(start, call.caller()); });
   Replace<&Api::clEnqueueSVMFree>([](Call& call, cl_command_queue queue, cl_uint count, void** pointers,

@@ -24,7 +24,7 @@ struct HostTransfers;
 struct SharedAllocation {
   uintptr_t start = 0;
   size_t size = 0;
-  bool read_only = false;
+  cl_svm_mem_flags flags = 0;
   Caller created;
   Caller freed;  // Its api is null while the allocation lives.
   // Of a free that was enqueued.

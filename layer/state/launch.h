@@ -15,7 +15,7 @@ class KernelPlan;
 
 // For a pointer into memory of unknown size. No access near it falls outside, with addresses of 32 bits
 // or 64.
-inline constexpr TwinExtent kUnboundedExtent = {(uint64_t{1} << 62) + (1U << 30), ~kExtentReadOnly};
+inline constexpr TwinExtent kUnboundedExtent = {(uint64_t{1} << 61) + (1U << 30), kMaxExtent};
 
 // A kernel with its arguments and range, frozen at the moment of a launch. Launches that repeat it
 // share it.

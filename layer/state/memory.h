@@ -11,6 +11,9 @@
 
 namespace clsan {
 
+// CL_MEM_IMMUTABLE_EXT, which Debian's headers lack.
+inline constexpr cl_mem_flags kMemImmutable = 1 << 6;
+
 struct Image {
   const ImageType* type = nullptr;
   cl_image_format format{};

@@ -1,4 +1,5 @@
 // The way of a command through the trackers.
+#include "layer/checks/shared.h"
 #include "layer/hook/hook.h"
 #include "layer/records/records.h"
 #include "layer/state/writable.h"
@@ -9,6 +10,7 @@ namespace clsan {
 
 void TrackBeforeDriver(Call& call, const Usage& usage) {
   if (usage.touches().empty()) return;
+  CheckMutable(call, usage);
   CheckNotMapped(call, usage);
   CheckSharedHostMemory(call, usage);
   if (Config().checks == Checks::kAll && !usage.launch()) MirrorWrites(call, usage);

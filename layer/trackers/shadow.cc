@@ -32,7 +32,7 @@ std::map<uintptr_t, Section> SectionsOf(const Launch& launch) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     const ArgumentUse& use = launch.verdict->uses[i];
     const TwinExtent& extent = launch.verdict->facts.arguments[i].extent;
-    const uint64_t size = extent.size & ~kExtentReadOnly;
+    const uint64_t size = extent.bytes();
     if (launch.info->parameters[i].kind != ParameterKind::kGlobal || size == 0 || (!use.reads && !use.writes))
       continue;
     if (extent == kUnboundedExtent) continue;

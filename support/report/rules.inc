@@ -51,6 +51,7 @@ CLSAN_RULE(kCopyOverlap, "copy-overlap", kError, "A copy's source and destinatio
 CLSAN_RULE(kCopyFormat, "copy-format-mismatch", kError, "Images can only be copied between equal formats.")
 CLSAN_RULE(kFillPattern, "fill-pattern-invalid", kError, "A fill pattern is a power of two up to 128 bytes that divides the offset and the size.")
 CLSAN_RULE(kHostAccess, "host-access-denied", kError, "The host may only use a memory object as its CL_MEM_HOST flags allow.")
+CLSAN_RULE(kImmutableWrite, "immutable-memory-written", kError, "No command may write a memory object that was created with CL_MEM_IMMUTABLE_EXT.")
 CLSAN_RULE(kSvmRange, "svm-range-out-of-bounds", kError, "A range of SVM or USM must stay inside one live allocation.")
 CLSAN_RULE(kSvmFree, "svm-free-invalid", kError, "Only the start of a live SVM or USM allocation can be freed.")
 
@@ -100,7 +101,8 @@ CLSAN_RULE(kKernelMemberBounds, "kernel-member-out-of-bounds", kWarning, "An ind
 CLSAN_RULE(kKernelPartialLoad, "kernel-partial-vector-load", kWarning, "A vector load with some lanes outside its object is undefined, even if they go unused.")
 CLSAN_RULE(kKernelNull, "kernel-null-access", kError, "A kernel must not access memory through a NULL pointer.")
 CLSAN_RULE(kKernelMisaligned, "kernel-misaligned-access", kError, "An access must be aligned for its type.")
-CLSAN_RULE(kKernelReadOnly, "kernel-read-only-write", kError, "A kernel must not write a CL_MEM_READ_ONLY buffer.")
+CLSAN_RULE(kKernelReadOnly, "kernel-read-only-write", kError, "A kernel must not write CL_MEM_READ_ONLY or immutable memory.")
+CLSAN_RULE(kKernelWriteOnly, "kernel-write-only-read", kWarning, "A kernel must not read CL_MEM_WRITE_ONLY memory, though most devices forgive it.")
 CLSAN_RULE(kKernelImageRange, "kernel-image-out-of-bounds", kError, "Image coordinates must be in range for a write, and for a read without an addressing mode.")
 CLSAN_RULE(kKernelImageFormat, "kernel-image-format-mismatch", kError, "read_image and write_image functions must fit the image's channel type.")
 CLSAN_RULE(kKernelSampler, "kernel-sampler-mismatch", kWarning, "Integer pixels need a nearest filter, integer coordinates also an unnormalized sampler, and repeating a normalized one.")
