@@ -64,13 +64,18 @@ constexpr size_t kSummaryBudget = 1 << 17;
 void Describe(const Program& program, const std::string& only_kernel, Analysis& analysis) {
   size_t work = 0;
   llvm::DenseMap<const Function*, std::string> first_kernel;
+  llvm::DenseMap<const Function*, std::vector<SourceFinding>> faults;
   for (const Function& function : program.functions) {
     if (!function.is_kernel() || (!only_kernel.empty() && function.name() != only_kernel)) continue;
     const auto reachable = Program::Reachable({&function});
     KernelInfo& info = analysis.kernels.emplace_back(DescribeKernel(program, function, reachable));
     info.is_summary_put_off = info.obstacle.empty() && work > kSummaryBudget;
     if (info.obstacle.empty() && !info.is_summary_put_off) info.summary = Summarize(program, function, work);
-    for (const Function* reached : reachable) first_kernel.try_emplace(reached, function.name());
+    for (const Function* reached : reachable) {
+      if (first_kernel.try_emplace(reached, function.name()).second)
+        faults[reached] = FindSourceFaults(program, *reached);
+      info.findings.append_range(faults[reached]);
+    }
   }
   for (const Function& function : program.functions) {
     CheckPrintfCalls(program, function,

@@ -50,10 +50,10 @@ CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
              used_begin, used_end, pixel_class, unfit_samplers, granule)
+CLSAN_RECORD(SourceFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
-             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off)
-CLSAN_RECORD(PrintfFinding, fault, kernel, message, hint, place)
+             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off, findings)
 CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)
 CLSAN_RECORD(IncludeFolder, path, form)

@@ -91,6 +91,25 @@ struct Site {
   uint32_t granule = 1;        // The largest power of two, up to 8, that divides all its offsets and sizes.
 };
 
+enum class SourceFault : uint8_t {
+  kPrintfTooFew,
+  kPrintfTooMany,
+  kPrintfType,
+  kPrintfFormat,
+  kPrintfString,
+  kUnsetVariable,
+  kTestUnderFastMath,
+};
+
+// What the source alone shows.
+struct SourceFinding {
+  SourceFault fault = SourceFault::kPrintfFormat;
+  std::string kernel;
+  std::string message;
+  std::string hint;
+  SourcePlace place;
+};
+
 inline constexpr uint64_t kLocalPadding = 8;
 
 struct KernelInfo {
@@ -106,6 +125,8 @@ struct KernelInfo {
   bool sees_sub_groups = false;         // or on that of its sub-groups.
   bool sees_private_addresses = false;  // Whether it may make a number of one.
   bool prints = false, computes_reals = false;
+  std::vector<SourceFinding>
+      findings;  // These wait for a launch, since libraries build kernels that nobody runs.
 
   // For checks=all.
   std::vector<uint32_t> barriers;     // Sites.
@@ -113,16 +134,6 @@ struct KernelInfo {
   bool may_split = false;             // Whether a group may part ways around a barrier.
   uint32_t conditional_barriers = 0;  // What checking that would add.
   std::string race_obstacle, divergence_obstacle;
-};
-
-enum class PrintfFault : uint8_t { kTooFew, kTooMany, kType, kFormat, kString };
-
-struct PrintfFinding {
-  PrintfFault fault = PrintfFault::kFormat;
-  std::string kernel;
-  std::string message;
-  std::string hint;
-  SourcePlace place;
 };
 
 struct Analysis {
@@ -137,7 +148,7 @@ struct Analysis {
   std::vector<KernelInfo> kernels;
   std::vector<Site> sites;
   std::vector<DeclaredObject> objects;
-  std::vector<PrintfFinding> printf_findings;
+  std::vector<SourceFinding> printf_findings;
   bool has_mutable_globals = false;
 };
 

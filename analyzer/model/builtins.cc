@@ -59,6 +59,7 @@ constexpr BuiltinRow kBuiltins[] = {
     {"select", kPlain, 0, kSelect},
     {"any", kPlain, 0, kAny},
     {"all", kPlain, 0, kAll},
+    {"isnan isinf isfinite isordered isunordered", kPlain, 0, kTestsFinite},
 
     {"printf", kPrintf},
     {"prefetch __builtin_prefetch"},

@@ -40,6 +40,7 @@ struct Builtin {
     kSelect,
     kAny,
     kAll,
+    kTestsFinite,
   };
   enum Trait : uint16_t {
     kReads = 1 << 0,

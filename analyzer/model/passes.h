@@ -8,7 +8,9 @@ namespace clsan {
 void RepairTree(const ASTContext& context, Stmt& stmt);
 std::vector<Parameter> DescribeParameters(const Function& kernel);
 void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel,
-                      std::vector<PrintfFinding>& findings);
+                      std::vector<SourceFinding>& findings);
+// Their messages lack a subject, which is the kernel that runs into them.
+std::vector<SourceFinding> FindSourceFaults(const Program& program, const Function& function);
 llvm::DenseSet<const Stmt*> PartsOfIndices(const Program& program);
 // Why the order of a function's plain accesses cannot be judged; empty if it can.
 std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions);

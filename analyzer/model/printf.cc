@@ -119,7 +119,7 @@ const clang::StringLiteral* FormatOf(const Expr* expr) {
 
 class PrintfChecker {
  public:
-  PrintfChecker(const SourceUnit& unit, const std::string& kernel, std::vector<PrintfFinding>& findings)
+  PrintfChecker(const SourceUnit& unit, const std::string& kernel, std::vector<SourceFinding>& findings)
       : unit_(unit), kernel_(kernel), findings_(findings) {}
 
   void Check(const CallExpr& call) {
@@ -136,7 +136,7 @@ class PrintfChecker {
       if (used == given + 1) first_unserved = conversion.text;
       if (const std::string flaw = Flaw(conversion, unit_.unit.dialect.version); !flaw.empty()) {
         // What it consumes is anybody's guess, so the rest cannot be judged.
-        return Add(PrintfFault::kFormat, &call, fmt::format("{} {}", conversion.text.str(), flaw),
+        return Add(SourceFault::kPrintfFormat, &call, fmt::format("{} {}", conversion.text.str(), flaw),
                    argument && !conversion.starred ? Operand(unit_.context(), argument).Advice() : "");
       }
       if (argument) CheckArgument(conversion, used, argument);
@@ -144,8 +144,9 @@ class PrintfChecker {
     const std::string counts =
         fmt::format("the format has {} conversions, and the call passes {} values", used, given);
     if (used > given)
-      Add(PrintfFault::kTooFew, &call, fmt::format("{}, so {} has none", counts, first_unserved.str()), "");
-    if (used < given) Add(PrintfFault::kTooMany, call.getArg(used + 1), counts, "");
+      Add(SourceFault::kPrintfTooFew, &call, fmt::format("{}, so {} has none", counts, first_unserved.str()),
+          "");
+    if (used < given) Add(SourceFault::kPrintfTooMany, call.getArg(used + 1), counts, "");
   }
 
  private:
@@ -159,19 +160,19 @@ class PrintfChecker {
       const std::string bits = operand.element->isIntegerType() && !operand.lanes
                                    ? fmt::format(" ({} bits)", operand.element_size * 8)
                                    : "";
-      Add(PrintfFault::kType, argument,
+      Add(SourceFault::kPrintfType, argument,
           fmt::format("{} does not take value {}, of type {}{}", conversion.text.str(), position,
                       is_size ? "size_t" : type, bits),
           conversion.letter == 's' ? "" : operand.Advice());
     } else if (conversion.letter == 's' && SpaceOf(operand.element->getPointeeType()) != Space::kConstant) {
-      Add(PrintfFault::kString, argument,
+      Add(SourceFault::kPrintfString, argument,
           fmt::format("{} takes only a string literal, but value {} is a {}", conversion.text.str(), position,
                       type),
           "print the characters in a loop with %c");
     }
   }
 
-  void Add(PrintfFault fault, const Expr* at, const std::string& problem, std::string hint) {
+  void Add(SourceFault fault, const Expr* at, const std::string& problem, std::string hint) {
     const SourcePlace place = unit_.PlaceOf(at);
     findings_.push_back(
         {fault, kernel_,
@@ -182,13 +183,13 @@ class PrintfChecker {
 
   const SourceUnit& unit_;
   const std::string& kernel_;
-  std::vector<PrintfFinding>& findings_;
+  std::vector<SourceFinding>& findings_;
 };
 
 }  // namespace
 
 void CheckPrintfCalls(const Program& program, const Function& function, const std::string& kernel,
-                      std::vector<PrintfFinding>& findings) {
+                      std::vector<SourceFinding>& findings) {
   ForEachInside(function.declaration->getBody(), [&](const Stmt* stmt) {
     const Builtin* builtin = program.BuiltinOf(stmt);
     if (builtin && builtin->role == Builtin::kPrintf && cast<CallExpr>(stmt)->getNumArgs() > 0)

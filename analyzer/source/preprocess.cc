@@ -106,6 +106,8 @@ Dialect DialectOf(const AnalysisRequest& request, Inquiry& inquiry) {
   dialect.generic = inquiry.Ask("__clsan_has_generic") == "1";
   dialect.doubles = inquiry.Ask("cl_khr_fp64") || inquiry.Ask("cl_amd_fp64");
   dialect.single_constants = llvm::is_contained(request.options, "-cl-single-precision-constant");
+  dialect.assumes_finite = llvm::is_contained(request.options, "-cl-fast-relaxed-math") ||
+                           llvm::is_contained(request.options, "-cl-finite-math-only");
   dialect.nvptx = inquiry.Ask("__NVPTX__").has_value();
   if (inquiry.Ask("__cplusplus"))
     inquiry.GiveUp("it is C++ for OpenCL", "build the kernel from OpenCL C source while checking");

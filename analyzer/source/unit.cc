@@ -7,7 +7,7 @@
 namespace clsan {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dialect, version, address_bits, generic, doubles, single_constants, nvptx,
-                                   leniency)
+                                   assumes_finite, leniency)
 
 SourcePlace Unit::PlaceOf(size_t begin, size_t end) const {
   const auto origin_of = [&](size_t offset) {

@@ -15,6 +15,7 @@ struct Dialect {
   uint32_t address_bits = 64;
   bool generic = false, doubles = true, single_constants = false;
   bool nvptx = false;
+  bool assumes_finite = false;  // Whether the compiler may take NaNs and infinities not to occur.
   // How far beyond stock Clang the source needs us to go; see compiler.cc.
   int leniency = 0;
 };

@@ -11,13 +11,11 @@
 namespace clsan {
 namespace {
 
-void Check(Call& call, const Kernel& kernel, const Usage& usage) {
+void Check(Call& call, const Usage& usage) {
   const Launch& launch = *usage.launch();
   CheckArgumentsAreAlive(call, launch);
   if (!call.stopped && !launch.passed_checks.load(std::memory_order_relaxed)) {
-    if (kernel.program->made == Program::Made::kFromBinary && launch.analysis &&
-        !launch.analysis->printf_findings.empty())
-      ReportSourceFindings(call, *kernel.program);
+    if (launch.plan) ReportSourceFindings(call, launch);
     CheckLaunch(call, launch);
   }
   if (!call.stopped) TrackBeforeDriver(call, usage);
@@ -69,7 +67,7 @@ cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Ran
   call.Attempt([&] {
     if (!call.stopped) {
       Kernel& kernel = Writable(call.Get<Kernel>(request.kernel));
-      Check(call, kernel, usage.emplace(PrepareLaunch(kernel, *call.queue->device, range())));
+      Check(call, usage.emplace(PrepareLaunch(kernel, *call.queue->device, range())));
     }
     call.Flush();
   });

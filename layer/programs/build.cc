@@ -224,6 +224,17 @@ std::shared_ptr<const KernelInfo> Build::Summarize(const KernelInfo& kernel) {
   return std::make_shared<KernelInfo>(std::move(own.kernels[0]));
 }
 
+bool Build::TakeFinding(const SourceFinding& finding) {
+  const SourcePlace& place = finding.place;
+  const std::lock_guard lock(mutex_);
+  // One option is the cause of all tests under fast math.
+  return taken_
+      .insert(finding.fault == SourceFault::kTestUnderFastMath
+                  ? ""
+                  : fmt::format("{} {}:{}:{}", finding.message, place.file, place.line, place.column))
+      .second;
+}
+
 KernelPlan* Build::PlanFor(const std::string& kernel) {
   if (!Analyze()) return nullptr;
   const std::lock_guard lock(mutex_);

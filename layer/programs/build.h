@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "common/analysis.h"
 #include "layer/programs/whole_twin.h"
@@ -34,6 +35,8 @@ class Build {
   const Unchecked& obstacle() const { return obstacle_; }
   // True the first time only.
   bool TakeSourceFindings() { return !findings_taken_.exchange(true); }
+  // Likewise, for a finding that several kernels may share.
+  bool TakeFinding(const SourceFinding& finding);
   // Lets a later run trace this binary back to its source.
   void RememberBinary(uint64_t binary_hash);
   // Null if the kernel is not in the analysis. It lives as long as the build.
@@ -74,6 +77,7 @@ class Build {
   Recipe recipe_;
   std::atomic<bool> findings_taken_ = false;
   std::mutex mutex_;
+  std::set<std::string> taken_;
   std::map<std::string, std::unique_ptr<KernelPlan>> plans_;
 };
 

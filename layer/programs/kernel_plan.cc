@@ -84,6 +84,15 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
   }
 }
 
+std::vector<const SourceFinding*> KernelPlan::TakeFindings() {
+  std::vector<const SourceFinding*> news;
+  if (info_.findings.empty() || !is_chosen_ || findings_taken_.exchange(true)) return news;
+  for (const SourceFinding& found : info_.findings) {
+    if (build_.TakeFinding(found)) news.push_back(&found);
+  }
+  return news;
+}
+
 const std::shared_ptr<const KernelInfo>& KernelPlan::Summarized() {
   std::call_once(has_summarized_, [this] {
     summarized_ = build_.Summarize(info_);

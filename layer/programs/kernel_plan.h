@@ -33,6 +33,8 @@ class KernelPlan {
   // Whether even a launch that is proved safe must run as a twin.
   bool always_needs_twin() const;
 
+  // Those of its findings that no kernel of the build has taken yet.
+  std::vector<const SourceFinding*> TakeFindings();
   const std::shared_ptr<const KernelInfo>& Summarized();
   std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
   // A twin that checks at least what the launch's verdict leaves unproved. Null if none can be built, and
@@ -63,6 +65,7 @@ class KernelPlan {
   const std::shared_ptr<const Analysis> analysis_;
   const bool is_chosen_, has_lasting_objects_;
   bool may_allow_non_uniform_ = false;
+  std::atomic<bool> findings_taken_ = false;
   std::once_flag has_summarized_;
   std::shared_ptr<const KernelInfo> summarized_;
   std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.

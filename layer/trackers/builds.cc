@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "layer/checks/shared.h"
 #include "layer/programs/build.h"
+#include "layer/programs/kernel_plan.h"
 #include "layer/state/writable.h"
 #include "layer/trackers/trackers.h"
 
@@ -128,27 +129,36 @@ void ExplainKernel(Call& call, cl_program handle, const char* name, cl_int*) {
   }
 }
 
+void Report(Call& call, const SourceFinding& found, const std::string& kernel, const std::string& message) {
+  constexpr const Rule* kRules[] = {&kPrintfTooFew, &kPrintfTooMany, &kPrintfType,       &kPrintfFormat,
+                                    &kPrintfString, &kUnsetVariable, &kTestUnderFastMath};
+  Emit({.rule = kRules[static_cast<size_t>(found.fault) % std::size(kRules)],
+        .message = message,
+        .api = call.signature.name,
+        .kernel = kernel,
+        .subject = found.message,
+        .source = found.place,
+        .stack = call.caller().stack,
+        .hint = found.hint});
+}
+
 }  // namespace
 
 void ReportSourceFindings(Call& call, const Program& program) {
-  constexpr const Rule* kRules[] = {&kPrintfTooFew, &kPrintfTooMany, &kPrintfType, &kPrintfFormat,
-                                    &kPrintfString};
   for (const auto& device : program.devices) {
     const auto build = program.BuildFor(device.get());
     const auto analysis = build ? build->Analyze() : nullptr;
     if (!analysis || !build->TakeSourceFindings()) continue;
-    for (const PrintfFinding& found : analysis->printf_findings) {
-      Finding finding{.rule = kRules[static_cast<size_t>(found.fault) % std::size(kRules)],
-                      .message = found.message,
-                      .api = call.signature.name,
-                      .kernel = found.kernel,
-                      .subject = found.message,
-                      .source = found.place,
-                      .stack = call.caller().stack,
-                      .hint = found.hint};
-      Emit(finding);
-    }
+    for (const SourceFinding& found : analysis->printf_findings)
+      Report(call, found, found.kernel, found.message);
   }
+}
+
+void ReportSourceFindings(Call& call, const Launch& launch) {
+  if (launch.program->made == Made::kFromBinary && !launch.analysis->printf_findings.empty())
+    ReportSourceFindings(call, *launch.program);
+  for (const SourceFinding* found : launch.plan->TakeFindings())
+    Report(call, *found, launch.kernel_name, fmt::format("kernel {} {}", launch.kernel_name, found->message));
 }
 
 void AddBuildTracking() {

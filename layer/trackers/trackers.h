@@ -23,6 +23,7 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
 
 // Reports what the analyzer found in the source, once for each build.
 void ReportSourceFindings(Call& call, const Program& program);
+void ReportSourceFindings(Call& call, const Launch& launch);
 
 void AddBuildTracking();
 void AddCommandTracking();
