@@ -57,8 +57,10 @@ enum class SiteKind : uint8_t {
   kBarrier,
   kIndex,
   kConversion,
-  kMember,  // The index of an array that is a member of a larger object,
-  kRow,     // or a row of one.
+  kMember,    // The index of an array that is a member of a larger object,
+  kRow,       // or a row of one.
+  kCopy,      // An asynchronous copy, which a wait must follow.
+  kLostCopy,  // One whose event nothing uses.
 };
 
 // Which of the read_image and write_image families a format takes.

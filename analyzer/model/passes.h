@@ -11,6 +11,7 @@ void CheckPrintfCalls(const Program& program, const Function& function, const st
                       std::vector<SourceFinding>& findings);
 // Their messages lack a subject, which is the kernel that runs into them.
 std::vector<SourceFinding> FindSourceFaults(const Program& program, const Function& function);
+bool LosesItsEvent(const Program& program, const Function& function, const CallExpr& copy);
 llvm::DenseSet<const Stmt*> PartsOfIndices(const Program& program);
 // Why the order of a function's plain accesses cannot be judged; empty if it can.
 std::string RaceObstacle(const Program& program, const llvm::SetVector<const Function*>& functions);

@@ -77,6 +77,11 @@ llvm::SetVector<const Function*> Program::Reachable(const std::vector<const Func
   return reached;
 }
 
+bool Program::HasOwnSite(const Stmt* stmt) const {
+  return llvm::any_of(std::array{kAccess, kDivisor, kIndex, kConversion, kCopy},
+                      [&](int which) { return SiteOf(stmt, which).has_value(); });
+}
+
 std::optional<uint32_t> Program::SiteOf(const Stmt* stmt, int which) const {
   const auto found = site_numbers_.find({stmt, which});
   return found == site_numbers_.end() ? std::nullopt : std::optional(found->second);

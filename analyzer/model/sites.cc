@@ -389,6 +389,9 @@ class SiteFinder {
         if (builtin.Has(Builtin::kComparesInPlace)) AddPointerSite(call, 1, builtin, true, true);
         return;
       case Builtin::kAsyncCopy:
+        Add(&call, Program::kCopy, &call,
+            {.kind = LosesItsEvent(program_, function_, call) ? SiteKind::kLostCopy : SiteKind::kCopy,
+             .builtin = builtin.name});
         AddPointerSite(call, 0, builtin, false, true);
         return AddPointerSite(call, 1, builtin, true, false);
       case Builtin::kWaitForCopies:

@@ -154,6 +154,19 @@ void Summarizer::CheckPointers(const CallExpr& call, const Builtin& builtin,
   }
 }
 
+void Summarizer::FollowCopies(const CallExpr& call, const Builtin& builtin) {
+  if (builtin.role == Builtin::kWaitForCopies) {
+    for (const auto& [site, variable] : unawaited_) Set(variable, {Constant(0)});
+  }
+  const auto site = program_.SiteOf(&call, Program::kCopy);
+  if (!site) return;
+  if (const auto known = unawaited_.find(*site); known != unawaited_.end()) {
+    Set(known->second, {Constant(1)});
+  } else {
+    Emit({.op = Op::kCheckIndex, .a = Constant(1), .b = Constant(1), .value = *site});
+  }
+}
+
 Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
   if (RunningChildren(&call).empty()) return Unknown(call.getType());
   const Builtin* builtin = program_.BuiltinOf(&call);
@@ -167,6 +180,7 @@ Summarizer::Lanes Summarizer::Call(const CallExpr& call) {
     CheckImage(call, arguments);
   } else {
     CheckPointers(call, *builtin, arguments);
+    FollowCopies(call, *builtin);
   }
   const bool orders =
       llvm::is_contained({Builtin::kFence, Builtin::kAtomic, Builtin::kUnknown}, builtin->role);

@@ -11,9 +11,7 @@ bool Summarizer::IsPure(const Expr* expr, bool fixed_only) const {
       return !program_.BuiltinOf(stmt) || !program_.BuiltinOf(stmt)->Has(Builtin::kQuery);
     const auto* reference = dyn_cast<clang::DeclRefExpr>(stmt);
     const auto* variable = reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
-    return TargetOf(stmt) || isa<clang::StmtExpr>(stmt) || program_.SiteOf(stmt, Program::kAccess) ||
-           program_.SiteOf(stmt, Program::kDivisor) || program_.SiteOf(stmt, Program::kIndex) ||
-           program_.SiteOf(stmt, Program::kConversion) ||
+    return TargetOf(stmt) || isa<clang::StmtExpr>(stmt) || program_.HasOwnSite(stmt) ||
            (fixed_only && variable && !program_.IsFixed(variable));
   });
 }

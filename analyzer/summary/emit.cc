@@ -83,8 +83,19 @@ KernelSummary Summarizer::Run(const Function& kernel) {
     }
     Declare(*parameter, value);
   }
+  for (const Function* function : functions) {
+    for (const uint32_t site : function->sites) {
+      if (program_.sites[site].kind == SiteKind::kCopy)
+        Set(unawaited_[site] = summary_.variable_count++, {Constant(0)});
+    }
+  }
   Statement(kernel.declaration->getBody());
   Place(frames_.back().exit);
+  for (const auto& [site, variable] : unawaited_)
+    Emit({.op = Op::kCheckIndex,
+          .a = Emit({.op = Op::kGet, .value = variable}),
+          .b = Constant(1),
+          .value = site});
   // A site that no instruction checks would pass for proved.
   for (const Function* function : functions) {
     if (!llvm::all_of(function->sites, [&](uint32_t site) { return lowered_sites_.contains(site); }))

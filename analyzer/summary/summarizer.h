@@ -77,6 +77,7 @@ class Summarizer {
   Lanes Conversion(const Builtin& builtin, const CallExpr& call, Lanes value);
   Temp Clamp(Temp value, Temp low, Temp high);
   void CheckImage(const CallExpr& call, const std::vector<Lanes>& arguments);
+  void FollowCopies(const CallExpr& call, const Builtin& builtin);
   void CheckPointers(const CallExpr& call, const Builtin& builtin, const std::vector<Lanes>& arguments);
 
   // emit.cc
@@ -105,6 +106,8 @@ class Summarizer {
   // A compiler may pass the surplus bits of such a conversion on through memory, which is not followed.
   bool may_overflow_narrow_types_ = false;
   std::deque<Frame> frames_;
+  std::map<uint32_t, uint32_t>
+      unawaited_;  // By the site of a copy, a variable that is 1 until the next wait.
   llvm::DenseSet<uint32_t> lowered_sites_;
   llvm::DenseMap<const VarDecl*, std::optional<std::pair<int64_t, int64_t>>> table_ranges_;
 };

@@ -86,6 +86,12 @@ void Planner::PlanExpression(const Expr* expr) {
     const Site& site = program_.sites[*program_.SiteOf(expr, Program::kIndex)];
     Wrap(expr, GuardIndex{*counter, site.size, site.kind != SiteKind::kIndex});
   }
+  if (const auto counter = CounterOf(expr, Program::kCopy))
+    Wrap(expr, AwaitCopy{counter,
+                         program_.sites[*program_.SiteOf(expr, Program::kCopy)].kind == SiteKind::kLostCopy});
+  if (const Builtin* builtin = program_.BuiltinOf(expr);
+      plan_.awaits_copies && builtin && builtin->role == Builtin::kWaitForCopies)
+    Wrap(expr, AwaitCopy{});
   if (const auto* block = dyn_cast<clang::StmtExpr>(expr)) yielding_blocks_.insert(block->getSubStmt());
 }
 
@@ -150,6 +156,8 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
   for (const Function* function : functions) {
     for (const Function* callee : function->callees) plan.functions[callee].is_called = true;
   }
+  plan.awaits_copies =
+      llvm::any_of(request.sites, [&](uint32_t site) { return program.sites[site].kind == SiteKind::kCopy; });
   constexpr size_t kMaxNotes = 16;
   if (request.plain_extents && request.sites.size() <= kMaxNotes) plan.notes = request.sites.size();
 

@@ -98,6 +98,11 @@ struct GuardIndex {
   uint64_t count;
   bool only_warns;  // Otherwise an index out of range becomes 0.
 };
+// Notes an asynchronous copy for a report at the end of the kernel, or with no counter takes that back.
+struct AwaitCopy {
+  std::optional<uint32_t> counter;
+  bool is_lost = false;  // Then it is reported at once.
+};
 // See divergence.h.
 struct Vote {
   uint32_t line;
@@ -106,7 +111,8 @@ struct Vote {
 };
 // Makes a loop's condition false once its group has agreed to end its loops.
 struct StopWithGroup {};
-using Wrapper = std::variant<KeepBounds, Locate, Enlist, GuardDivisor, GuardIndex, Vote, StopWithGroup>;
+using Wrapper =
+    std::variant<KeepBounds, Locate, Enlist, GuardDivisor, GuardIndex, AwaitCopy, Vote, StopWithGroup>;
 
 struct ExpressionPlan {
   Replacement replacement;
@@ -162,7 +168,8 @@ struct TwinPlan {
   llvm::DenseMap<const Stmt*, ExpressionPlan> expressions;
   llvm::DenseMap<const Stmt*, StatementPlan> statements;
 
-  size_t notes = 0;           // How many faults a work-item can keep until it ends.
+  size_t notes = 0;  // How many faults a work-item can keep until it ends.
+  bool awaits_copies = false;
   bool shares_state = false;  // Whether a group votes, or agrees to end loops.
   bool synchronizes = false, uses_sub_groups = false;
   bool may_split = false;    // Whether a group may part ways around a barrier.

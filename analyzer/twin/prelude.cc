@@ -25,6 +25,7 @@ std::string Constants(const TwinPlan& plan) {
       {"RECORDS", layout.records},
       {"PLAIN_EXTENTS", plan.request.plain_extents},
       {"FINDS_FORBIDDEN_READS", plan.request.forbidden_reads},
+      {"AWAITS_COPIES", plan.awaits_copies},
       {"HIDES_SIZES", plan.hides_sizes},
       {"SYNCHRONIZES", plan.synchronizes},
       {"CHECKS_ALL", plan.request.checks_all},

@@ -147,6 +147,12 @@ std::string Printer::PrintAsyncCopy(const CallExpr& call, const CheckedBuiltin& 
                      CallText(planned.builtin->name, arguments));
 }
 
+std::string Printer::Wrap(const Expr&, const std::string& text, const AwaitCopy& planned) {
+  if (planned.is_lost)
+    return fmt::format("(__clsan_report(__clsan, {}, 0, 0, 0), {})", planned.counter.value_or(0), text);
+  return fmt::format("(__clsan->unawaited = {}, {})", planned.counter ? *planned.counter + 1 : 0, text);
+}
+
 std::string Printer::Print(const Expr& expr, const CheckedImageAccess& planned) {
   const auto& call = cast<CallExpr>(expr);
   const ImageCall image = AnalyzeImageCall(call);

@@ -39,7 +39,8 @@ void Printer::Collect(const Stmt* stmt, Edits& edits) {
 }
 
 void Printer::CollectInside(const Stmt* stmt, Edits& edits) {
-  if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt); exit && is_entry_ && plan_.notes) {
+  if (const auto* exit = dyn_cast<clang::ReturnStmt>(stmt);
+      exit && is_entry_ && (plan_.notes || plan_.awaits_copies)) {
     const std::string last = exit->getRetValue() ? Text(exit->getRetValue()) + ", " : "";
     edits.push_back({source_.SpanOf(exit), "return " + last + "__clsan_end(__clsan)"});
     return;

@@ -88,6 +88,7 @@ class Printer {
   std::string PrintAtomic(const CallExpr& call, const CheckedBuiltin& planned);
   std::string PrintResultPointer(const CallExpr& call, const CheckedBuiltin& planned);
   std::string PrintAsyncCopy(const CallExpr& call, const CheckedBuiltin& planned);
+  static std::string Wrap(const Expr& expr, const std::string& text, const AwaitCopy& planned);
   std::string Print(const Expr& expr, const CheckedImageAccess& planned);
   std::string Print(const Expr& expr, const CheckedConversion& planned);
   std::string Print(const Expr& expr, const Synchronization& planned);

@@ -35,6 +35,7 @@ typedef struct {
   ulong reported;  // A bit for each counter, modulo 64, that this work-item has added to.
   uint launch_flags, faults, spins;
   uint barriers, stopped;
+  uint unawaited;  // The counter + 1 of the last asynchronous copy, until a wait.
   volatile __local uint* shared;  // The barrier at which the group's loops end; then two sets of votes.
 #if CLSAN_CHECKS_ALL
   __global ulong* group_cells;
@@ -144,7 +145,13 @@ CLSAN_HOT void __clsan_report_note(CLSAN_STATE, uint site) {
 }
 #define CLSAN_FOUR(step, first) step(__clsan, first), step(__clsan, first + 1), step(__clsan, first + 2), step(__clsan, first + 3)
 
+// The test is in here, since PoCL mishandles a branch at the end of a kernel that has barriers.
+CLSAN_COLD void __clsan_record_unawaited(CLSAN_REPORTER, uint unawaited) {
+  if (unawaited) __clsan_record(log, item, group_size, reported, unawaited - 1, 0, 0, 0);
+}
+
 CLSAN_HOT void __clsan_end(CLSAN_STATE) {
+  if (CLSAN_AWAITS_COPIES) __clsan_record_unawaited(CLSAN_REPORTER_OF(__clsan), __clsan->unawaited);
   if (!CLSAN_NOTES || CLSAN_LIKELY(!__clsan->noted)) return;
   CLSAN_FOUR(__clsan_report_note, 0);
   if (CLSAN_NOTES > 4) CLSAN_FOUR(__clsan_report_note, 4);

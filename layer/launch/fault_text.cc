@@ -398,6 +398,14 @@ Finding DescribeFault(const Fault& fault) {
     DescribeIndexFault(fault, finding);
   } else if (fault.site.kind == SiteKind::kMember || fault.site.kind == SiteKind::kRow) {
     DescribeInnerIndex(fault, finding);
+  } else if (fault.site.kind == SiteKind::kCopy || fault.site.kind == SiteKind::kLostCopy) {
+    finding.rule = &kUnawaitedCopy;
+    finding.message +=
+        fmt::format(fmt::runtime(fault.site.kind == SiteKind::kCopy
+                                     ? "ends without wait_group_events after this {}"
+                                     : "never passes the event of this {} to wait_group_events"),
+                    fault.site.builtin);
+    finding.hint = "neither a barrier nor the end of the kernel completes the copy";
   } else if (fault.site.kind == SiteKind::kConversion) {
     DescribeConversion(fault, finding);
   } else if (fault.site.kind == SiteKind::kBarrier) {

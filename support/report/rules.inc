@@ -108,6 +108,7 @@ CLSAN_RULE(kKernelImageFormat, "kernel-image-format-mismatch", kError, "read_ima
 CLSAN_RULE(kKernelSampler, "kernel-sampler-mismatch", kWarning, "Integer pixels need a nearest filter, integer coordinates also an unnormalized sampler, and repeating a normalized one.")
 CLSAN_RULE(kKernelDivision, "kernel-division-by-zero", kWarning, "An integer division by zero gives an unspecified value.")
 CLSAN_RULE(kKernelConversion, "kernel-conversion-out-of-range", kWarning, "A real that becomes a char or short index must fit that type, or the index may be anything.")
+CLSAN_RULE(kUnawaitedCopy, "kernel-async-copy-not-awaited", kWarning, "A kernel must wait for each asynchronous copy before it ends.")
 CLSAN_RULE(kUnsetVariable, "kernel-uninitialized-variable", kWarning, "A private variable has no value until it is written. Beyond the certain cases, needs checks=all.")
 CLSAN_RULE(kTestUnderFastMath, "kernel-nan-test-under-fast-math", kWarning, "A program that is built for finite math alone cannot test for NaN or infinity.")
 CLSAN_RULE(kDataRace, "data-race", kError, "Work-items must not access the same bytes, one of them writing, without a barrier or atomics. Needs checks=all.")
