@@ -20,6 +20,16 @@ bool TakesAnyPointer(const Context& context) {
   return context.AnyDevice(std::mem_fn(&DeviceInfo::takes_host_pointers));
 }
 
+// Nothing unless a live allocation holds it all.
+std::optional<SharedTouch> UseShared(const Call& call, const void* start, size_t size, bool reads,
+                                     bool writes) {
+  const auto allocation = call.context->AllocationAt(start);
+  if (!allocation || allocation->freed.api || size == 0 || size > allocation->RoomAt(start))
+    return std::nullopt;
+  const Box box = Box::Line(allocation->size - allocation->RoomAt(start), size);
+  return SharedTouch{allocation->storage, allocation->storage->Use(box, reads, writes)};
+}
+
 void CheckSvmSupport(Call& call) {
   const DeviceInfo& device = call.queue->device->info();
   if (!device.svm && !call.has_findings())
@@ -88,13 +98,16 @@ Usage CheckCopy(Call& call, void* destination, const void* source, size_t size) 
                 std::max(to, from) - std::min(to, from), size);
   }
   return Usage::Of(HostUse{static_cast<const char*>(destination), Box::Line(0, size), true},
-                   HostUse{static_cast<const char*>(source), Box::Line(0, size), false});
+                   HostUse{static_cast<const char*>(source), Box::Line(0, size), false},
+                   UseShared(call, source, size, true, false),
+                   UseShared(call, destination, size, false, true));
 }
 
-void CheckFill(Call& call, const void* start, size_t pattern_size, size_t size) {
+Usage CheckFill(Call& call, const void* start, size_t pattern_size, size_t size) {
   const std::string_view name = call.signature.params[1].name;
   CheckFillPattern(call, pattern_size, name, reinterpret_cast<uintptr_t>(start), size);
   CheckSharedRange(call, name, start, size, false);
+  return Usage::Of(UseShared(call, start, size, false, true));
 }
 
 }  // namespace
@@ -151,8 +164,13 @@ void AddSvmChecks() {
           call.Report(kListMismatch, "num_svm_pointers is {} and svm_pointers is {}", count,
                       pointers ? "not NULL" : "NULL");
         }
-        for (const void* pointer : std::span(pointers, pointers && !callback ? count : 0))
+        Usage usage;
+        for (const void* pointer : std::span(pointers, pointers && !callback ? count : 0)) {
           CheckFree(call, pointer);
+          if (const auto allocation = call.context->AllocationAt(pointer))
+            usage.Add(UseShared(call, pointer, allocation->size, false, true));
+        }
+        return usage;
       });
   On<Phase::kCheck, &Api::clEnqueueSVMMemcpy, &Extension::clEnqueueMemcpyINTEL>(
       [](Call& call, auto, auto, void* to, const void* from, size_t size, auto...) {
@@ -160,18 +178,21 @@ void AddSvmChecks() {
       });
   On<Phase::kCheck, &Api::clEnqueueSVMMemFill, &Extension::clEnqueueMemFillINTEL>(
       [](Call& call, auto, void* start, auto, size_t pattern_size, size_t size, auto...) {
-        CheckFill(call, start, pattern_size, size);
+        return CheckFill(call, start, pattern_size, size);
       });
   On<Phase::kCheck, &Extension::clEnqueueMemsetINTEL>(
-      [](Call& call, auto, void* start, auto, size_t size, auto...) { CheckFill(call, start, 1, size); });
+      [](Call& call, auto, void* start, auto, size_t size, auto...) {
+        return CheckFill(call, start, 1, size);
+      });
   On<Phase::kCheck, &Api::clEnqueueSVMMap>(
       [](Call& call, auto, auto, cl_map_flags flags, void* start, size_t size, auto...) {
         CheckMapFlags(call, flags);
         if (size == 0) call.Report(kZeroSize, "size is 0");
         CheckSharedRange(call, "svm_ptr", start, size, false);
+        const auto shared =
+            UseShared(call, start, size, !(flags & CL_MAP_WRITE_INVALIDATE_REGION), flags != CL_MAP_READ);
+        return shared && shared->storage->needs_map() ? Usage::Of(shared) : Usage();
       });
-  On<Phase::kCheck, &Api::clEnqueueSVMUnmap>(
-      [](Call& call, auto, void* start, auto...) { CheckSharedRange(call, "svm_ptr", start, 1, false); });
   On<Phase::kCheck, &Api::clEnqueueSVMMigrateMem>([](Call& call, auto, cl_uint count, const void** pointers,
                                                      const size_t* sizes, cl_mem_migration_flags flags,
                                                      auto...) {

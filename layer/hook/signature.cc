@@ -53,6 +53,7 @@ Signature::Signature(const char* function, int added_in, std::string_view names,
   fence = FenceOf(name);
   is_launch = names_queue && FindParam("kernel");
   map_flags = FindParam("map_flags");
+  ends_mapping = std::string_view(name).contains("Unmap") || std::string_view(name).contains("Free");
   always_waits = std::string_view(name) == "clFinish" || std::string_view(name) == "clWaitForEvents";
   AllSignatures().push_back(this);
 }

@@ -109,6 +109,7 @@ struct Signature {
   bool names_queue = false;        // A command on one queue, unlike a command buffer.
   bool may_name_hardware = false;  // A platform or a device, which a program can get without our knowledge.
   Fence fence = Fence::kNone;
+  bool ends_mapping = false;  // An unmap, or a free.
   bool is_launch = false, always_waits = false;
 
  private:

@@ -110,15 +110,20 @@ size_t LargestGroup(const Kernel& kernel, const Device& device, const Range& ran
                                        CL_KERNEL_WORK_GROUP_SIZE));
 }
 
-void FindTouches(Launch& launch) {
+void FindTouches(Launch& launch, const Context& context) {
   for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
-    const Memory* memory = launch.MemoryAt(i);
+    const Argument& argument = launch.arguments[i];
+    const auto allocation = argument.is_pointer() ? context.AllocationAt(argument.pointer()) : std::nullopt;
+    if (allocation && !allocation->freed.api && allocation->RoomAt(argument.pointer()) > 0)
+      launch.allocations[i] = Share(*allocation->storage);
+    const auto [memory, offset] = launch.PlacementOf(i);
     if (!memory || memory->type == CL_MEM_OBJECT_PIPE) continue;
     ArgumentUse use = launch.verdict ? launch.verdict->uses[i] : ArgumentUse{true, true, 0, UINT64_MAX};
     if (launch.parameters) use.writes &= (*launch.parameters)[i].writable;
     if (!use.reads && !use.writes) continue;
-    const size_t end = memory->image ? memory->size : std::min<uint64_t>(use.end, memory->size);
-    const size_t begin = memory->image ? 0 : std::min<uint64_t>(use.begin, end);
+    const size_t end = memory->image ? memory->size : std::min(Sum(offset, use.end), memory->size);
+    // A use that starts at 0 may start before the pointer.
+    const size_t begin = memory->image || use.begin == 0 ? 0 : std::min(Sum(offset, use.begin), end);
     launch.touches.push_back(memory->Use(Box::Line(begin, end - begin), use.reads, use.writes));
     launch.touches.back().parameter = i;
   }
@@ -160,7 +165,7 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
     launch->unchecked = {"the program was not built for the device",
                          "build it for every device that runs it"};
   }
-  FindTouches(*launch);
+  FindTouches(*launch, context);
   lock.lock();
   return kernel.last_launch = launch;
 }

@@ -83,7 +83,18 @@ void RecordImage(Call& call, cl_mem_flags flags, const cl_image_format& format, 
 }
 
 void RecordAllocation(Call& call, size_t size, cl_svm_mem_flags flags) {
-  if (call.result_word) Writable(*call.context).AddAllocation({call.result_word, size, flags, call.caller()});
+  static std::atomic<uint64_t> count = 0;
+  if (!call.result_word) return;
+  const auto memory = std::make_shared<Memory>();
+  SetStorage(*memory, flags, size, nullptr, true);
+  memory->is_shared = true;
+  memory->context = call.context;
+  memory->handle = call.result<void*>();
+  memory->serial = ++count;
+  memory->created = call.caller();
+  const std::shared_ptr<const Memory> storage(memory.get(),
+                                              [memory](const Memory*) { memory->DieAsAllocation(); });
+  Writable(*call.context).AddAllocation({call.result_word, size, flags, memory->created, storage});
 }
 
 }  // namespace

@@ -26,6 +26,9 @@ struct SharedAllocation {
   size_t size = 0;
   cl_svm_mem_flags flags = 0;
   Caller created;
+  // What the trackers keep of it, as of a buffer. That dies with the last copy of this pointer; keep it by
+  // Share.
+  std::shared_ptr<const Memory> storage;
   Caller freed;  // Its api is null while the allocation lives.
   // Of a free that was enqueued.
   uint64_t freeing_queue = 0;

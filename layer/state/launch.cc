@@ -12,15 +12,24 @@ const Memory* Launch::MemoryAt(size_t index) const {
   return object && object->kind == Kind::kMemory ? static_cast<const Memory*>(object) : nullptr;
 }
 
+Launch::Placement Launch::PlacementOf(size_t index) const {
+  const auto shared = allocations.find(index);
+  if (shared == allocations.end()) return {MemoryAt(index)};
+  const Memory& memory = *shared->second;
+  return {&memory, reinterpret_cast<uintptr_t>(arguments[index].pointer()) -
+                       reinterpret_cast<uintptr_t>(memory.handle)};
+}
+
 std::vector<Touch> CertainTouches(const Launch* launch, const Touch& touch) {
   if (!touch.parameter) return {touch};
   std::vector<Touch> touches;
   if (!launch || !launch->verdict) return touches;
-  const Memory& memory = *launch->MemoryAt(*touch.parameter);
+  const Launch::Placement placement = launch->PlacementOf(*touch.parameter);
+  const Memory& memory = *placement.memory;
   for (const CertainAccess& access : launch->CertainAccesses()) {
     if (access.parameter != *touch.parameter) continue;
-    const Box box =
-        memory.image ? memory.image->BoxOf(access.at, {1, 1, 1}) : Box::Line(access.at[0], access.bytes);
+    const Box box = memory.image ? memory.image->BoxOf(access.at, {1, 1, 1})
+                                 : Box::Line(placement.offset + access.at[0], access.bytes);
     touches.push_back(memory.Use(box, access.reads, access.writes));
     touches.back().atomic = access.atomic;
   }

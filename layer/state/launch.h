@@ -23,6 +23,12 @@ struct Launch {
   // "`values`", or "argument 2" where its name is not known.
   std::string ArgumentName(size_t index) const;
   const Memory* MemoryAt(size_t index) const;
+  // The same, or the allocation that a pointer leads into, with the pointer's offset in it.
+  struct Placement {
+    const Memory* memory = nullptr;
+    size_t offset = 0;
+  };
+  Placement PlacementOf(size_t index) const;
   // Needs a verdict.
   const std::vector<CertainAccess>& CertainAccesses() const {
     return verdict->Certain(*analysis, *summarized);
@@ -33,6 +39,7 @@ struct Launch {
   Range range;
   size_t max_group = 0;
   std::vector<Argument> arguments;
+  std::map<size_t, std::shared_ptr<const Memory>> allocations;  // By the argument that points into one.
   std::map<cl_kernel_exec_info, std::string> exec_info;
   std::shared_ptr<const std::vector<Parameter>> parameters;
   const char* unseen_setter = nullptr;

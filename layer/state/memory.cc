@@ -25,12 +25,14 @@ std::string Image::Dimensions() const {
 }
 
 const char* Memory::noun() const {
+  if (is_shared) return std::string_view(created.api).contains("SVM") ? "SVM allocation" : "USM allocation";
   if (image) return "image";
   if (type == CL_MEM_OBJECT_PIPE) return "pipe";
   return parent ? "sub-buffer" : "buffer";
 }
 
 std::string Memory::Traits() const {
+  if (is_shared) return fmt::format("{} bytes at {}", size, handle);
   const std::string access = MemFlagNames(flags);
   if (image)
     return fmt::format("{}, {}, {}, {}", image->type->description, image->Dimensions(),

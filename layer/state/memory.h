@@ -47,14 +47,20 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   const char* noun() const override;
   std::string Traits() const override;
   bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
+  bool needs_map() const { return !is_shared || !(flags & CL_MEM_SVM_FINE_GRAIN_BUFFER); }
   bool is_sub_buffer() const { return is_buffer() && parent; }
   Touch Use(const Box& box, bool reads, bool writes) const {
     return {this, box.MovedBy(storage_offset), reads, writes};
   }
   // For when something may write its storage unwatched.
   void CountAsDefined();
+  void DieAsAllocation() {
+    MarkDead();
+    OnDeath();
+  }
 
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
+  bool is_shared = false;         // An allocation of SVM or USM, which has no handle.
   cl_mem_flags flags = 0;         // With those that it inherits.
   bool has_unknown_part = false;  // An extension had a part in making it.
   size_t size = 0;

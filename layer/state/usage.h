@@ -16,6 +16,12 @@ struct HostUse {
   std::optional<uint64_t> content;  // A hash, taken before the driver saw the call.
 };
 
+// A command's use of SVM or USM, which keeps the allocation's record.
+struct SharedTouch {
+  std::shared_ptr<const Memory> storage;
+  Touch touch;
+};
+
 class Usage {
  public:
   Usage() = default;
@@ -34,6 +40,12 @@ class Usage {
   std::span<const HostUse> host() const { return host_; }
   const std::shared_ptr<const Launch>& launch() const { return launch_; }
 
+  void Add(const std::optional<SharedTouch>& shared) {
+    if (!shared) return;
+    kept_.push_back(shared->storage);
+    touches_.push_back(shared->touch);
+  }
+
  private:
   void Add(const std::optional<Touch>& touch) {
     if (touch) touches_.push_back(*touch);
@@ -44,6 +56,7 @@ class Usage {
 
   absl::InlinedVector<Touch, 2> touches_;
   absl::InlinedVector<HostUse, 2> host_;
+  std::vector<std::shared_ptr<const Memory>> kept_;
   std::shared_ptr<const Launch> launch_;
 };
 

@@ -61,7 +61,8 @@ void CheckTouch(Call& call, const Launch* launch, const Touch& touch) {
                : call.Report(kUseWhileMapped, "{} {} {}{} while it is still mapped with {}",
                              Actor(call.signature.name, launch), sure.writes ? "writes" : "reads",
                              *touch.memory, Through(launch, touch), MapFlagNames(mapping->flags));
-    finding.Add(MappedAt(*mapping)).Hint("enqueue clEnqueueUnmapMemObject first");
+    finding.Add(MappedAt(*mapping))
+        .Hint("enqueue {} first", touch.memory->is_shared ? "clEnqueueSVMUnmap" : "clEnqueueUnmapMemObject");
     if (launch) finding.kernel = launch->kernel_name;
     return;
   }
@@ -120,19 +121,17 @@ void ReportUnknownMapping(Call& call, const Memory& memory, void* pointer) {
   const Moment since = memory.created.api ? memory.born_at : 0;
   if (Doubt::AboutFunction(call.context->UnseenSince(since)).Excuses(kUnmapPointer)) return;
   if (const auto own = AskMappings(memory, [&](const Mappings& all) { return all.AnyOf(memory); })) {
-    call.Report(kUnmapPointer, "mapped_ptr ({}) is not what the map of {} returned ({})", pointer, memory,
+    call.Report(kUnmapPointer, "the pointer ({}) is not what the map of {} returned ({})", pointer, memory,
                 own->pointer)
         .Add(MappedAt(*own))
         .Hint("pass the very pointer that the map returned");
   } else {
-    call.Report(kUnmapPointer, "{} is not mapped, so mapped_ptr ({}) cannot be unmapped", memory, pointer)
+    call.Report(kUnmapPointer, "{} is not mapped, so the pointer ({}) cannot be unmapped", memory, pointer)
         .Add(History(memory));
   }
 }
 
-Usage CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
-                 cl_event*) {
-  const auto& memory = call.Get<Memory>(handle);
+std::optional<Touch> CheckUnmap(Call& call, const Memory& memory, void* pointer) {
   const auto mapping = AskMappings(memory, [&](const Mappings& all) { return all.At(memory, pointer); });
   if (!mapping) {
     ReportUnknownMapping(call, memory, pointer);
@@ -140,13 +139,25 @@ Usage CheckUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_
   }
   if (Config().checks == Checks::kAll) CheckContent(call, memory, Writable(*mapping));
   // The host's writes reach the device with the unmap.
-  return mapping->writable() ? Usage::Of(Touch{.memory = &memory, .box = mapping->box, .writes = true})
-                             : Usage();
+  if (!mapping->writable()) return std::nullopt;
+  return Touch{.memory = &memory, .box = mapping->box, .writes = true};
 }
 
-void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_uint, const cl_event*,
-                 cl_event*) {
-  const auto& memory = call.Get<Memory>(handle);
+// Null unless the pointer leads into coarse-grained SVM.
+std::shared_ptr<const Memory> CoarseAllocationAt(const Call& call, const void* pointer) {
+  const auto allocation = call.context->AllocationAt(pointer);
+  const bool is_inside = allocation && !allocation->freed.api && allocation->RoomAt(pointer) > 0;
+  return is_inside && allocation->storage->needs_map() ? allocation->storage : nullptr;
+}
+
+Usage CheckSharedUnmap(Call& call, cl_command_queue, void* pointer, cl_uint, const cl_event*, cl_event*) {
+  CheckSharedRange(call, "svm_ptr", pointer, 1, false);
+  const auto storage = CoarseAllocationAt(call, pointer);
+  const auto touch = storage ? CheckUnmap(call, *storage, pointer) : std::nullopt;
+  return touch ? Usage::Of(SharedTouch{storage, *touch}) : Usage();
+}
+
+void RecordUnmap(const Memory& memory, void* pointer) {
   AskMappings(memory, [&](Mappings& mappings) {
     mappings.Remove(memory, pointer);
     Writable(*memory.storage).has_mappings = !mappings.empty();
@@ -157,8 +168,7 @@ void RecordUnmap(Call& call, cl_command_queue, cl_mem handle, void* pointer, cl_
 
 void CheckNotMapped(Call& call, const Usage& usage) {
   for (const Touch& touch : usage.touches()) {
-    if (touch.memory->storage->has_mappings.load(std::memory_order_relaxed) &&
-        !call.signature.FindParam("mapped_ptr"))
+    if (touch.memory->storage->has_mappings.load(std::memory_order_relaxed) && !call.signature.ends_mapping)
       CheckTouch(call, usage.launch().get(), touch);
   }
 }
@@ -172,8 +182,10 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
   Memory& storage = Writable(*touch.memory->storage);
   if (touch.memory->image && touch.memory->image->type->shape == ImageShape::k1DArray)
     row_pitch = std::exchange(slice_pitch, 0);
+  const void* pointer =
+      storage.is_shared ? static_cast<char*>(storage.handle) + touch.box.offset : call.result<void*>();
   const auto mapping =
-      std::make_shared<Mapping>(call.result<void*>(), touch.memory, touch.box,
+      std::make_shared<Mapping>(pointer, touch.memory, touch.box,
                                 Box::At({}, touch.box.extent, row_pitch, slice_pitch), flags, command);
   // A map fills host memory that a later write may take as its source.
   if (!call.is_blocking())
@@ -196,8 +208,18 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
 }
 
 void AddMappingTracking() {
-  On<Phase::kCheck, &Api::clEnqueueUnmapMemObject>(CheckUnmap);
-  On<Phase::kReview, &Api::clEnqueueUnmapMemObject>(RecordUnmap);
+  On<Phase::kCheck, &Api::clEnqueueUnmapMemObject>(
+      [](Call& call, auto, cl_mem memory, void* pointer, auto...) {
+        return Usage::Of(CheckUnmap(call, call.Get<Memory>(memory), pointer));
+      });
+  On<Phase::kReview, &Api::clEnqueueUnmapMemObject>(
+      [](Call& call, auto, cl_mem memory, void* pointer, auto...) {
+        RecordUnmap(call.Get<Memory>(memory), pointer);
+      });
+  On<Phase::kCheck, &Api::clEnqueueSVMUnmap>(CheckSharedUnmap);
+  On<Phase::kReview, &Api::clEnqueueSVMUnmap>([](Call& call, auto, void* pointer, auto...) {
+    if (const auto storage = CoarseAllocationAt(call, pointer)) RecordUnmap(*storage, pointer);
+  });
   OnEvery<Phase::kCompletion>(AnyFunction, HashCompletedMappings);
 }
 

@@ -88,10 +88,13 @@ void CheckTouch(Call& call, const std::shared_ptr<const Command>& command, const
     const Doubt forgotten(
         "over 32 commands were pending on one memory object, so the oldest were not compared",
         "order the commands with events");
+    const Doubt atomics("kernels and the host may order their accesses by SVM atomics", "none yet");
     const Doubt doubt =
         earlier.forgotten ? forgotten
-                          : command->Delay() | earlier.command->Delay() |
-                                Doubt::AboutFunction(call.context->UnseenSince(earlier.command->enqueued_at));
+        : storage.is_shared && (storage.flags & CL_MEM_SVM_ATOMICS)
+            ? atomics
+            : command->Delay() | earlier.command->Delay() |
+                  Doubt::AboutFunction(call.context->UnseenSince(earlier.command->enqueued_at));
     if (!doubt.Excuses(kUnorderedCommands, command->launch ? command->launch->kernel_name : ""))
       return ReportClash(call, earlier, *command, touch, *clash);
   }
