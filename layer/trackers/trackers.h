@@ -28,6 +28,7 @@ void ReportSourceFindings(Call& call, const Launch& launch);
 void AddBuildTracking();
 void AddCommandTracking();
 void AddContentTracking();
+void AddEarlyFreeTracking();
 void AddHeldFreeTracking();
 void AddHostMemoryTracking();
 void AddMappingTracking();

@@ -54,6 +54,7 @@ CLSAN_RULE(kHostAccess, "host-access-denied", kError, "The host may only use a m
 CLSAN_RULE(kImmutableWrite, "immutable-memory-written", kError, "No command may write a memory object that was created with CL_MEM_IMMUTABLE_EXT.")
 CLSAN_RULE(kSvmRange, "svm-range-out-of-bounds", kError, "A range of SVM or USM must stay inside one live allocation.")
 CLSAN_RULE(kSvmFree, "svm-free-invalid", kError, "Only the start of a live SVM or USM allocation can be freed.")
+CLSAN_RULE(kSvmFreedInUse, "svm-freed-in-use", kError, "clSVMFree and clMemFreeINTEL do not wait, so the commands that use the memory must have completed.")
 
 // Mapping, host memory and ordering
 CLSAN_RULE(kUnmapPointer, "unmap-pointer-invalid", kError, "An unmap takes a pointer that a map of the same object returned.")

@@ -62,5 +62,16 @@ BOUNDARY(SharedMemory, UnmapWithoutMap, kUnmapPointer, "is not mapped") {
   clSVMFree(context, shared);
 }
 
+BOUNDARY(SharedMemory, FreeUnderALaunch, kSvmFreedInUse, "kernel fill writes it") {
+  ALLOCATE(shared, 0);
+  cl_event gate = UserEvent();
+  clEnqueueBarrierWithWaitList(queue, 1, &gate, nullptr);
+  Launch(With(Kernel(kFill), shared), {64});
+  if (bad) clSVMFree(context, shared);
+  clSetUserEventStatus(gate, CL_COMPLETE);
+  clFinish(queue);
+  if (!bad) clSVMFree(context, shared);
+}
+
 }  // namespace
 }  // namespace clsan
