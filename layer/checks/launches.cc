@@ -59,7 +59,7 @@ void CheckPointers(Call& call, const Launch& launch) {
       Report(call, launch, kUnsupportedFeature, "{} does not support SVM", device.name);
     if (!MustBeValid(launch, i)) continue;
     CheckSharedRange(call, fmt::format("{} of kernel {}", launch.ArgumentName(i), launch.kernel_name),
-                     argument.pointer(), 0, false);
+                     argument.pointer(), 0, false, argument.allocation);
   }
 }
 

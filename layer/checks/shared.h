@@ -49,8 +49,9 @@ void CheckCopyOverlap(Call& call, const Touch& source, const Touch& destination)
 std::optional<HostUse> UseHostMemory(Call& call, std::string_view name, const void* start, const Box& box,
                                      bool written);
 void CheckHostRange(Call& call, std::string_view name, const void* start, size_t size);
+// `meant` is the serial of the allocation that the program means, where that is known.
 void CheckSharedRange(Call& call, std::string_view name, const void* start, size_t size,
-                      bool may_be_host_memory);
+                      bool may_be_host_memory, uint64_t meant = 0);
 uint64_t HashOf(const void* start, const Box& box);
 
 // "kernel scale" or "clEnqueueReadBuffer"

@@ -113,14 +113,15 @@ Usage CheckFill(Call& call, const void* start, size_t pattern_size, size_t size)
 }  // namespace
 
 void CheckSharedRange(Call& call, std::string_view name, const void* start, size_t size,
-                      bool may_be_host_memory) {
+                      bool may_be_host_memory, uint64_t meant) {
   const auto allocation = call.context->AllocationAt(start);
   const bool live = allocation && !allocation->freed.api;
   if (live && size <= allocation->RoomAt(start)) return;
   if (allocation && !live && size <= allocation->RoomAt(start) && allocation->MayStillBeUsedOn(call.queue))
     return;
   // Other memory may have taken a freed allocation's place, or may start where one ends.
-  if (!live || allocation->RoomAt(start) == 0) {
+  const bool is_meant = allocation && allocation->storage->serial == meant;
+  if (!is_meant && (!live || allocation->RoomAt(start) == 0)) {
     const Doubt doubt = Doubt::AboutFunction(call.context->unseen_allocator);
     if (may_be_host_memory || TakesAnyPointer(*call.context)) {
       if (IsMapped(start, size) || !doubt.Excuses(kHostRange)) CheckHostRange(call, name, start, size);

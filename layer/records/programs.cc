@@ -178,16 +178,17 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
 }
 
 void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes,
-                 const Object* object) {
+                 const Object* object, uint64_t allocation = 0) {
   if (index >= kernel.arguments.size()) return;
   const std::lock_guard lock(kernel.mutex);
   Argument& argument = kernel.arguments[index];
   if (argument.form == form && argument.size == size && argument.object.get() == object &&
-      argument.bytes == bytes)
+      argument.bytes == bytes && argument.allocation == allocation)
     return;
   kernel.arguments_changed = true;
   argument.form = form;
   argument.size = size;
+  argument.allocation = allocation;
   if (argument.bytes.size() != bytes.size()) argument.bytes.resize(bytes.size());
   std::ranges::copy(bytes, argument.bytes.data());
   if (argument.object.get() != object) argument.object = object ? Share(*object) : nullptr;
@@ -212,8 +213,11 @@ void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, co
 
 template <Argument::Form TheForm>
 void RecordPointer(Call& call, cl_kernel handle, cl_uint index, const void* pointer) {
+  const auto allocation = call.context->AllocationAt(pointer);
+  const bool is_live = allocation && !allocation->freed.api && allocation->RoomAt(pointer) > 0;
   SetArgument(Writable(call.Get<Kernel>(handle)), index, TheForm, sizeof pointer,
-              {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr);
+              {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr,
+              is_live ? allocation->storage->serial : 0);
 }
 
 // Programs key their caches of binaries by the driver's version, or as Boost.Compute does by the platform's,

@@ -63,6 +63,7 @@ struct Argument {
   size_t size = 0;
   std::string bytes;  // As given to the driver; for a pointer, the pointer.
   std::shared_ptr<const Object> object;
+  uint64_t allocation = 0;  // The serial of the one that a pointer led into when it was set.
 
   bool operator==(const Argument&) const = default;
   bool is_set() const { return form != Form::kUnset && form != Form::kRejected; }

@@ -11,7 +11,7 @@ namespace {
   auto* const name = static_cast<cl_int*>(clSVMAlloc(context, flags, 256, 0));           \
   ASSERT_NE(name, nullptr)
 
-constexpr const char* kFill = "kernel void fill(global int* out) { out[get_global_id(0)] = 7; }";
+constexpr const char* kFillSeven = "kernel void fill(global int* out) { out[get_global_id(0)] = 7; }";
 constexpr cl_int kOne = 1;
 
 cl_kernel With(cl_kernel kernel, const void* pointer) {
@@ -22,7 +22,7 @@ cl_kernel With(cl_kernel kernel, const void* pointer) {
 BOUNDARY(SharedMemory, TwoQueues, kUnorderedCommands, "SVM allocation") {
   ALLOCATE(shared, 0);
   cl_command_queue other = Queue();
-  Launch(With(Kernel(kFill), shared + 16), {16});
+  Launch(With(Kernel(kFillSeven), shared + 16), {16});
   clEnqueueSVMMemFill(other, shared + (bad ? 31 : 32), &kOne, 4, 4, NO_EVENTS);
   clEnqueueSVMMemcpy(other, CL_TRUE, host.data(), shared, 64, NO_EVENTS);
   clFinish(queue);
@@ -48,7 +48,7 @@ BOUNDARY(SharedMemory, EnqueuedFree, kUnorderedCommands, "clEnqueueSVMFree") {
 BOUNDARY(SharedMemory, LaunchWhileMapped, kUseWhileMapped, "clEnqueueSVMUnmap") {
   ALLOCATE(shared, 0);
   clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, shared + 8, 32, NO_EVENTS);
-  Launch(With(Kernel(kFill), shared), {bad ? 9U : 8U});
+  Launch(With(Kernel(kFillSeven), shared), {bad ? 9U : 8U});
   clEnqueueSVMUnmap(queue, shared + 8, NO_EVENTS);
   clFinish(queue);
   clSVMFree(context, shared);
@@ -66,9 +66,27 @@ BOUNDARY(SharedMemory, FreeUnderALaunch, kSvmFreedInUse, "kernel fill writes it"
   ALLOCATE(shared, 0);
   cl_event gate = UserEvent();
   clEnqueueBarrierWithWaitList(queue, 1, &gate, nullptr);
-  Launch(With(Kernel(kFill), shared), {64});
+  Launch(With(Kernel(kFillSeven), shared), {64});
   if (bad) clSVMFree(context, shared);
   clSetUserEventStatus(gate, CL_COMPLETE);
+  clFinish(queue);
+  if (!bad) clSVMFree(context, shared);
+}
+
+BOUNDARY(SharedMemory, FreedAfterItWasSet, kSvmRange, "was freed") {
+  ALLOCATE(shared, 0);
+  cl_kernel kernel = With(Kernel(kFillSeven), shared);
+  if (bad) clSVMFree(context, shared);
+  Launch(kernel, {64});
+  clFinish(queue);
+  if (!bad) clSVMFree(context, shared);
+}
+
+BOUNDARY(SharedMemory, FreedBeforeItWasSet, kSvmRange, "was freed") {
+  ALLOCATE(shared, 0);
+  cl_kernel kernel = Kernel(kFillSeven);
+  if (bad) clSVMFree(context, shared);
+  Launch(With(kernel, shared), {64});
   clFinish(queue);
   if (!bad) clSVMFree(context, shared);
 }
