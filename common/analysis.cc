@@ -46,7 +46,7 @@ CLSAN_RECORD(SourcePlace, file, line, column, length, text)
 CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(KernelSummary, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
-             readable, writable)
+             is_restrict, readable, writable)
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
              used_begin, used_end, pixel_class, unfit_samplers, granule)

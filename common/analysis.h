@@ -32,6 +32,7 @@ struct Parameter {
   std::string layout;  // A struct's members with their offsets.
   ImageShape shape = ImageShape::k2D;
   bool depth_image = false;
+  bool is_restrict = false;
   bool readable = true, writable = true;  // By an image's access qualifier.
 
   bool is_buffer() const { return kind == ParameterKind::kGlobal || kind == ParameterKind::kConstant; }

@@ -42,6 +42,7 @@ std::shared_ptr<const Verdict> Conclude(const Analysis& analysis, const KernelIn
   if (interpreter) verdict->broken_invariant = interpreter->broken_invariant();
   verdict->unproved = finished ? interpreter->Unproved() : kernel.sites;
   if (finished && kernel.blind_spot.empty()) {
+    verdict->knows_uses = true;
     verdict->uses = interpreter->Uses();
     verdict->reaches = interpreter->Reaches();
   } else {

@@ -66,6 +66,7 @@ struct Verdict {
   std::vector<uint32_t> unproved;  // Sites, ascending.
   std::vector<ArgumentUse> uses;
   std::vector<SiteReach> reaches;
+  bool knows_uses = false;  // Otherwise `uses` allows anything, and `reaches` is empty.
   bool has_plain_extents = true;
   bool may_read_write_only = false;
   // The assertion that made the proof give up, if one did. That is a bug in clsan.

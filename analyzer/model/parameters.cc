@@ -35,6 +35,7 @@ Parameter Describe(const ASTContext& context, const clang::ParmVarDecl& declarat
     parameter.kind = space == Space::kLocal      ? ParameterKind::kLocal
                      : space == Space::kConstant ? ParameterKind::kConstant
                                                  : ParameterKind::kGlobal;
+    parameter.is_restrict = type.isRestrictQualified();
     parameter.writable = space != Space::kConstant;
     DescribeValue(context, type->getPointeeType(), parameter);
   } else if (type->isImageType()) {

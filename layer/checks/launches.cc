@@ -185,6 +185,7 @@ void CheckLaunch(Call& call, const Launch& launch) {
   CheckGlobalSize(call, launch);
   CheckGroup(call, launch);
   CheckResources(call, launch);
+  CheckAliases(call, launch);
 }
 
 void ExplainLaunch(Call& call, const Kernel& kernel, const Launch& launch, cl_int status) {

@@ -236,6 +236,26 @@ void DescribeMemoryFault(const Fault& fault, const Target& target, Finding& find
   }
 }
 
+// The other parameter through which the rival in a race came, if the two are one buffer.
+std::optional<uint32_t> AliasInRace(const Fault& fault) {
+  const Launch& launch = fault.launch;
+  const uint32_t own = fault.record ? fault.record->object : kLostObject;
+  const Memory* memory = own < launch.arguments.size() ? launch.PlacementOf(own).memory : nullptr;
+  if (!memory || !fault.other_site) return std::nullopt;
+  std::optional<uint32_t> alias;
+  for (const Touch& touch : launch.touches) {
+    const SiteReach reach{static_cast<uint32_t>(fault.other_site - launch.analysis->sites.data()),
+                          touch.parameter.value_or(0)};
+    const bool is_reached = launch.verdict->knows_uses
+                                ? std::ranges::binary_search(launch.verdict->reaches, reach)
+                                : launch.info->parameters[reach.parameter].name == fault.other_site->through;
+    if (!is_reached || touch.memory->storage != memory->storage) continue;
+    if (reach.parameter == own) return std::nullopt;
+    alias = reach.parameter;
+  }
+  return alias;
+}
+
 void DescribeRace(const Fault& fault, const Target& target, Finding& finding) {
   const Site* other = fault.other_site;
   const std::string place = fault.record && target.known ? target.At(fault.record->offset) : target.name;
@@ -253,6 +273,12 @@ void DescribeRace(const Fault& fault, const Target& target, Finding& finding) {
     finding.rule = &kSameValueRace;
     finding.message += " too, with the same value and no barrier between them";
     finding.hint = "let one work-item do the store";
+  } else if (const auto alias = AliasInRace(fault)) {
+    const std::string& name = fault.launch.info->parameters[*alias].name;
+    finding.rule = &kDataRace;
+    finding.message += fmt::format(" through {0}, since {1} and {0} are both {2}", name, target.name,
+                                   *fault.launch.PlacementOf(*alias).memory->storage);
+    finding.hint = "this kernel cannot work in place; pass a second buffer";
   } else {
     finding.rule = &kDataRace;
     finding.message += ", with nothing to order the two";

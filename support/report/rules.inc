@@ -83,6 +83,8 @@ CLSAN_RULE(kArgLocal, "arg-local-invalid", kError, "A local pointer takes a size
 CLSAN_RULE(kArgIntegerBits, "arg-integer-for-float", kWarning, "A float argument that is a tiny denormal is almost surely an integer's bits.")
 CLSAN_RULE(kArgUnset, "arg-not-set", kError, "Every argument must be set before a launch.")
 CLSAN_RULE(kArgReleased, "arg-released", kError, "A kernel does not keep its arguments alive, so they must outlive the launch call.")
+CLSAN_RULE(kImageAliased, "arg-image-read-and-written", kWarning, "A kernel must not write an image that it reads through a read_only parameter.")
+CLSAN_RULE(kRestrictAliased, "arg-restrict-overlap", kWarning, "Memory that a kernel writes must not be reached both through a restrict parameter and through another.")
 CLSAN_RULE(kWorkDimensions, "work-dimensions-invalid", kError, "A launch has one to three dimensions.")
 CLSAN_RULE(kGlobalSize, "global-size-invalid", kError, "A global size and offset must fit the device's size_t, and before OpenCL 2.1 must not be empty.")
 CLSAN_RULE(kGroupDivides, "work-group-not-dividing", kError, "The local size must divide the global size, unless the program allows non-uniform groups.")

@@ -52,7 +52,7 @@ BOUNDARY(AllRaces, Fence, kFenceMissing, "CLK_GLOBAL_MEM_FENCE") {
             bad);
 }
 
-BOUNDARY(AllRaces, AliasedArguments, kDataRace, "kernel k") {
+BOUNDARY(AllRaces, AliasedArguments, kDataRace, "are both buffer") {
   cl_mem buffer = Buffer(68);
   Run("kernel void k(global int* in, global int* out) { int i = get_global_id(0); out[i] = in[i + 1] + i; }",
       {16}, {8}, buffer, bad ? buffer : Buffer(68));
