@@ -130,6 +130,50 @@ void CheckGroup(Call& call, const Launch& launch) {
   CheckDivides(call, launch);
 }
 
+// Of the accesses that the launch may make through an argument.
+uint32_t AlignmentNeeded(const Launch& launch, uint32_t index) {
+  if (!launch.verdict || !launch.verdict->knows_uses)
+    return launch.parameters ? (*launch.parameters)[index].alignment : 1;
+  uint32_t alignment = 1;
+  for (const auto& [site, parameter] : launch.verdict->reaches) {
+    if (parameter == index) alignment = std::max(alignment, launch.analysis->sites[site].alignment);
+  }
+  return alignment;
+}
+
+void CheckHostAlignment(Call& call, const Launch& launch) {
+  for (const Touch& touch : launch.touches) {
+    const Memory& memory = *touch.memory;
+    if (!memory.storage->host_pointer || !memory.is_buffer()) continue;
+    const uint32_t index = touch.parameter.value_or(0), needed = AlignmentNeeded(launch, index);
+    const uintptr_t address =
+        reinterpret_cast<uintptr_t>(memory.storage->host_pointer) + memory.storage_offset;
+    if (address % needed == 0) continue;
+    Report(call, launch, kHostPointerAlignment,
+           "{} is {}, whose CL_MEM_USE_HOST_PTR memory at {:#x} is not aligned to the {} bytes that its "
+           "accesses need",
+           launch.ArgumentName(index), memory, address, needed)
+        .Add(History(*memory.storage))
+        .Hint("a CPU uses that memory as it is, and may crash; align it, or use CL_MEM_COPY_HOST_PTR")
+        .subject = std::to_string(index);
+  }
+}
+
+// The compiler may have dropped some of the arrays, so the driver has the last word.
+void CheckDeclaredLocalMemory(Call& call, const Launch& launch, size_t argument_bytes) {
+  const DeviceInfo& device = launch.device->info();
+  if (!launch.info || Sum(argument_bytes, launch.info->local_bytes) <= device.local_memory) return;
+  const auto needed = Query<cl_ulong>(Next().clGetKernelWorkGroupInfo, call.ArgumentAt<cl_kernel>(1),
+                                      launch.device->cl(), CL_KERNEL_LOCAL_MEM_SIZE);
+  if (needed <= device.local_memory) return;
+  Report(call, launch, kLaunchResources,
+         "it needs {} bytes of local memory, {} of them for the arrays that it declares, but "
+         "CL_DEVICE_LOCAL_MEM_SIZE is {}",
+         needed, needed - std::min<size_t>(argument_bytes, needed), device.local_memory);
+  // PoCL would abort.
+  if (device.compiles_at_launch) call.Refuse(CL_OUT_OF_RESOURCES);
+}
+
 void CheckResources(Call& call, const Launch& launch) {
   const DeviceInfo& device = launch.device->info();
   size_t local_bytes = 0;
@@ -142,7 +186,7 @@ void CheckResources(Call& call, const Launch& launch) {
                  "constant {} of kernel {} has {} bytes, but CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
                  launch.ArgumentName(i), launch.kernel_name, buffer->size, device.constant_memory);
   }
-  if (local_bytes <= device.local_memory) return;
+  if (local_bytes <= device.local_memory) return CheckDeclaredLocalMemory(call, launch, local_bytes);
   Report(call, launch, kLaunchResources,
          "its local arguments take {} bytes, but CL_DEVICE_LOCAL_MEM_SIZE is {}", local_bytes,
          device.local_memory);
@@ -185,6 +229,7 @@ void CheckLaunch(Call& call, const Launch& launch) {
   CheckGlobalSize(call, launch);
   CheckGroup(call, launch);
   CheckResources(call, launch);
+  CheckHostAlignment(call, launch);
   CheckAliases(call, launch);
 }
 

@@ -65,6 +65,7 @@ CLSAN_RULE(kHostRange, "host-range-invalid", kError, "The host memory of a trans
 CLSAN_RULE(kHostFrameGone, "host-stack-frame-gone", kError, "A function must not return while a transfer to or from its local variables is pending.")
 CLSAN_RULE(kHostSourceChanged, "host-source-changed", kError, "The source of a non-blocking write must not change until the write completes. Needs checks=all.")
 CLSAN_RULE(kHostPointerOverlap, "host-pointer-overlap", kWarning, "Commands on CL_MEM_USE_HOST_PTR buffers that share host memory are undefined.")
+CLSAN_RULE(kHostPointerAlignment, "host-pointer-misaligned", kWarning, "The memory behind a CL_MEM_USE_HOST_PTR buffer must be aligned for the types that kernels access it with.")
 CLSAN_RULE(kUnorderedCommands, "unordered-commands", kError, "Two commands that touch the same bytes, one of them writing, must be ordered.")
 CLSAN_RULE(kStuckWait, "wait-on-unset-user-event", kWarning, "A wait behind a user event ends only when something sets that event.")
 CLSAN_RULE(kNeverWritten, "buffer-never-written", kWarning, "A new buffer holds no defined values until something writes it.")
