@@ -139,6 +139,7 @@ std::shared_ptr<const Launch> PrepareLaunch(Kernel& kernel, const Device& device
   const uint64_t stamp = allocation_changes + this_process.used_size_changes.load(std::memory_order_relaxed) +
                          shares_addresses + (unseen_setter != nullptr);
   std::unique_lock lock(kernel.mutex);
+  ++kernel.launches;
   if (const auto& last = kernel.last_launch; last && !kernel.arguments_changed && last->device == &device &&
                                              last->range == range && last->bounds_stamp == stamp) {
     return last;

@@ -68,7 +68,9 @@ void RunEventCallback(cl_event handle, cl_int status, void* data) {
       call.Flush();
     });
   }
+  ++Writable(ThisThread()).open_callbacks;
   callback->notify(handle, status, callback->user_data);
+  --Writable(ThisThread()).open_callbacks;
   callback->End();
 }
 
@@ -143,6 +145,8 @@ std::shared_ptr<const Command> RecordCommand(Call& call, std::shared_ptr<const L
                                                    .enqueued_at = Now()});
   const EventList wait_list = WaitList(call);
   std::unique_lock lock(queue.mutex);
+  command->number = queue.enqueued.load(std::memory_order_relaxed) + 1;
+  queue.enqueued.store(command->number, std::memory_order_relaxed);
   const bool exact = queue.timeline.Append(*command, wait_list, call.signature.fence, queue.in_order());
   NoteUnseenAhead(queue, *command, wait_list);
   lock.unlock();

@@ -168,6 +168,7 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
   ++Writable(program).kernels;
   kernel->name = QueryText(Next().clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
   kernel->arguments.resize(Query<cl_uint>(Next().clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS));
+  kernel->setters.resize(kernel->arguments.size());
   kernel->parameters = original ? original->parameters : FindParameters(*kernel, handle);
   if (original) {
     const std::lock_guard lock(original->mutex);
@@ -177,14 +178,33 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
   Register(std::move(kernel), handle, call.caller());
 }
 
-void SetArgument(Kernel& kernel, cl_uint index, Argument::Form form, size_t size, std::string_view bytes,
-                 const Object* object, uint64_t allocation = 0) {
+// For an argument that another thread set last. It lets go of the kernel's lock for a moment.
+[[gnu::cold]] void NoteNewSetter(Call& call, Kernel& kernel, std::unique_lock<SpinLock>& lock, cl_uint index,
+                                 Kernel::Setter earlier, bool has_changed) {
+  constexpr size_t kMostKept = 64;
+  std::erase_if(kernel.lost_values, [&](const Kernel::LostValue& lost) {
+    return lost.thread == ThreadSerial() && lost.index == index;
+  });
+  if (!has_changed || earlier.launches != kernel.launches) return;
+  lock.unlock();
+  const Caller caller = call.caller();
+  lock.lock();
+  if (kernel.lost_values.size() == kMostKept) kernel.lost_values.erase(kernel.lost_values.begin());
+  kernel.has_lost_values = true;
+  kernel.lost_values.push_back({earlier.thread, index, caller});
+}
+
+void SetArgument(Call& call, Kernel& kernel, cl_uint index, Argument::Form form, size_t size,
+                 std::string_view bytes, const Object* object, uint64_t allocation = 0) {
   if (index >= kernel.arguments.size()) return;
-  const std::lock_guard lock(kernel.mutex);
+  const uint64_t thread = ThreadSerial();
+  std::unique_lock lock(kernel.mutex);
   Argument& argument = kernel.arguments[index];
-  if (argument.form == form && argument.size == size && argument.object.get() == object &&
-      argument.bytes == bytes && argument.allocation == allocation)
-    return;
+  const bool is_same = argument.form == form && argument.size == size && argument.object.get() == object &&
+                       argument.bytes == bytes && argument.allocation == allocation;
+  const Kernel::Setter earlier = std::exchange(kernel.setters[index], {thread, kernel.launches});
+  if (earlier.thread != thread && earlier.thread) NoteNewSetter(call, kernel, lock, index, earlier, !is_same);
+  if (is_same) return;
   kernel.arguments_changed = true;
   argument.form = form;
   argument.size = size;
@@ -200,22 +220,22 @@ void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, co
   const Parameter* parameter = kernel.ParameterAt(index);
   const std::string_view bytes(static_cast<const char*>(value), value ? size : 0);
   if (parameter && parameter->kind == ParameterKind::kValue)
-    return SetArgument(kernel, index, Form::kBytes, size, bytes, nullptr);
+    return SetArgument(call, kernel, index, Form::kBytes, size, bytes, nullptr);
   if (parameter ? parameter->kind == ParameterKind::kLocal : !value)
-    return SetArgument(kernel, index, Form::kLocal, size, {}, nullptr);
+    return SetArgument(call, kernel, index, Form::kLocal, size, {}, nullptr);
   const void* given = HandleIn(size, value);
   const Object* object = given ? call.FindAny(given) : nullptr;
   if (object && object->dead()) object = nullptr;
   Form form = Form::kObject;
   if (!object && (given || !parameter)) form = parameter ? Form::kUnknown : Form::kBytes;
-  SetArgument(kernel, index, form, size, bytes, object);
+  SetArgument(call, kernel, index, form, size, bytes, object);
 }
 
 template <Argument::Form TheForm>
 void RecordPointer(Call& call, cl_kernel handle, cl_uint index, const void* pointer) {
   const auto allocation = call.context->AllocationAt(pointer);
   const bool is_live = allocation && !allocation->freed.api && allocation->RoomAt(pointer) > 0;
-  SetArgument(Writable(call.Get<Kernel>(handle)), index, TheForm, sizeof pointer,
+  SetArgument(call, Writable(call.Get<Kernel>(handle)), index, TheForm, sizeof pointer,
               {reinterpret_cast<const char*>(&pointer), sizeof pointer}, nullptr,
               is_live ? allocation->storage->serial : 0);
 }

@@ -90,6 +90,20 @@ struct Kernel : ObjectOf<Kind::kKernel, cl_kernel> {
   // The last launch, for as long as no argument has changed since.
   std::shared_ptr<const Launch> last_launch;
   bool arguments_changed = true;
+  // Who set each argument, and after how many launches.
+  struct Setter {
+    uint64_t thread = 0, launches = 0;
+  };
+  std::vector<Setter> setters;
+  uint64_t launches = 0;
+  // Values that one thread set for a launch, and that another replaced before there was any.
+  struct LostValue {
+    uint64_t thread;
+    cl_uint index;
+    Caller replaced;
+  };
+  std::vector<LostValue> lost_values;
+  std::atomic<bool> has_lost_values = false;  // Or once had.
   std::atomic<const char*> unseen_setter =
       nullptr;  // A function that changed it in a way that we do not know.
 

@@ -15,7 +15,8 @@ struct Queue : ObjectOf<Kind::kQueue, cl_command_queue> {
   std::shared_ptr<const Device> device;
   std::atomic<cl_command_queue_properties> properties = 0;
   Timeline timeline;
-  Command last_unseen;  // Its position and function alone.
+  std::atomic<uint64_t> enqueued = 0, flushed = 0;  // Numbers of commands.
+  Command last_unseen;                              // Its position and function alone.
   std::shared_ptr<TwinLaunchState> twin_launches;
 
  protected:

@@ -41,6 +41,7 @@ struct Command {
   std::shared_ptr<const Past> past;  // Null if there is none.
   Caller caller;
   uint64_t queue_serial = 0;
+  uint64_t number = 0;  // Among its queue's commands, from 1.
   std::shared_ptr<const Launch> launch;
   Moment enqueued_at = 0;
   // A call that we do not understand, such as a wait for a semaphore, that it is or that it waits behind.

@@ -32,6 +32,7 @@ void AddEarlyFreeTracking();
 void AddHeldFreeTracking();
 void AddHostMemoryTracking();
 void AddMappingTracking();
+void AddThreadTracking();
 void AddWaitTracking();
 
 }  // namespace clsan

@@ -68,6 +68,8 @@ CLSAN_RULE(kHostPointerOverlap, "host-pointer-overlap", kWarning, "Commands on C
 CLSAN_RULE(kHostPointerAlignment, "host-pointer-misaligned", kWarning, "The memory behind a CL_MEM_USE_HOST_PTR buffer must be aligned for the types that kernels access it with.")
 CLSAN_RULE(kUnorderedCommands, "unordered-commands", kError, "Two commands that touch the same bytes, one of them writing, must be ordered.")
 CLSAN_RULE(kStuckWait, "wait-on-unset-user-event", kWarning, "A wait behind a user event ends only when something sets that event.")
+CLSAN_RULE(kBlockingInCallback, "blocking-call-in-callback", kWarning, "A blocking call in an event's callback is undefined, and deadlocks some drivers.")
+CLSAN_RULE(kUnflushedWait, "wait-on-unflushed-queue", kNote, "A command that another queue waits for must be flushed.")
 CLSAN_RULE(kNeverWritten, "buffer-never-written", kWarning, "A new buffer holds no defined values until something writes it.")
 
 // Programs, arguments and launches
@@ -84,6 +86,7 @@ CLSAN_RULE(kArgLocal, "arg-local-invalid", kError, "A local pointer takes a size
 CLSAN_RULE(kArgIntegerBits, "arg-integer-for-float", kWarning, "A float argument that is a tiny denormal is almost surely an integer's bits.")
 CLSAN_RULE(kArgUnset, "arg-not-set", kError, "Every argument must be set before a launch.")
 CLSAN_RULE(kArgReleased, "arg-released", kError, "A kernel does not keep its arguments alive, so they must outlive the launch call.")
+CLSAN_RULE(kArgOverwritten, "arg-overwritten-by-thread", kWarning, "A kernel object has one set of arguments, so threads must not interleave their settings and launches.")
 CLSAN_RULE(kImageAliased, "arg-image-read-and-written", kWarning, "A kernel must not write an image that it reads through a read_only parameter.")
 CLSAN_RULE(kRestrictAliased, "arg-restrict-overlap", kWarning, "Memory that a kernel writes must not be reached both through a restrict parameter and through another.")
 CLSAN_RULE(kWorkDimensions, "work-dimensions-invalid", kError, "A launch has one to three dimensions.")
