@@ -11,6 +11,8 @@ target_link_libraries(clsan-selftest PRIVATE clsan_support clsan_standalone CLI1
 add_executable(clsan-builder builder/main.cc builder/workshop.cc)
 set_target_properties(clsan-builder PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CLSAN_HELPER_DIRECTORY})
 target_link_libraries(clsan-builder PRIVATE abseil_for_commands clsan_support clsan_standalone)
+# An assertion in Debian's abseil uses uintptr_t without its header.
+target_compile_options(clsan-builder PRIVATE "SHELL:-include cstdint")
 
 add_dependencies(clsan clsan-builder clsan-rehearsal)
 add_dependencies(clsan-launcher clsan clsan-audit clsan-heap)
