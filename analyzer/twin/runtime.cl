@@ -186,9 +186,11 @@ CLSAN_HOT bool __clsan_is_realigned(__clsan_bounds bounds, size_t address, size_
   return !!(offset & low_bits) & !(address & low_bits) & __clsan_inside(offset, bytes, writes ? bounds.writable : bounds.size);
 }
 
-#define CLSAN_FITS(bounds, address, bytes, alignment_bits, writes)               \
-  (CLSAN_LIKELY(__clsan_fits(bounds, address, bytes, alignment_bits, writes)) || \
-   __builtin_expect(__clsan_is_realigned(bounds, address, bytes, alignment_bits, writes), 0))
+// A compiler takes each argument to be aligned for its type, unless it cannot see that an address comes from one.
+#define CLSAN_FITS(bounds, address, bytes, alignment_bits, writes)                                                         \
+  (CLSAN_LIKELY(__clsan_fits(bounds, address, bytes, alignment_bits, writes)) ||                                           \
+   __builtin_expect(__clsan_is_realigned(bounds, (address) + (CLSAN_PLAIN_EXTENTS ? 0 : CLSAN_ZERO), bytes, alignment_bits, \
+                                         writes), 0))
 
 #if CLSAN_FINDS_FORBIDDEN_READS
 CLSAN_HOT void __clsan_check_readable(CLSAN_STATE, uint counter, __clsan_bounds bounds, size_t address, uint bytes) {

@@ -130,29 +130,16 @@ void CheckGroup(Call& call, const Launch& launch) {
   CheckDivides(call, launch);
 }
 
-// Of the accesses that the launch may make through an argument.
-uint32_t AlignmentNeeded(const Launch& launch, uint32_t index) {
-  if (!launch.verdict || !launch.verdict->knows_uses)
-    return launch.parameters ? (*launch.parameters)[index].alignment : 1;
-  uint32_t alignment = 1;
-  for (const auto& [site, parameter] : launch.verdict->reaches) {
-    if (parameter == index) alignment = std::max(alignment, launch.analysis->sites[site].alignment);
-  }
-  return alignment;
-}
-
 void CheckHostAlignment(Call& call, const Launch& launch) {
   for (const Touch& touch : launch.touches) {
     const Memory& memory = *touch.memory;
-    if (!memory.storage->host_pointer || !memory.is_buffer()) continue;
-    const uint32_t index = touch.parameter.value_or(0), needed = AlignmentNeeded(launch, index);
-    const uintptr_t address =
-        reinterpret_cast<uintptr_t>(memory.storage->host_pointer) + memory.storage_offset;
-    if (address % needed == 0) continue;
+    const uint32_t index = touch.parameter.value_or(0);
+    const size_t excess = launch.HostMisalignment(index);
+    if (excess == 0) continue;
     Report(call, launch, kHostPointerAlignment,
-           "{} is {}, whose CL_MEM_USE_HOST_PTR memory at {:#x} is not aligned to the {} bytes that its "
-           "accesses need",
-           launch.ArgumentName(index), memory, address, needed)
+           "{} is {}, whose CL_MEM_USE_HOST_PTR memory is not aligned to the {} bytes that its accesses "
+           "need, but starts {} bytes off",
+           launch.ArgumentName(index), memory, launch.AlignmentNeeded(index), excess)
         .Add(History(*memory.storage))
         .Hint("a CPU uses that memory as it is, and may crash; align it, or use CL_MEM_COPY_HOST_PTR")
         .subject = std::to_string(index);

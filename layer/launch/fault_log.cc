@@ -25,6 +25,10 @@ bool IsConsequence(const Fault& fault, const std::vector<Fault>& all) {
              other.site.place.file == fault.site.place.file && other.items >= fault.items;
     });
   }
+  // The launch has been reported for its host pointer.
+  if (fault.site.kind == SiteKind::kMemory && fault.kind == kFaultMisaligned && fault.record)
+    return fault.record->object < fault.launch.arguments.size() &&
+           fault.launch.HostMisalignment(fault.record->object) != 0;
   return fault.kind >= kFaultRace && std::ranges::any_of(all, [&](const Fault& other) {
            const bool same_site = &other.site == &fault.site || &other.site == fault.other_site ||
                                   other.other_site == &fault.site;

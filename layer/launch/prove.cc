@@ -48,6 +48,20 @@ std::optional<ArgumentFacts> FactsOf(const Launch& launch, size_t index, const C
   return facts;
 }
 
+// A CPU may crash on misaligned host memory. If its objects seem to start where they would be aligned, a twin
+// moves their bytes one by one.
+void AllowForMisalignment(Launch& launch) {
+  std::optional<LaunchFacts> facts;
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    const size_t excess = launch.HostMisalignment(i);
+    if (excess == 0) continue;
+    if (!facts) facts = launch.verdict->facts;
+    facts->arguments[i].extent.before += excess;
+    facts->arguments[i].extent.size += excess;
+  }
+  if (facts) launch.verdict = launch.plan->Judge(std::move(*facts));
+}
+
 void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   KernelPlan* plan = build.PlanFor(kernel.name);
   if (!plan || plan->info().parameters.size() != launch.arguments.size()) {
@@ -88,6 +102,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   }
   launch.summarized = plan->Summarized();
   launch.verdict = plan->Judge(std::move(facts));
+  if (launch.device->info().is_cpu()) AllowForMisalignment(launch);
   if (Config().checks == Checks::kApi) {
     launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
   } else if (!plan->is_chosen()) {

@@ -12,6 +12,22 @@ const Memory* Launch::MemoryAt(size_t index) const {
   return object && object->kind == Kind::kMemory ? static_cast<const Memory*>(object) : nullptr;
 }
 
+uint32_t Launch::AlignmentNeeded(size_t index) const {
+  if (!verdict || !verdict->knows_uses) return parameters ? (*parameters)[index].alignment : 1;
+  uint32_t alignment = 1;
+  for (const auto& [site, parameter] : verdict->reaches) {
+    if (parameter == index) alignment = std::max(alignment, analysis->sites[site].alignment);
+  }
+  return alignment;
+}
+
+size_t Launch::HostMisalignment(size_t index) const {
+  const Memory* memory = MemoryAt(index);
+  if (!memory || !memory->storage->host_pointer || !memory->is_buffer()) return 0;
+  return (reinterpret_cast<uintptr_t>(memory->storage->host_pointer) + memory->storage_offset) %
+         AlignmentNeeded(index);
+}
+
 Launch::Placement Launch::PlacementOf(size_t index) const {
   const auto shared = allocations.find(index);
   if (shared == allocations.end()) return {MemoryAt(index)};

@@ -29,6 +29,9 @@ struct Launch {
     size_t offset = 0;
   };
   Placement PlacementOf(size_t index) const;
+  // By the accesses that may go through an argument, and how far its CL_MEM_USE_HOST_PTR memory is past that.
+  uint32_t AlignmentNeeded(size_t index) const;
+  size_t HostMisalignment(size_t index) const;
   // Needs a verdict.
   const std::vector<CertainAccess>& CertainAccesses() const {
     return verdict->Certain(*analysis, *summarized);

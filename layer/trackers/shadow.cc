@@ -41,7 +41,7 @@ std::map<uintptr_t, Section> SectionsOf(const Launch& launch) {
         sections[memory ? reinterpret_cast<uintptr_t>(memory->storage)
                         : reinterpret_cast<uintptr_t>(launch.arguments[i].pointer()) - extent.before];
     const uint64_t start = memory ? memory->storage_offset : 0;
-    const bool knows_range = memory && !launch.info->may_split;
+    const bool knows_range = memory && extent.before == 0 && !launch.info->may_split;
     section.begin = std::min(section.begin, start + (knows_range ? std::min(use.begin, size) : 0));
     section.end = std::max(section.end, start + (knows_range ? std::min(use.end, size) : size));
     section.granule = std::min(section.granule, use.granule);
