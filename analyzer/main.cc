@@ -85,13 +85,14 @@ void Describe(const Program& program, const std::string& only_kernel, Analysis& 
   for (const SourceUnit& source : program.units) {
     if (only_kernel.empty()) analysis.units.push_back(source.unit.Pack());
   }
+  analysis.scope = program.scope;
   analysis.sites = program.sites;
   analysis.objects = program.objects;
   analysis.has_mutable_globals = program.has_mutable_globals;
 }
 
 // Never destroyed: the process is about to end.
-const Program& Link(const std::vector<std::string>& packed) {
+const Program& Link(const std::vector<std::string>& packed, Scope scope) {
   std::vector<SourceUnit> units;
   for (const std::string& bytes : packed) {
     Unit unit = Unit::Unpack(bytes);
@@ -99,12 +100,13 @@ const Program& Link(const std::vector<std::string>& packed) {
     if (!parsed.ast) throw std::runtime_error(parsed.failure);
     units.push_back({std::move(unit), std::move(parsed.ast)});
   }
-  static const Program* program = new Program(std::move(units));
+  static const Program* program = new Program(std::move(units), scope);
   return *program;
 }
 
 void Analyze(const AnalysisRequest& request, Analysis& analysis) {
-  if (!request.units.empty()) return Describe(Link(request.units), request.only_kernel, analysis);
+  if (!request.units.empty())
+    return Describe(Link(request.units, request.scope), request.only_kernel, analysis);
   Unit unit = Preprocess(request, analysis);
   if (!analysis.failure.empty() || !analysis.unknown_macros.empty()) return;
   ParsedUnit parsed = Parse(unit);
@@ -116,7 +118,7 @@ void Analyze(const AnalysisRequest& request, Analysis& analysis) {
   }
   std::vector<SourceUnit> units;
   units.push_back({std::move(unit), std::move(parsed.ast)});
-  static const Program* program = new Program(std::move(units));
+  static const Program* program = new Program(std::move(units), request.scope);
   Describe(*program, "", analysis);
 }
 
@@ -131,7 +133,9 @@ std::string Serve(std::string_view input, void (*work)(const Request&, Reply&)) 
   return Encode(reply);
 }
 
-void MakeTwin(const TwinRequest& request, TwinSource& twin) { WriteTwin(Link(request.units), request, twin); }
+void MakeTwin(const TwinRequest& request, TwinSource& twin) {
+  WriteTwin(Link(request.units, request.scope), request, twin);
+}
 
 }  // namespace
 }  // namespace clsan

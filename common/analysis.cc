@@ -54,13 +54,14 @@ CLSAN_RECORD(SourceFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
              sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off, findings)
-CLSAN_RECORD(Analysis, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
+CLSAN_RECORD(Scope, values, nans)
+CLSAN_RECORD(Analysis, scope, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)
 CLSAN_RECORD(IncludeFolder, path, form)
 CLSAN_RECORD(AnalysisRequest, source, options, include_folders, working_folder, added_macros, headers, macros,
-             address_bits, units, only_kernel)
-CLSAN_RECORD(TwinRequest, units, kernels, sites, checks_all, divergence, plain_extents, forbidden_reads,
-             sub_group_size)
+             address_bits, units, scope, only_kernel)
+CLSAN_RECORD(TwinRequest, units, scope, kernels, sites, checks_all, divergence, plain_extents,
+             forbidden_reads, sub_group_size)
 CLSAN_RECORD(TwinSource, failure, units)
 
 template <class Message>

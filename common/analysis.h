@@ -139,7 +139,15 @@ struct KernelInfo {
   std::string race_obstacle, divergence_obstacle;
 };
 
+// The checks that have sites only when they are asked for.
+struct Scope {
+  bool values = false;  // Arithmetic, and private variables without a value.
+  bool nans = false;
+  bool operator==(const Scope&) const = default;
+};
+
 struct Analysis {
+  Scope scope;
   std::string failure;
   std::string remedy;  // Empty where the failure is clsan's own.
   // What only the driver can say, worded as in questions.h; ask again with its answers.
@@ -175,11 +183,13 @@ struct AnalysisRequest {
   MacroValues macros;
   uint32_t address_bits = 64;
   std::vector<std::string> units;
+  Scope scope;
   std::string only_kernel;  // If set, the answer has no other kernel, and no units.
 };
 
 struct TwinRequest {
   std::vector<std::string> units;
+  Scope scope;
   std::vector<std::string> kernels;
   std::vector<uint32_t> sites;   // Those to check, ascending.
   bool checks_all = false;       // Also races and uninitialized reads.

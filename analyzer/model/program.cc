@@ -18,7 +18,7 @@ std::string LinkName(const FunctionDecl& function) {
 
 bool Function::is_kernel() const { return declaration->hasAttr<clang::OpenCLKernelAttr>(); }
 
-Program::Program(std::vector<SourceUnit> parsed) : units(std::move(parsed)) {
+Program::Program(std::vector<SourceUnit> parsed, Scope wanted) : units(std::move(parsed)), scope(wanted) {
   for (const SourceUnit& unit : units) {
     for (const clang::Decl* declaration : unit.context().getTranslationUnitDecl()->decls()) {
       if (!unit.ast->getSourceManager().isInMainFile(declaration->getLocation())) continue;

@@ -37,7 +37,7 @@ class Program {
   // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
   static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4, kConversion = -5, kCopy = -6;
 
-  explicit Program(std::vector<SourceUnit> parsed);
+  Program(std::vector<SourceUnit> parsed, Scope wanted);
 
   // Null for a built-in.
   const Function* Definition(const FunctionDecl* declaration) const;
@@ -68,6 +68,7 @@ class Program {
   bool IsRegister(const VarDecl* variable) const;
 
   std::vector<SourceUnit> units;
+  const Scope scope;
   std::deque<Function> functions;
   std::vector<Site> sites;
   std::vector<DeclaredObject> objects;

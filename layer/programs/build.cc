@@ -37,6 +37,8 @@ struct KnownBinaries {
   std::map<std::string, Entry> by_key;
 };
 
+Scope WantedScope() { return {.values = Config().checks == Checks::kAll}; }
+
 KnownBinaries& TheKnownBinaries() {
   static auto& binaries = *new KnownBinaries;
   return binaries;
@@ -133,6 +135,7 @@ void Build::AnalyzeSource(AnalysisRequest request, const std::string& options) {
     obstacle_ = *reading.obstacle();
     return;
   }
+  request.scope = WantedScope();
   request.address_bits = device_->info().address_bits;
   // The key leaves the folder out, since an analysis lists the files that it depends on.
   const std::string folder = std::exchange(request.working_folder, "");
@@ -156,7 +159,7 @@ void Build::AnalyzeSource(AnalysisRequest request, const std::string& options) {
 }
 
 void Build::AnalyzeLink(const std::vector<std::shared_ptr<Build>>& parts, const std::string& options) {
-  AnalysisRequest request;
+  std::vector<std::string> units;
   recipe_.link_options = options;
   for (const auto& part : parts) {
     const auto analysis = part ? part->Analyze() : nullptr;
@@ -166,9 +169,14 @@ void Build::AnalyzeLink(const std::vector<std::shared_ptr<Build>>& parts, const 
                                    "compile every part for it"};
       return;
     }
-    request.units.insert(request.units.end(), analysis->units.begin(), analysis->units.end());
+    units.append_range(analysis->units);
     recipe_.options.insert(recipe_.options.end(), part->recipe_.options.begin(), part->recipe_.options.end());
   }
+  AnalyzeUnits(std::move(units));
+}
+
+void Build::AnalyzeUnits(std::vector<std::string> units) {
+  const AnalysisRequest request{.units = std::move(units), .scope = WantedScope()};
   const std::string link_key = CacheKey("link", {AnalyzerIdentity(), Encode(request)});
   recipe_.key = CacheLoad(link_key).value_or("none");
   if (LoadAnalysis()) return;
@@ -203,7 +211,11 @@ void Build::AnalyzeBinary(uint64_t binary_hash) {
   const std::string stored = CacheLoad(key).value_or("");
   if (const auto fields = Split(stored, '\0'); fields.size() > 2) {
     recipe_ = {std::string(fields[0]), {fields.begin() + 2, fields.end()}, std::string(fields[1])};
-    if (LoadAnalysis()) return;
+    if (LoadAnalysis()) {
+      // The run that made the binary may have had other options.
+      if (analysis_->scope != WantedScope()) AnalyzeUnits(std::exchange(analysis_, nullptr)->units);
+      return;
+    }
   }
   obstacle_ = {"the program came as a binary whose source clsan has not seen",
                Config().rebuild_binaries
@@ -216,7 +228,9 @@ std::shared_ptr<const KernelInfo> Build::Summarize(const KernelInfo& kernel) {
   const std::string key = CacheKey("summary", {recipe_.key, kernel.name});
   const auto stored = CacheLoad(key);
   Analysis own =
-      stored ? DecodeAnalysis(*stored) : RunAnalysis({.units = analysis_->units, .only_kernel = kernel.name});
+      stored
+          ? DecodeAnalysis(*stored)
+          : RunAnalysis({.units = analysis_->units, .scope = analysis_->scope, .only_kernel = kernel.name});
   if (own.kernels.size() != 1 || own.kernels[0].sites != kernel.sites ||
       own.kernels[0].parameters.size() != kernel.parameters.size())
     return {analysis_, &kernel};

@@ -64,6 +64,7 @@ class Build {
   void AnalyzeSource(AnalysisRequest request, const std::string& options);
   void AnalyzeBinary(uint64_t binary_hash);
   void AnalyzeLink(const std::vector<std::shared_ptr<Build>>& parts, const std::string& options);
+  void AnalyzeUnits(std::vector<std::string> units);
   bool LoadAnalysis();
   void Accept(Analysis analysis);
   std::string BinaryKey(uint64_t binary_hash) const;

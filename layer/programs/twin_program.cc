@@ -55,7 +55,8 @@ Unchecked OtherSubGroups() {
 
 std::shared_ptr<TwinProgram> TwinProgram::Make(Build& build, const std::vector<const KernelInfo*>& kernels,
                                                TwinChecks checks, const Range* range, Unchecked& obstacle) {
-  TwinRequest request{.sites = checks.sites,
+  TwinRequest request{.scope = build.Analyze()->scope,
+                      .sites = checks.sites,
                       .checks_all = checks.checks_all,
                       .plain_extents = checks.plain_extents,
                       .forbidden_reads = checks.forbidden_reads,
