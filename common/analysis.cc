@@ -43,13 +43,14 @@ struct nlohmann::adl_serializer<std::vector<clsan::Instruction>> {
 namespace clsan {
 
 CLSAN_RECORD(SourcePlace, file, line, column, length, text)
+CLSAN_RECORD(NumberType, bits, is_signed, is_real)
 CLSAN_RECORD(LoopSummary, end, modified, scales, is_read_later)
 CLSAN_RECORD(KernelSummary, code, loops, variable_count, label_count)
 CLSAN_RECORD(Parameter, name, type, kind, size, alignment, number, lanes, layout, shape, depth_image,
              is_restrict, readable, writable)
 CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_unnamed)
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
-             used_begin, used_end, pixel_class, unfit_samplers, granule)
+             used_begin, used_end, pixel_class, operands, unfit_samplers, granule)
 CLSAN_RECORD(SourceFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,

@@ -62,6 +62,10 @@ enum class SiteKind : uint8_t {
   kRow,       // or a row of one.
   kCopy,      // An asynchronous copy, which a wait must follow.
   kLostCopy,  // One whose event nothing uses.
+  // These need a Scope. `builtin` shows the operation, with a # for each operand.
+  kOverflow,
+  k24Bits,
+  kToInteger,
 };
 
 // Which of the read_image and write_image families a format takes.
@@ -90,8 +94,9 @@ struct Site {
   uint32_t lane_size = 0;                 // Of a vector's lanes; 0 for anything else.
   uint64_t used_begin = 0, used_end = 0;  // The bytes that a swizzle selects.
   uint8_t pixel_class = 0;
-  uint8_t unfit_samplers = 0;  // The SamplerBits with which a read is undefined.
-  uint32_t granule = 1;        // The largest power of two, up to 8, that divides all its offsets and sizes.
+  std::vector<NumberType> operands;  // Of an operation; for a vector, of its lanes.
+  uint8_t unfit_samplers = 0;        // The SamplerBits with which a read is undefined.
+  uint32_t granule = 1;  // The largest power of two, up to 8, that divides all its offsets and sizes.
 };
 
 enum class SourceFault : uint8_t {

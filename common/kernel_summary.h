@@ -55,6 +55,7 @@ enum class Op : uint8_t {
   kCheckAccess,      // value = site, a = object, b = byte offset, c = bytes
   kCheckDivisor,     // value = site, a
   kCheckIndex,       // value = site, a = index, b = count. Safe if 0 <= a < b.
+  kCheckValue,       // value = site, a. Safe if no undefined operation has had a part in it.
   kCheckImage,       // value = site, a = object
   kCheckCoordinate,  // value = site << 2 | axis, a = object, b = coordinate, c = sampler
 };

@@ -45,4 +45,12 @@ std::string Count(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
 }
 
+std::string FillShape(std::string_view shape, const std::vector<std::string>& texts) {
+  std::string text;
+  size_t next = 0;
+  for (const char sign : shape)
+    text += sign == '#' && next < texts.size() ? texts[next++] : std::string(1, sign);
+  return text;
+}
+
 }  // namespace clsan

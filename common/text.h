@@ -15,4 +15,7 @@ std::string Printable(std::string_view text);
 // "1 launch", "2 launches".
 std::string Count(uint64_t count, std::string_view noun);
 
+// Puts the texts in place of the # signs of `shape`, in their order.
+std::string FillShape(std::string_view shape, const std::vector<std::string>& texts);
+
 }  // namespace clsan

@@ -158,6 +158,8 @@ bool Interpreter::IsSafe(const Instruction& check, State& state) {
       return CheckDivisor(check, state);
     case Op::kCheckIndex:
       return CheckIndex(check, state);
+    case Op::kCheckValue:
+      return !Operand(check.a).poisoned;
     case Op::kCheckImage:
       return CheckImage(check, state);
     default:

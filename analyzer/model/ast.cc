@@ -126,6 +126,11 @@ QualType ElementOf(QualType type) {
   return vector ? vector->getElementType() : type;
 }
 
+unsigned LaneCount(QualType type) {
+  const auto* vector = type->getAs<clang::VectorType>();
+  return vector ? vector->getNumElements() : 1;
+}
+
 const Expr* ConvertedOperand(const Expr& conversion) {
   const auto* call = dyn_cast<CallExpr>(&conversion);
   return call ? call->getArg(0) : cast<clang::CastExpr>(conversion).getSubExpr();

@@ -29,6 +29,8 @@ uint64_t SizeOf(const ASTContext& context, QualType type);
 std::string DisplayName(const ASTContext& context, QualType type);
 // The type of a vector's lanes, or else the type itself.
 QualType ElementOf(QualType type);
+// 1 for anything but a vector.
+unsigned LaneCount(QualType type);
 bool HoldsPointer(QualType type);
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr);
 const VarDecl* VariableOf(const Expr* expr);

@@ -62,7 +62,7 @@ constexpr BuiltinRow kBuiltins[] = {
     {"isnan isinf isfinite isordered isunordered", kPlain, 0, kTestsFinite},
 
     {"printf", kPrintf},
-    {"prefetch __builtin_prefetch"},
+    {"prefetch __builtin_prefetch mul_hi"},
     {"to_global to_local to_private", kSpaceCast},
     {"vload*", kVectorAccess, kReads},
     {"vstore*", kVectorAccess, kWrites},

@@ -35,7 +35,8 @@ struct Function {
 class Program {
  public:
   // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
-  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4, kConversion = -5, kCopy = -6;
+  static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4, kConversion = -5, kCopy = -6,
+                       kOperation = -7;
 
   Program(std::vector<SourceUnit> parsed, Scope wanted);
 
@@ -46,7 +47,7 @@ class Program {
   const Builtin* BuiltinOf(const Stmt* stmt) const;
   // The functions themselves and all that they call, callers first.
   static llvm::SetVector<const Function*> Reachable(const std::vector<const Function*>& roots);
-  // Whether it has a site that is no argument's.
+  // Whether it has a site other than an argument's or an operation's.
   bool HasOwnSite(const Stmt* stmt) const;
   std::optional<uint32_t> SiteOf(const Stmt* stmt, int which) const;
   // 0 for one that is never pointed to, or whose size is not known.

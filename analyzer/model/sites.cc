@@ -2,6 +2,7 @@
 // memory becomes a site or a blind spot here, unless it cannot fault.
 #include <llvm/ADT/Sequence.h>
 
+#include "analyzer/model/operations.h"
 #include "analyzer/model/passes.h"
 
 namespace clsan {
@@ -81,6 +82,7 @@ class SiteFinder {
     if (const auto* binary = dyn_cast<clang::BinaryOperator>(stmt)) VisitDivision(*binary);
     if (const auto* conversion = dyn_cast<clang::CastExpr>(stmt)) VisitCast(*conversion);
     if (const auto* call = dyn_cast<CallExpr>(stmt)) VisitCall(*call);
+    if (const auto* expr = dyn_cast<Expr>(stmt)) VisitOperation(*expr);
     if (const auto* assembly = dyn_cast<clang::AsmStmt>(stmt)) VisitAssembly(*assembly);
     if (const auto* declarations = dyn_cast<clang::DeclStmt>(stmt)) VisitDeclarations(*declarations);
     if (isa<clang::BlockExpr>(stmt)) function_.obstacle = "it uses blocks or device-side enqueue";
@@ -283,6 +285,24 @@ class SiteFinder {
       return;
     if (IsNonzeroConstant(context_, divisor)) return;
     Add(&operation, Program::kDivisor, &operation, {.kind = SiteKind::kDivision});
+  }
+
+  void VisitOperation(const Expr& expr) {
+    const auto operation = OperationOf(program_, context_, expr);
+    if (!operation || program_.SiteOf(&expr, Program::kConversion)) return;
+    Site site{.kind = operation->kind,
+              .through = DisplayName(
+                  context_, operation->kind == SiteKind::kOverflow ? operation->type : expr.getType()),
+              .builtin = operation->shape};
+    const auto note = [&](QualType type) {
+      const QualType element = ElementOf(type);
+      site.operands.push_back({static_cast<uint8_t>(context_.getTypeSize(element)),
+                               element->isSignedIntegerOrEnumerationType(), element->isFloatingType()});
+      if (type->isVectorType()) site.lane_size = SizeOf(context_, element);
+    };
+    if (TargetOf(&expr)) note(operation->type);
+    for (const Expr* operand : operation->operands) note(operand->getType());
+    Add(&expr, Program::kOperation, &expr, std::move(site));
   }
 
   void AddPointerSite(const CallExpr& call, unsigned argument, const Builtin& builtin, bool reads,

@@ -163,7 +163,7 @@ void Summarizer::FollowCopies(const CallExpr& call, const Builtin& builtin) {
   if (const auto known = unawaited_.find(*site); known != unawaited_.end()) {
     Set(known->second, {Constant(1)});
   } else {
-    Emit({.op = Op::kCheckIndex, .a = Constant(1), .b = Constant(1), .value = *site});
+    LeaveUnproved(*site);
   }
 }
 

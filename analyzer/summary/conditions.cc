@@ -12,6 +12,7 @@ bool Summarizer::IsPure(const Expr* expr, bool fixed_only) const {
     const auto* reference = dyn_cast<clang::DeclRefExpr>(stmt);
     const auto* variable = reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
     return TargetOf(stmt) || isa<clang::StmtExpr>(stmt) || program_.HasOwnSite(stmt) ||
+           (!fixed_only && program_.SiteOf(stmt, Program::kOperation)) ||
            (fixed_only && variable && !program_.IsFixed(variable));
   });
 }

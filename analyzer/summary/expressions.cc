@@ -77,6 +77,14 @@ void Summarizer::CheckDivisor(const Expr& operation, const Lanes& divisor) {
     Emit({.op = Op::kCheckDivisor, .a = lane, .value = *site});
 }
 
+// The prover poisons the result of an overflow, and that of a real or a factor that does not fit.
+void Summarizer::CheckOperation(const Expr& operation, const Lanes& result) {
+  const auto site = program_.SiteOf(&operation, Program::kOperation);
+  if (!site) return;
+  if (result.empty()) return LeaveUnproved(*site);
+  for (const Temp lane : result) Emit({.op = Op::kCheckValue, .a = lane, .value = *site});
+}
+
 void Summarizer::CheckConversion(const Expr& conversion, std::optional<Temp> real) {
   const auto site = program_.SiteOf(&conversion, Program::kConversion);
   if (!site) return;
@@ -175,6 +183,7 @@ Summarizer::Lanes Summarizer::Update(const Expr& operation, llvm::function_ref<L
                        !(isa<clang::BinaryOperator>(operation) &&
                          cast<clang::BinaryOperator>(operation).getOpcode() == clang::BO_Assign);
   const Lanes updated = Converted(is_bool ? Lanes() : computed, target->getType());
+  CheckOperation(operation, is_bool || computed.empty() ? Lanes() : updated);
   const Lvalue lvalue = AnalyzeLvalue(context(), target);
   const auto& variables = frames_.back().variables;
   if (const auto known = variables.find(VariableOf(lvalue.whole)); known != variables.end()) {
@@ -320,6 +329,7 @@ Summarizer::Lanes Summarizer::Binary(const clang::BinaryOperator& operation) {
 Summarizer::Lanes Summarizer::Value(const Expr* expr) {
   expr = expr->IgnoreParens();
   const Lanes value = Evaluate(expr);
+  if (!TargetOf(expr)) CheckOperation(*expr, value);
   if (const auto site = program_.SiteOf(expr, Program::kIndex)) {
     const Temp index = value.size() == 1 ? Convert(value[0], kOffset) : Emit({Op::kUnknown, kOffset});
     Emit({.op = Op::kCheckIndex,

@@ -60,6 +60,7 @@ class Summarizer {
   void CheckAccess(std::optional<uint32_t> site, const Lanes& address,
                    std::optional<Temp> bytes = std::nullopt);
   void CheckConversion(const Expr& conversion, std::optional<Temp> real);
+  void CheckOperation(const Expr& operation, const Lanes& result);
   void CheckDivisor(const Expr& operation, const Lanes& divisor);
 
   // conditions.cc
@@ -93,6 +94,9 @@ class Summarizer {
   uint32_t NewVariable(QualType type);
   Lanes Get(uint32_t variable, QualType type);
   void Set(uint32_t variable, const Lanes& value);
+  void LeaveUnproved(uint32_t site) {
+    Emit({.op = Op::kCheckIndex, .a = Constant(1), .b = Constant(1), .value = site});
+  }
   Label NewLabel() { return summary_.label_count++; }
   void Place(Label label) { Emit({.op = Op::kLabel, .value = label}); }
   void Jump(Label label, Op op = Op::kJump, Temp left = -1, Temp right = -1) {

@@ -64,13 +64,27 @@ std::optional<Check> Planner::CheckOf(const Stmt* stmt, int which,
                                     site.space != Space::kPrivate && site.space != Space::kLocal};
 }
 
+std::optional<CheckedOperation> Planner::PlanOperation(const Expr& expr) {
+  const auto counter = CounterOf(&expr, Program::kOperation);
+  const auto operation = counter ? OperationOf(program_, context(), expr) : std::nullopt;
+  if (!operation) return std::nullopt;
+  return CheckedOperation{*operation, *counter};
+}
+
+Replacement Planner::PlanAccess(const Expr& expr, const Lvalue& lvalue) {
+  const CheckedAccess planned{
+      .lvalue = lvalue,
+      .check = CheckOf(&expr, Program::kAccess, [&] { return ProvenanceOf(program_, context(), lvalue); }),
+      .update = PlanOperation(expr)};
+  return planned.check || planned.update ? planned : Replacement();
+}
+
 void Planner::PlanExpression(const Expr* expr) {
   Replacement replacement;
   if (const Expr* accessed = AccessedLvalue(expr)) {
-    const Lvalue lvalue = AnalyzeLvalue(context(), accessed);
-    if (const auto check =
-            CheckOf(expr, Program::kAccess, [&] { return ProvenanceOf(program_, context(), lvalue); }))
-      replacement = CheckedAccess{*check, lvalue};
+    replacement = PlanAccess(*expr, AnalyzeLvalue(context(), accessed));
+  } else if (const auto operation = PlanOperation(*expr)) {
+    replacement = *operation;
   } else if (const auto counter = CounterOf(expr, Program::kConversion)) {
     replacement =
         CheckedConversion{*counter, program_.BuiltinOf(expr) ? program_.BuiltinOf(expr)->rounding : ""};

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "analyzer/model/look_ahead.h"
+#include "analyzer/model/operations.h"
 #include "analyzer/twin/loops.h"
 
 namespace clsan {
@@ -42,9 +43,14 @@ struct Check {
 };
 
 // These take the place of an expression.
+struct CheckedOperation {
+  Operation operation;
+  uint32_t counter;
+};
 struct CheckedAccess {
-  Check check;
   Lvalue lvalue;
+  std::optional<Check> check;
+  std::optional<CheckedOperation> update;
 };
 struct CheckedBuiltin {
   const Builtin* builtin;
@@ -71,8 +77,8 @@ struct Synchronization {
   bool orders_accesses;             // Whether race checks must know of it.
   std::optional<uint32_t> counter;  // Set where a split group may get here, and must skip it.
 };
-using Replacement = std::variant<std::monostate, CheckedAccess, CheckedBuiltin, CheckedImageAccess,
-                                 CheckedConversion, CallWithBounds, Synchronization>;
+using Replacement = std::variant<std::monostate, CheckedOperation, CheckedAccess, CheckedBuiltin,
+                                 CheckedImageAccess, CheckedConversion, CallWithBounds, Synchronization>;
 
 // These go around an expression.
 struct KeepBounds {

@@ -30,6 +30,8 @@ class Planner {
   std::optional<uint32_t> CounterOf(const Stmt* stmt, int which) const;
   std::optional<Check> CheckOf(const Stmt* stmt, int which, llvm::function_ref<Provenance()> provenance);
   void PlanExpression(const Expr* expr);
+  std::optional<CheckedOperation> PlanOperation(const Expr& expr);
+  Replacement PlanAccess(const Expr& expr, const Lvalue& lvalue);
   Replacement PlanCall(const CallExpr& call);
   Replacement PlanBuiltin(const CallExpr& call, const Builtin& builtin);
 

@@ -119,50 +119,70 @@ void Printer::Select(const Expr* lvalue, const Expr* whole, Selection& selection
   selection.suffix += "." + swizzle->getAccessor().getName().str();
 }
 
-std::string Printer::Print(const Expr& expr, const CheckedAccess& planned) {
+// The steps of an access, all of which go through `__clsan_pointer0` and `__clsan_value`.
+struct Printer::AccessSteps {
+  std::string declare, evaluate, load, store;
+  std::string lanes;  // What selects from the value.
+};
+
+Printer::AccessSteps Printer::StepsOf(const Expr& expr, const CheckedAccess& planned) {
   const Lvalue& lvalue = planned.lvalue;
-  const Site& site = *planned.check.site;
-  const Operand operand = OperandOf(planned.check);
   const std::string type = spell_.Type(lvalue.type);
   Selection selection;
   Select(AccessedLvalue(&expr), lvalue.whole, selection);
   // The pointer has lost what the lvalue knew: that it is in a union, or in a packed struct.
-  const std::string pointer = fmt::format("{} {}__clsan_type*", Keyword(site.space),
+  const std::string pointer = fmt::format("{} {}__clsan_type*", Keyword(SpaceOf(lvalue.type)),
                                           lvalue.type.isVolatileQualified() ? "volatile " : "");
-  const std::string declare = fmt::format(
-      "typedef {} __clsan_type __attribute__((may_alias, aligned({}))); {} {}; __clsan_bounds {};{}", type,
-      lvalue.alignment, pointer, operand.pointer, operand.bounds, selection.declare);
-  const std::string evaluate =
-      Evaluate(operand,
-               fmt::format("({}){}({})", pointer, lvalue.whole_is_pointer ? "" : "&", Text(lvalue.whole))) +
-      selection.evaluate;
-  const std::string load = fmt::format("{} ? ({}*{}) : ({{ {} {} __clsan_copy.value; }})", Fits(operand),
-                                       site.writes ? "" : Watch(operand, "", &lvalue), operand.pointer,
-                                       DeclareCopy(operand, type), Salvage(operand, false));
-  if (!site.writes) {
-    return fmt::format("({{ {} {}; {} __clsan_value = {}; CLSAN_REJOIN; __clsan_value{}; }})", declare,
-                       evaluate, type, load, selection.suffix);
-  }
+  const std::string address =
+      fmt::format("({}){}({})", pointer, lvalue.whole_is_pointer ? "" : "&", Text(lvalue.whole));
+  const std::string stored_lanes = lvalue.lanes.empty() ? "" : selection.suffix;
+  AccessSteps steps{
+      .declare = fmt::format(
+          "typedef {} __clsan_type __attribute__((may_alias, aligned({}))); {} __clsan_pointer0;{}", type,
+          lvalue.alignment, pointer, selection.declare),
+      .evaluate = fmt::format("__clsan_pointer0 = {}{}", address, selection.evaluate),
+      .load = "*__clsan_pointer0",
+      .store = fmt::format("(*__clsan_pointer0){0} = __clsan_value{0};", stored_lanes),
+      .lanes = selection.suffix};
+  if (!planned.check) return steps;
+  const Operand operand = OperandOf(*planned.check);
+  const bool writes = planned.check->site->writes;
+  steps.declare += fmt::format(" __clsan_bounds {};", operand.bounds);
+  steps.evaluate = Evaluate(operand, address) + selection.evaluate;
+  steps.load = fmt::format("{} ? ({}*{}) : ({{ {} {} __clsan_copy.value; }})", Fits(operand),
+                           writes ? "" : Watch(operand, "", &lvalue), operand.pointer,
+                           DeclareCopy(operand, type), Salvage(operand, false));
+  if (writes) steps.store = Store(operand, type, stored_lanes, &lvalue);
+  return steps;
+}
 
-  // The operator itself works on a copy, which is fetched where the original lvalue would have been.
-  const std::string fetch = site.reads || lvalue.selects ? fmt::format(", __clsan_value = {}", load) : "";
-  const std::string target = fmt::format("(*({}{}, &__clsan_value)){}", evaluate, fetch, selection.suffix);
-  std::string operation;
-  if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) {
-    operation = fmt::format("{} {} {}", target, binary->getOpcodeStr().str(), Text(binary->getRHS()));
-  } else {
-    const auto& unary = cast<clang::UnaryOperator>(expr);
-    const char* step = unary.isIncrementOp() ? "++" : "--";
-    operation = unary.isPostfix() ? target + step : step + target;
+// The operator itself works on a copy, which is fetched where the original lvalue would have been.
+std::string Printer::PrintChange(const Expr& expr, const CheckedAccess& planned, const AccessSteps& steps) {
+  const auto* binary = dyn_cast<clang::BinaryOperator>(&expr);
+  const bool reads = !binary || binary->isCompoundAssignmentOp() || planned.lvalue.selects;
+  const std::string fetch = steps.evaluate + (reads ? ", __clsan_value = " + steps.load : "");
+  if (planned.update)
+    return PrintOperation(expr, *planned.update, fetch + "; CLSAN_REJOIN;", "__clsan_value" + steps.lanes);
+  const std::string target = fmt::format("(*({}, &__clsan_value)){}", fetch, steps.lanes);
+  if (binary) return fmt::format("{} {} {}", target, binary->getOpcodeStr().str(), Text(binary->getRHS()));
+  const auto& unary = cast<clang::UnaryOperator>(expr);
+  const char* step = unary.isIncrementOp() ? "++" : "--";
+  return unary.isPostfix() ? target + step : step + target;
+}
+
+std::string Printer::Print(const Expr& expr, const CheckedAccess& planned) {
+  const AccessSteps steps = StepsOf(expr, planned);
+  const std::string type = spell_.Type(planned.lvalue.type);
+  if (!TargetOf(&expr)) {
+    return fmt::format("({{ {} {}; {} __clsan_value = {}; CLSAN_REJOIN; __clsan_value{}; }})", steps.declare,
+                       steps.evaluate, type, steps.load, steps.lanes);
   }
   const bool yields = !program_.IsDiscarded(&expr);
-  return fmt::format(
-      "({{ {declare} {type} __clsan_value; {keep}({operation}); {store} {result}; }})",
-      fmt::arg("declare", declare), fmt::arg("type", type),
-      fmt::arg("keep", yields ? spell_.Type(expr.getType()) + " __clsan_result = " : ""),
-      fmt::arg("operation", operation),
-      fmt::arg("store", Store(operand, type, lvalue.lanes.empty() ? "" : selection.suffix, &lvalue)),
-      fmt::arg("result", yields ? "__clsan_result" : "(void)0"));
+  return fmt::format("({{ {declare} {type} __clsan_value; {keep}({change}); {store} {result}; }})",
+                     fmt::arg("declare", steps.declare), fmt::arg("type", type),
+                     fmt::arg("keep", yields ? spell_.Type(expr.getType()) + " __clsan_result = " : ""),
+                     fmt::arg("change", PrintChange(expr, planned, steps)), fmt::arg("store", steps.store),
+                     fmt::arg("result", yields ? "__clsan_result" : "(void)0"));
 }
 
 std::string Printer::Wrap(const Expr& expr, const std::string& text, const GuardDivisor& planned) const {

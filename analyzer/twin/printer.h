@@ -72,9 +72,20 @@ class Printer {
                            const Lvalue* lvalue = nullptr);
   struct Selection;
   void Select(const Expr* lvalue, const Expr* whole, Selection& selection);
+  struct AccessSteps;
+  AccessSteps StepsOf(const Expr& expr, const CheckedAccess& planned);
+  std::string PrintChange(const Expr& expr, const CheckedAccess& planned, const AccessSteps& steps);
   std::string Print(const Expr& expr, const CheckedAccess& planned);
   std::string Wrap(const Expr& expr, const std::string& text, const GuardDivisor& planned) const;
   std::string Wrap(const Expr& expr, const std::string& text, const GuardIndex& planned) const;
+
+  // print_operations.cc
+  // For an update, `fetch` is the statements that make `target` ready.
+  std::string PrintOperation(const Expr& expr, const CheckedOperation& planned, const std::string& fetch,
+                             const std::string& target);
+  std::string Print(const Expr& expr, const CheckedOperation& planned) {
+    return PrintOperation(expr, planned, "", "");
+  }
 
   // print_builtins.cc
   struct Arguments {

@@ -1,8 +1,7 @@
 #include "layer/launch/fault_text.h"
 
-#include <cstring>
-
 #include "common/text.h"
+#include "layer/launch/value_text.h"
 #include "support/report/cl_names.h"
 
 namespace clsan {
@@ -118,19 +117,6 @@ std::string WorkItemText(const Launch& launch, uint64_t item, uint64_t group_siz
   }
   return fmt::format("global {}, group {}", Coordinates(global, range.dimensions),
                      Coordinates(group, range.dimensions));
-}
-
-std::string NumberText(Number number, std::string_view bytes) {
-  const auto as = [&]<class T>(T value) {
-    std::memcpy(&value, bytes.data(), std::min(sizeof value, bytes.size()));
-    return value;
-  };
-  if (number == Number::kFloat && bytes.size() >= sizeof(float))
-    return bytes.size() == sizeof(float) ? fmt::format("{}", as(0.0F)) : fmt::format("{}", as(0.0));
-  const size_t unused_bits = 64 - 8 * std::clamp<size_t>(bytes.size(), 1, 8);
-  if (number == Number::kSigned)
-    return std::to_string(static_cast<int64_t>(as(uint64_t{}) << unused_bits) >> unused_bits);
-  return fmt::format(fmt::runtime(number == Number::kFloat ? "{:#x}" : "{}"), as(uint64_t{}));
 }
 
 std::string ScalarArguments(const Launch& launch) {
@@ -432,6 +418,8 @@ Finding DescribeFault(const Fault& fault) {
                                      : "never passes the event of this {} to wait_group_events"),
                     fault.site.builtin);
     finding.hint = "neither a barrier nor the end of the kernel completes the copy";
+  } else if (fault.site.kind >= SiteKind::kOverflow) {
+    DescribeValueFault(fault, finding);
   } else if (fault.site.kind == SiteKind::kConversion) {
     DescribeConversion(fault, finding);
   } else if (fault.site.kind == SiteKind::kBarrier) {
