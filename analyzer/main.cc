@@ -4,6 +4,7 @@
 
 #include "analyzer/model/divergence.h"
 #include "analyzer/model/passes.h"
+#include "analyzer/model/value_flow.h"
 #include "analyzer/source/compiler.h"
 #include "analyzer/source/preprocess.h"
 #include "analyzer/twin/twin.h"
@@ -28,6 +29,7 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel,
   for (const Function* function : reachable) {
     info.sites.insert(info.sites.end(), function->sites.begin(), function->sites.end());
     info.barriers.insert(info.barriers.end(), function->barriers.begin(), function->barriers.end());
+    if (program.flow) program.flow->Describe(*function, info);
     if (info.obstacle.empty()) info.obstacle = function->obstacle;
     if (info.blind_spot.empty()) info.blind_spot = function->blind_spot;
     info.sees_groups |=

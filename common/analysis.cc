@@ -52,9 +52,11 @@ CLSAN_RECORD(DeclaredObject, name, space, size, element_type, element_size, is_u
 CLSAN_RECORD(Site, kind, place, through, builtin, space, reads, writes, atomic, size, alignment, lane_size,
              used_begin, used_end, pixel_class, operands, unfit_samplers, granule)
 CLSAN_RECORD(SourceFinding, fault, kernel, message, hint, place)
+CLSAN_RECORD(UnsetVariable, name, line, tag)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
-             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off, findings)
+             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off, findings,
+             unset_variables, unfollowed_variable)
 CLSAN_RECORD(Scope, values, nans)
 CLSAN_RECORD(Analysis, scope, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)

@@ -66,6 +66,9 @@ enum class SiteKind : uint8_t {
   kOverflow,
   k24Bits,
   kToInteger,
+  // No proof speaks of these.
+  kRealResult,  // Which may be a new NaN or infinity.
+  kUse,         // Of a value that may come from a variable that has none. `builtin` says how it is used.
 };
 
 // Which of the read_image and write_image families a format takes.
@@ -120,6 +123,13 @@ struct SourceFinding {
 
 inline constexpr uint64_t kLocalPadding = 8;
 
+// A private variable that may be read before it is written.
+struct UnsetVariable {
+  std::string name;
+  uint32_t line = 0;
+  uint8_t tag = 0;  // Which its bytes have until then. In a large program, several have one.
+};
+
 struct KernelInfo {
   std::string name;
   std::vector<Parameter> parameters;
@@ -142,6 +152,8 @@ struct KernelInfo {
   bool may_split = false;             // Whether a group may part ways around a barrier.
   uint32_t conditional_barriers = 0;  // What checking that would add.
   std::string race_obstacle, divergence_obstacle;
+  std::vector<UnsetVariable> unset_variables;
+  std::string unfollowed_variable;  // One that may be unset but is not checked, with the reason.
 };
 
 // The checks that have sites only when they are asked for.

@@ -19,7 +19,7 @@ struct AbiRecord {
   const char* name;
   size_t size;
   size_t count;
-  AbiField listed[6];
+  AbiField listed[7];
 
   constexpr std::span<const AbiField> fields() const { return {listed, count}; }
 };
@@ -41,7 +41,7 @@ constexpr AbiRecord kGroupCellsRecord =
 constexpr AbiRecord kPlaceRecord = RECORD(ShadowPlace, FIELD(cells), FIELD(defined_offset));
 constexpr AbiRecord kHeaderRecord = RECORD(LogHeader, FIELD(records), FIELD(flags));
 constexpr AbiRecord kFaultRecord = RECORD(FaultRecord, FIELD(counter), FIELD(object), FIELD(offset),
-                                          FIELD(bytes), FIELD(item), FIELD(group_size));
+                                          FIELD(bytes), FIELD(third), FIELD(item), FIELD(group_size));
 #undef RECORD
 #undef FIELD
 
@@ -75,6 +75,10 @@ constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"MAX_COUNTED", kMaxCountedItems},
     {"CELL_WORDS", kCellWords},
     {"ITEM_BITS", kTagItemBits},
+    {"FIRST_ORIGIN", kFirstOriginTag},
+    {"ORIGINS", kOriginTags},
+    {"LANE_AT", kOriginLaneAt},
+    {"IS_NAN", kOriginIsNan},
     {"NO_CELLS", ShadowPlace::kNone},
 };
 

@@ -97,6 +97,13 @@ enum FaultKind : uint8_t {
 // Other sites than those of memory number their own faults. A division or a barrier has only the first.
 inline constexpr FaultKind kFaultOfImageCoordinate{0}, kFaultOfImageFormat{1}, kFaultOfSampler{2};
 
+// A private value's tag is 0, that of an UnsetVariable, or from kFirstOriginTag on the place where its
+// work-item has noted the operation that made it a NaN or an infinity.
+inline constexpr uint32_t kFirstOriginTag = 248, kOriginTags = 8;
+// The `object` of such a fault holds the line that stored the value, and above that the lane and whether it
+// is a NaN.
+inline constexpr uint32_t kOriginLaneAt = 24, kOriginIsNan = 1U << 28;
+
 // A log is a LogHeader, then FaultRecords, then a counter of work-items for each site and kind.
 struct LogHeader {
   uint32_t records;
@@ -109,6 +116,7 @@ struct FaultRecord {
   uint32_t object;
   int64_t offset;       // Or an image's x and y.
   uint64_t bytes;       // Or an image's z.
+  uint64_t third;       // An operation's third operand, after those in `offset` and `bytes`.
   uint64_t item;        // The linear global id.
   uint64_t group_size;  // 20 bits a dimension.
 };

@@ -57,12 +57,13 @@ constexpr BuiltinRow kBuiltins[] = {
     {"mad fma", kPlain, 0, kMultiplyAdd},
     {"mul24 mad24", kPlain, 0, kMultiply24},
     {"select", kPlain, 0, kSelect},
+    {"bitselect shuffle shuffle2 mix", kPlain, 0, kPicks},
     {"any", kPlain, 0, kAny},
     {"all", kPlain, 0, kAll},
     {"isnan isinf isfinite isordered isunordered", kPlain, 0, kTestsFinite},
 
     {"printf", kPrintf},
-    {"prefetch __builtin_prefetch mul_hi"},
+    {"prefetch __builtin_prefetch mul_hi fabs"},
     {"to_global to_local to_private", kSpaceCast},
     {"vload*", kVectorAccess, kReads},
     {"vstore*", kVectorAccess, kWrites},
@@ -101,6 +102,7 @@ void ReadVectorShape(StringRef suffix, Builtin& builtin) {
   const bool aligned = suffix.consume_front("a");
   builtin.converts_halves = suffix.consume_front("_half");
   if (suffix.consumeInteger(10, builtin.lanes)) builtin.lanes = 1;
+  builtin.rounding = suffix;
   builtin.stride = aligned && builtin.lanes == 3 ? 4 : builtin.lanes;
   builtin.alignment = aligned ? builtin.stride : 1;
 }

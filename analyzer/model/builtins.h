@@ -41,6 +41,7 @@ struct Builtin {
     kAny,
     kAll,
     kTestsFinite,
+    kPicks,  // Its result may depend on only a part of its arguments.
   };
   enum Trait : uint16_t {
     kReads = 1 << 0,
@@ -71,7 +72,8 @@ struct Builtin {
   uint32_t lanes = 1, stride = 1, alignment = 1;  // Of vloadn and vstoren, in elements.
   bool converts_halves = false;
   bool saturates = false;  // Of a conversion, and so is the next.
-  std::string rounding;    // As "_rte"; empty where it truncates.
+  std::string
+      rounding;  // As "_rte"; empty where it truncates, and for a store of halves where it is the default.
 };
 
 // For a call of a function that the program does not define.

@@ -67,6 +67,8 @@ std::optional<Operation> OfBinary(const Program& program, const ASTContext& cont
              !binary.getLHS()->getType()->isPointerType() &&
              (!divides || ConstantOf(context, binary.getRHS()).value_or(-1) == -1)) {
     operation.kind = SiteKind::kOverflow;
+  } else if (program.scope.nans && binary.getType()->hasFloatingRepresentation()) {
+    operation.kind = SiteKind::kRealResult;
   } else {
     return std::nullopt;
   }
@@ -97,23 +99,43 @@ std::optional<Operation> OfCast(const Program& program, const ASTContext& contex
   if (program.scope.values && conversion.getCastKind() == clang::CK_FloatingToIntegral &&
       IsWholeNumber(context, type))
     return Operation{SiteKind::kToInteger, "#", {operand}, operand->getType()};
+  const bool may_overflow = (conversion.getCastKind() == clang::CK_FloatingCast &&
+                             SizeOf(context, type) < SizeOf(context, operand->getType())) ||
+                            (conversion.getCastKind() == clang::CK_IntegralToFloating && type->isHalfType() &&
+                             IsWholeNumber(context, operand->getType()));
+  if (program.scope.nans && may_overflow)
+    return Operation{SiteKind::kRealResult,
+                     fmt::format("({})#", DisplayName(context, type.getCanonicalType())),
+                     {operand},
+                     type};
   return std::nullopt;
 }
 
 std::optional<Operation> OfCall(const Program& program, const ASTContext& context, const CallExpr& call,
                                 const Builtin& builtin) {
+  const bool rounds_to_halves = builtin.converts_halves && builtin.Has(Builtin::kWrites) &&
+                                (builtin.rounding.empty() || builtin.rounding == "_rte");
+  if (program.scope.nans && rounds_to_halves)
+    return Operation{SiteKind::kRealResult, "(half)#", {call.getArg(0)}, call.getArg(0)->getType()};
   if (builtin.role != Builtin::kPlain || call.getNumArgs() == 0 || call.getNumArgs() > 3) return std::nullopt;
   const QualType first = call.getArg(0)->getType();
   Operation operation{
       .shape = fmt::format("{}({})", builtin.name, fmt::join(std::vector(call.getNumArgs(), '#'), ", ")),
       .operands = {call.arg_begin(), call.arg_end()},
       .type = first,
-      .rounding = builtin.rounding};
+      .rounding = builtin.rounding,
+      .is_by_lanes = false};
   if (program.scope.values && builtin.meaning == Builtin::kMultiply24) {
     operation.kind = SiteKind::k24Bits;
   } else if (program.scope.values && builtin.meaning == Builtin::kConvert && !builtin.saturates &&
              first->hasFloatingRepresentation() && IsWholeNumber(context, call.getType())) {
     operation.kind = SiteKind::kToInteger;
+  } else if (program.scope.nans && call.getType()->hasFloatingRepresentation() &&
+             (first->hasFloatingRepresentation() || builtin.meaning == Builtin::kConvert) &&
+             llvm::all_of(operation.operands, [](const Expr* operand) {
+               return ElementOf(operand->getType())->isArithmeticType();
+             })) {
+    operation.kind = SiteKind::kRealResult;
   } else {
     return std::nullopt;
   }

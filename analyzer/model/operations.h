@@ -12,8 +12,9 @@ struct Operation {
   llvm::SmallVector<const Expr*, 3> operands;  // Without that target.
   QualType type;                               // That it computes in.
   clang::BinaryOperatorKind overflowing =
-      clang::BO_Add;     // A negation subtracts from 0, and an increment adds 1.
-  std::string rounding;  // See Builtin.
+      clang::BO_Add;        // A negation subtracts from 0, and an increment adds 1.
+  std::string rounding;     // See Builtin.
+  bool is_by_lanes = true;  // Whether each lane of its result depends on that lane of the operands alone.
 };
 
 // Nothing for an expression that is outside the program's scope, or cannot go wrong.

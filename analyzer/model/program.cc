@@ -3,6 +3,7 @@
 #include <clang/AST/Attr.h>
 
 #include "analyzer/model/passes.h"
+#include "analyzer/model/value_flow.h"
 
 namespace clsan {
 namespace {
@@ -32,6 +33,7 @@ Program::Program(std::vector<SourceUnit> parsed, Scope wanted) : units(std::move
     }
   }
   for (Function& function : functions) FindSites(*this, function);
+  if (scope != Scope()) flow = std::make_shared<ValueFlow>(*this);
 }
 
 void Program::NoteGlobal(const VarDecl& variable) {

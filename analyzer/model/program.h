@@ -32,11 +32,13 @@ struct Function {
   std::string name() const { return declaration->getNameAsString(); }
 };
 
+class ValueFlow;
+
 class Program {
  public:
   // Which of an expression's sites is meant: one of these, or the index of a built-in's argument.
   static constexpr int kAccess = -1, kDivisor = -2, kBarrier = -3, kIndex = -4, kConversion = -5, kCopy = -6,
-                       kOperation = -7;
+                       kOperation = -7, kUse = -8, kStore = -9;
 
   Program(std::vector<SourceUnit> parsed, Scope wanted);
 
@@ -71,6 +73,7 @@ class Program {
   std::vector<SourceUnit> units;
   const Scope scope;
   std::deque<Function> functions;
+  std::shared_ptr<const ValueFlow> flow;  // Null for the default scope.
   std::vector<Site> sites;
   std::vector<DeclaredObject> objects;
   bool has_mutable_globals = false;
@@ -78,6 +81,7 @@ class Program {
 
  private:
   friend class SiteFinder;
+  friend class ValueFlow;
   void NoteGlobal(const VarDecl& variable);
   const VarDecl& Definition(const VarDecl& variable) const;
   // Returns false if its size is not known.

@@ -288,7 +288,8 @@ class SiteFinder {
   }
 
   void VisitOperation(const Expr& expr) {
-    const auto operation = OperationOf(program_, context_, expr);
+    const auto operation = fused_.contains(&expr) ? std::nullopt : OperationOf(program_, context_, expr);
+    if (operation) fused_.insert(FusedProduct(context_, expr));
     if (!operation || program_.SiteOf(&expr, Program::kConversion)) return;
     Site site{.kind = operation->kind,
               .through = DisplayName(
@@ -444,7 +445,7 @@ class SiteFinder {
   const ASTContext& context_;
   llvm::DenseSet<const Expr*> kept_here_;  // Arrays that decay to no pointer that could be kept.
   llvm::DenseSet<const Stmt*> yielded_;    // The values of statement expressions.
-  llvm::DenseSet<const Expr*> addressed_;
+  llvm::DenseSet<const Expr*> addressed_, fused_;
 };
 
 void FindSites(Program& program, Function& function) {

@@ -85,6 +85,7 @@ KernelSummary Summarizer::Run(const Function& kernel) {
   }
   for (const Function* function : functions) {
     for (const uint32_t site : function->sites) {
+      if (program_.sites[site].kind >= SiteKind::kRealResult) LeaveUnproved(site);
       if (program_.sites[site].kind == SiteKind::kCopy)
         Set(unawaited_[site] = summary_.variable_count++, {Constant(0)});
     }

@@ -80,7 +80,7 @@ void Summarizer::CheckDivisor(const Expr& operation, const Lanes& divisor) {
 // The prover poisons the result of an overflow, and that of a real or a factor that does not fit.
 void Summarizer::CheckOperation(const Expr& operation, const Lanes& result) {
   const auto site = program_.SiteOf(&operation, Program::kOperation);
-  if (!site) return;
+  if (!site || program_.sites[*site].kind == SiteKind::kRealResult) return;
   if (result.empty()) return LeaveUnproved(*site);
   for (const Temp lane : result) Emit({.op = Op::kCheckValue, .a = lane, .value = *site});
 }
