@@ -8,9 +8,6 @@
 #define CLSAN_WHOLE 8u       // One defined byte will do.
 #define CLSAN_SOME_LANE 16u  // Which lane is not known, so nothing can be held against it.
 
-// These have loops, so they stay apart from the kernel, and so must not ask for the work-item's ids.
-#define CLSAN_APART CLSAN_STATIC __attribute__((noinline))
-
 // The fields of a tag; see twin_abi.h.
 #define CLSAN_EPOCH_BITS 14
 #define CLSAN_SUB_EPOCH_BITS (CLSAN_SUB_GROUPS ? 6 : 0)

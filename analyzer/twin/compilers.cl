@@ -9,6 +9,8 @@
 #define CLSAN_HOT CLSAN_STATIC __attribute__((always_inline))
 // Cold functions take values, never the state, so that the state can stay in registers.
 #define CLSAN_COLD CLSAN_STATIC __attribute__((noinline, cold))
+// Functions that have loops stay apart from the kernel, and so must not ask for the work-item's ids.
+#define CLSAN_APART CLSAN_STATIC __attribute__((noinline))
 // The layer may have defined it otherwise; see kUnvectorizedTwin.
 #ifndef CLSAN_KERNEL
 #define CLSAN_KERNEL __kernel

@@ -10,6 +10,7 @@
 CLSAN_EMBED(Compilers, CLSAN_SOURCE_DIR "/analyzer/twin/compilers.cl")
 CLSAN_EMBED(Runtime, CLSAN_SOURCE_DIR "/analyzer/twin/runtime.cl")
 CLSAN_EMBED(AllChecksRuntime, CLSAN_SOURCE_DIR "/analyzer/twin/all_checks_runtime.cl")
+CLSAN_EMBED(TagsRuntime, CLSAN_SOURCE_DIR "/analyzer/twin/tags_runtime.cl")
 
 namespace clsan {
 namespace {
@@ -26,6 +27,8 @@ std::string Constants(const TwinPlan& plan) {
       {"PLAIN_EXTENTS", plan.request.plain_extents},
       {"FINDS_FORBIDDEN_READS", plan.request.forbidden_reads},
       {"AWAITS_COPIES", plan.awaits_copies},
+      {"TAGS", plan.tag_count},
+      {"FINDS_NANS", plan.tag_count && plan.program.scope.nans},
       {"HIDES_SIZES", plan.hides_sizes},
       {"SYNCHRONIZES", plan.synchronizes},
       {"CHECKS_ALL", plan.request.checks_all},
@@ -71,6 +74,7 @@ std::string Prelude(const TwinPlan& plan, const Dialect& dialect) {
   std::string text = Constants(plan);
   text.append(Compilers()).append(AbiDeclarations()).append(Runtime());
   if (plan.request.checks_all) text += AllChecksRuntime();
+  if (plan.tag_count) text += TagsRuntime();
   for (const Space space : plan.checked_spaces) {
     if (space == Space::kGeneric && !dialect.generic) continue;
     if (plan.MayBeLost(space)) text += Finder(plan, space);

@@ -14,6 +14,9 @@ typedef struct {
 #if CLSAN_FINDS_FORBIDDEN_READS
   uint is_write_only;
 #endif
+#if CLSAN_TAGS
+  uint tags;  // See tags_runtime.cl.
+#endif
 #if CLSAN_CHECKS_ALL
   volatile __global ulong* cells;
   volatile __global uchar* defined;
@@ -26,6 +29,12 @@ typedef struct {
   ulong offset;
   uint object, bytes;
 } __clsan_note;
+
+// An operation that made a NaN or an infinity.
+typedef struct {
+  uint counter, what;  // The first is 1 more than the site's.
+  ulong operands[3];
+} __clsan_origin;
 
 typedef struct {
   __clsan_log log;
@@ -43,6 +52,13 @@ typedef struct {
   uint epoch, sub_epoch, fenced[2];  // Barriers passed; and as of the last global and local fence.
   uint missed;                       // Whether this work-item has skipped a barrier.
   uint split, votes;                 // The line at which the group parted ways, if it has.
+#endif
+#if CLSAN_TAGS
+  uint returned_tag;
+  uchar tags[CLSAN_TAGS];
+#endif
+#if CLSAN_FINDS_NANS
+  __clsan_origin origins[CLSAN_ORIGINS];
 #endif
   __clsan_bounds returned;
   __clsan_bounds objects[CLSAN_OBJECTS];
@@ -96,7 +112,7 @@ CLSAN_HOT void __clsan_start(CLSAN_STATE, __global uint* log, __clsan_TwinLaunch
 #define CLSAN_REPORTER __clsan_log log, ulong item, ulong group_size, ulong reported
 #define CLSAN_REPORTER_OF(state) (state)->log, (state)->item, (state)->group_size, (state)->reported
 
-CLSAN_COLD ulong __clsan_record(CLSAN_REPORTER, uint counter, uint object, ulong offset, ulong bytes) {
+CLSAN_HOT ulong __clsan_write_record(CLSAN_REPORTER, uint counter, uint object, ulong offset, ulong bytes, ulong third) {
   const ulong bit = (ulong)1 << (counter % 64);
   if (CLSAN_COUNTERS <= 64 && (reported & bit)) return reported;
   const __clsan_log count = log + CLSAN_COUNTERS_AT + counter;
@@ -108,10 +124,15 @@ CLSAN_COLD ulong __clsan_record(CLSAN_REPORTER, uint counter, uint object, ulong
     record->object = object;
     record->offset = offset;
     record->bytes = bytes;
+    record->third = third;
     record->item = item;
     record->group_size = group_size;
   }
   return reported | bit;
+}
+
+CLSAN_COLD ulong __clsan_record(CLSAN_REPORTER, uint counter, uint object, ulong offset, ulong bytes) {
+  return __clsan_write_record(log, item, group_size, reported, counter, object, offset, bytes, 0);
 }
 
 CLSAN_COLD void __clsan_flag(__clsan_log log, uint flag) {
