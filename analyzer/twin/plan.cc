@@ -11,12 +11,12 @@ void DropNeedlessListings(TwinPlan& plan) {
     return llvm::none_of(listed.second, [&](Space space) { return plan.MayBeLost(space); });
   });
   for (auto entry = plan.expressions.begin(); entry != plan.expressions.end(); ++entry) {
-    auto& [replacement, wrappers] = entry->second;
+    auto& [replacement, pass, collect, wrappers] = entry->second;
     std::erase_if(wrappers, [&](const Wrapper& wrapper) {
       const auto* enlist = std::get_if<Enlist>(&wrapper);
       return enlist && !plan.listed.contains(enlist->object);
     });
-    if (wrappers.empty() && std::holds_alternative<std::monostate>(replacement))
+    if (wrappers.empty() && !pass && !collect && std::holds_alternative<std::monostate>(replacement))
       plan.expressions.erase(entry);
   }
 }
@@ -31,6 +31,7 @@ void Planner::Run() {
 
 void Planner::Visit(const Stmt* stmt) {
   PlanBounds(stmt);
+  PlanTags(stmt);
   if (const auto* expr = dyn_cast<Expr>(stmt)) PlanExpression(expr);
   PlanJump(stmt);
   const bool is_region = divergence_ && divergence_->IsRegion(stmt);
@@ -68,15 +69,26 @@ std::optional<CheckedOperation> Planner::PlanOperation(const Expr& expr) {
   const auto counter = CounterOf(&expr, Program::kOperation);
   const auto operation = counter ? OperationOf(program_, context(), expr) : std::nullopt;
   if (!operation) return std::nullopt;
-  return CheckedOperation{*operation, *counter};
+  CheckedOperation planned{*operation, *counter};
+  // An update's collector is that of its access.
+  if (operation->kind != SiteKind::kRealResult || TargetOf(&expr)) return planned;
+  if (!outflows_.contains(&expr)) return std::nullopt;
+  planned.collector = own_.collectors++;
+  FollowOperands(&expr, {planned.collector, kAnyTaint});
+  PassOn(expr, planned.collector);
+  return planned;
 }
 
 Replacement Planner::PlanAccess(const Expr& expr, const Lvalue& lvalue) {
-  const CheckedAccess planned{
+  CheckedAccess planned{
       .lvalue = lvalue,
       .check = CheckOf(&expr, Program::kAccess, [&] { return ProvenanceOf(program_, context(), lvalue); }),
-      .update = PlanOperation(expr)};
-  return planned.check || planned.update ? planned : Replacement();
+      .update = PlanOperation(expr),
+      .tags = PlanAccessTags(expr, lvalue)};
+  if (planned.update && planned.tags) planned.update->collector = planned.tags->collector;
+  if (planned.update && !planned.tags && planned.update->operation.kind == SiteKind::kRealResult)
+    planned.update.reset();
+  return planned.check || planned.update || planned.tags ? planned : Replacement();
 }
 
 void Planner::PlanExpression(const Expr* expr) {
@@ -115,6 +127,13 @@ Replacement Planner::PlanCall(const CallExpr& call) {
   for (const Expr* argument : call.arguments()) {
     if (HasProvenance(argument->getType())) planned.bounds.push_back(BoundsOf(argument));
   }
+  for (const auto [parameter, argument] :
+       llvm::zip(planned.callee->declaration->parameters(), call.arguments())) {
+    if (!plan_.tags.contains(parameter)) continue;
+    planned.collectors.push_back(program_.flow->Of(context(), argument) ? Collect(argument).collector
+                                                                        : own_.collectors++);
+  }
+  PassOn(call, PassTag::Returned{});
   return planned;
 }
 
@@ -172,6 +191,12 @@ TwinPlan PlanTwin(const Program& program, const TwinRequest& request) {
   }
   plan.awaits_copies =
       llvm::any_of(request.sites, [&](uint32_t site) { return program.sites[site].kind == SiteKind::kCopy; });
+  // A launch needs all of these sites or none.
+  if (llvm::any_of(request.sites,
+                   [&](uint32_t site) { return program.sites[site].kind >= SiteKind::kRealResult; })) {
+    plan.tag_count = 1;
+    for (const Function* function : functions) AllotTags(plan, *function);
+  }
   constexpr size_t kMaxNotes = 16;
   if (request.plain_extents && request.sites.size() <= kMaxNotes) plan.notes = request.sites.size();
 

@@ -10,6 +10,7 @@
 
 #include "analyzer/model/look_ahead.h"
 #include "analyzer/model/operations.h"
+#include "analyzer/model/value_flow.h"
 #include "analyzer/twin/loops.h"
 
 namespace clsan {
@@ -42,15 +43,47 @@ struct Check {
   bool may_be_write_only;
 };
 
+// Where a twin keeps the tags of a variable; see tags_runtime.cl.
+struct VariableTags {
+  static constexpr uint32_t kCoarse = 31;
+  uint32_t first, shift;
+  uint64_t size;  // Of the variable.
+  bool is_padded;
+};
+// The tags that an access reaches: those of a variable that it names, or else those that come with its
+// bounds.
+struct TagPlace {
+  const VarDecl* variable = nullptr;
+  Bounds bounds;
+};
+// Which of its function's collectors an expression's tag goes to. A collector merges those of one value's
+// operands.
+struct Outflow {
+  uint32_t collector;
+  Taints passed;
+};
+// What happens to the tag of a value that is complete.
+struct TagUse {
+  std::optional<uint32_t> counter;       // Of a site that must not get an unset value.
+  std::optional<uint32_t> storing_line;  // Set where it goes to memory, which a new NaN must not.
+};
+
 // These take the place of an expression.
 struct CheckedOperation {
   Operation operation;
   uint32_t counter;
+  uint32_t collector = 0;  // For a real result, whose tag ends up there.
+};
+struct AccessTags {
+  uint32_t collector;
+  std::optional<TagPlace> place;
+  TagUse use;
 };
 struct CheckedAccess {
   Lvalue lvalue;
   std::optional<Check> check;
   std::optional<CheckedOperation> update;
+  std::optional<AccessTags> tags;
 };
 struct CheckedBuiltin {
   const Builtin* builtin;
@@ -70,6 +103,7 @@ struct CheckedConversion {
 struct CallWithBounds {
   const Function* callee;
   std::vector<Bounds> bounds;
+  std::vector<uint32_t> collectors;  // For the parameters that have tags.
 };
 struct Synchronization {
   const Builtin* builtin;
@@ -109,6 +143,10 @@ struct AwaitCopy {
   std::optional<uint32_t> counter;
   bool is_lost = false;  // Then it is reported at once.
 };
+// Takes all of a variable for written, since a built-in gets a pointer to it.
+struct ClearTags {
+  Bounds bounds;
+};
 // See divergence.h.
 struct Vote {
   uint32_t line;
@@ -117,11 +155,29 @@ struct Vote {
 };
 // Makes a loop's condition false once its group has agreed to end its loops.
 struct StopWithGroup {};
-using Wrapper =
-    std::variant<KeepBounds, Locate, Enlist, GuardDivisor, GuardIndex, AwaitCopy, Vote, StopWithGroup>;
+using Wrapper = std::variant<KeepBounds, Locate, Enlist, GuardDivisor, GuardIndex, AwaitCopy, ClearTags, Vote,
+                             StopWithGroup>;
+
+// Passes a tag on, once its expression has been evaluated.
+struct PassTag {
+  struct Returned {};
+  std::variant<uint32_t, Lvalue, Returned> from;  // A collector, or a place in a variable that is constant.
+  Outflow to;
+};
+// Empties a collector before an expression, and uses its tag afterwards.
+struct CollectTags {
+  uint32_t collector;
+  TagUse use;
+  const VarDecl* initializes = nullptr;
+  bool is_element = false;  // Of that variable's initializer.
+  bool returns = false;
+  std::optional<CheckedOperation> to_halves;  // What a built-in does as it stores the value.
+};
 
 struct ExpressionPlan {
   Replacement replacement;
+  std::optional<PassTag> pass;
+  std::optional<CollectTags> collect;
   std::vector<Wrapper> wrappers;  // From the inside out.
 };
 
@@ -145,15 +201,18 @@ struct StatementPlan {
   std::optional<Hop> hop;
   std::vector<Enlist> enlists;       // After a declaration.
   std::vector<const VarDecl*> pins;  // Likewise; see CLSAN_PIN.
-  bool is_rotated = false;           // A loop that becomes `if (test) do ... while (test)`.
-  bool is_tangled = false;           // A loop that a jump can enter midway; see CLSAN_GUARDS_TANGLES.
-  bool is_hoisted = false;           // A declaration that moves out of its function.
-  bool rejoins = false;              // A block whose paths meet around each statement; see CLSAN_REJOIN.
+  std::vector<const VarDecl*>
+      resets;               // Whose tags start afresh before a declaration, or a loop that has one.
+  bool is_rotated = false;  // A loop that becomes `if (test) do ... while (test)`.
+  bool is_tangled = false;  // A loop that a jump can enter midway; see CLSAN_GUARDS_TANGLES.
+  bool is_hoisted = false;  // A declaration that moves out of its function.
+  bool rejoins = false;     // A block whose paths meet around each statement; see CLSAN_REJOIN.
 };
 
 struct FunctionPlan {
   size_t number = 0;
   bool is_entry = false, is_called = false;
+  uint32_t collectors = 0;
   bool synchronizes = false;  // By itself or through its callees.
   // What has a variable for its bounds: pointer variables, parameters and expressions.
   llvm::MapVector<const void*, uint32_t> holders;
@@ -173,6 +232,9 @@ struct TwinPlan {
   llvm::MapVector<const Function*, FunctionPlan> functions;
   llvm::DenseMap<const Stmt*, ExpressionPlan> expressions;
   llvm::DenseMap<const Stmt*, StatementPlan> statements;
+
+  llvm::DenseMap<const VarDecl*, VariableTags> tags;
+  uint32_t tag_count = 0;  // 0 unless it follows values.
 
   size_t notes = 0;  // How many faults a work-item can keep until it ends.
   bool awaits_copies = false;

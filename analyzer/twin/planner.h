@@ -6,6 +6,8 @@
 
 namespace clsan {
 
+void AllotTags(TwinPlan& plan, const Function& function);
+
 // Plans one function. It visits parents before their children.
 class Planner {
  public:
@@ -47,6 +49,18 @@ class Planner {
   bool NeedsPin(const VarDecl& variable) const;
   void PlanParameters();
 
+  // plan_tags.cc
+  void PlanTags(const Stmt* stmt);
+  void Follow(const Expr* value, Outflow to);
+  void FollowOperands(const Expr* value, Outflow to);
+  CollectTags& Collect(const Expr* value);
+  // If anything wants the expression's tag.
+  void PassOn(const Expr& expr, decltype(PassTag::from) from);
+  std::optional<AccessTags> PlanAccessTags(const Expr& expr, const Lvalue& lvalue);
+  void PlanInitializer(const VarDecl& variable, const Expr* value, bool is_element);
+  void PlanDeclarationTags(const Stmt& holder, const clang::DeclStmt& declarations);
+  void PlanBuiltinTags(const CallExpr& call, const Builtin& builtin);
+
   // plan_control.cc
   void PlanGuard(const Stmt* stmt);
   Replacement PlanSynchronization(const CallExpr& call, const Builtin& builtin);
@@ -66,6 +80,7 @@ class Planner {
   const DivergenceAnalysis* divergence_;
   const Reach synchronizes_{program_, Synchronizes};
   llvm::DenseSet<const Stmt*> yielding_blocks_, loop_headers_;
+  llvm::DenseMap<const Expr*, Outflow> outflows_;  // Of those that are yet to be visited.
   // The regions around the current statement, with their numbers.
   std::vector<std::pair<const Stmt*, size_t>> regions_;
   size_t region_count_ = 0;

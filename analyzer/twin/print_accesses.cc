@@ -122,8 +122,24 @@ void Printer::Select(const Expr* lvalue, const Expr* whole, Selection& selection
 // The steps of an access, all of which go through `__clsan_pointer0` and `__clsan_value`.
 struct Printer::AccessSteps {
   std::string declare, evaluate, load, store;
-  std::string lanes;  // What selects from the value.
+  std::string lanes;          // What selects from the value.
+  std::string before, after;  // Statements for its tags.
 };
+
+void Printer::AddTagSteps(const Expr& expr, const Lvalue& lvalue, const AccessTags& planned,
+                          AccessSteps& steps) const {
+  const std::string tag = Collector(planned.collector);
+  steps.before = tag + " = 0;";
+  if (planned.place && ValueFlow::PassedOnBy(expr))
+    steps.evaluate += fmt::format(", {0} = __clsan_merge({0}, {1})", tag, ReadTags(*planned.place, lvalue));
+  if (!TargetOf(&expr)) return;
+  if (planned.place) steps.after = WriteTags(*planned.place, lvalue, tag);
+  // A generic pointer that has tags leads to a private variable.
+  const bool may_be_private = planned.place && !planned.place->variable;
+  steps.after += UseTag(
+      planned.use, may_be_private ? fmt::format("{} * !{}.tags", tag, Print(planned.place->bounds)) : tag,
+      "__clsan_value" + steps.lanes, expr.getType());
+}
 
 Printer::AccessSteps Printer::StepsOf(const Expr& expr, const CheckedAccess& planned) {
   const Lvalue& lvalue = planned.lvalue;
@@ -144,11 +160,12 @@ Printer::AccessSteps Printer::StepsOf(const Expr& expr, const CheckedAccess& pla
       .load = "*__clsan_pointer0",
       .store = fmt::format("(*__clsan_pointer0){0} = __clsan_value{0};", stored_lanes),
       .lanes = selection.suffix};
+  if (planned.check) steps.evaluate = Evaluate(OperandOf(*planned.check), address) + selection.evaluate;
+  if (planned.tags) AddTagSteps(expr, lvalue, *planned.tags, steps);
   if (!planned.check) return steps;
   const Operand operand = OperandOf(*planned.check);
   const bool writes = planned.check->site->writes;
   steps.declare += fmt::format(" __clsan_bounds {};", operand.bounds);
-  steps.evaluate = Evaluate(operand, address) + selection.evaluate;
   steps.load = fmt::format("{} ? ({}*{}) : ({{ {} {} __clsan_copy.value; }})", Fits(operand),
                            writes ? "" : Watch(operand, "", &lvalue), operand.pointer,
                            DeclareCopy(operand, type), Salvage(operand, false));
@@ -174,14 +191,15 @@ std::string Printer::Print(const Expr& expr, const CheckedAccess& planned) {
   const AccessSteps steps = StepsOf(expr, planned);
   const std::string type = spell_.Type(planned.lvalue.type);
   if (!TargetOf(&expr)) {
-    return fmt::format("({{ {} {}; {} __clsan_value = {}; CLSAN_REJOIN; __clsan_value{}; }})", steps.declare,
-                       steps.evaluate, type, steps.load, steps.lanes);
+    return fmt::format("({{ {} {}; {} __clsan_value = {}; CLSAN_REJOIN; __clsan_value{}; }})",
+                       steps.declare + steps.before, steps.evaluate, type, steps.load, steps.lanes);
   }
   const bool yields = !program_.IsDiscarded(&expr);
   return fmt::format("({{ {declare} {type} __clsan_value; {keep}({change}); {store} {result}; }})",
-                     fmt::arg("declare", steps.declare), fmt::arg("type", type),
+                     fmt::arg("declare", steps.declare + steps.before), fmt::arg("type", type),
                      fmt::arg("keep", yields ? spell_.Type(expr.getType()) + " __clsan_result = " : ""),
-                     fmt::arg("change", PrintChange(expr, planned, steps)), fmt::arg("store", steps.store),
+                     fmt::arg("change", PrintChange(expr, planned, steps)),
+                     fmt::arg("store", steps.store + steps.after),
                      fmt::arg("result", yields ? "__clsan_result" : "(void)0"));
 }
 

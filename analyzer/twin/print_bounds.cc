@@ -31,6 +31,8 @@ std::string Printer::Print(const Bounds& bounds) const {
   std::string text =
       fmt::format("CLSAN_DECLARED({}, {}, {})", AddressOf("&" + spell_.Name(*bounds.variable), object.space),
                   object.size, bounds.number);
+  if (plan_.tags.contains(bounds.variable))
+    return fmt::format("__clsan_tagged({}, {})", text, PlaceText(*bounds.variable));
   if (!bounds.shadow_offset) return text;
   return fmt::format("__clsan_in_group(__clsan, {}, {} >> CLSAN_LOCAL_SHIFT)", text, *bounds.shadow_offset);
 }

@@ -1,5 +1,6 @@
 // Guards of loops, and the votes, regions and hops of divergence.h.
 #include <fmt/format.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "analyzer/twin/printer.h"
 
@@ -29,6 +30,10 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
     insert(span.begin,
            fmt::format("{}const uint __clsan_split{} = __clsan->split; ", opening, planned.region->number));
   }
+  const bool needs_braces = !planned.resets.empty() && !isa<clang::DeclStmt>(stmt);
+  if (needs_braces) insert(span.begin, "{ ");
+  for (const VarDecl* variable : planned.resets)
+    insert(span.begin, FillTags(*variable, std::to_string(program_.flow->UnsetTagOf(*variable))) + "\n");
   CollectGuard(stmt, planned, edits);
   if (planned.hop) {
     edits.push_back({span, PrintHop(stmt, *planned.hop)});
@@ -45,6 +50,7 @@ void Printer::CollectStatement(const Stmt* stmt, const StatementPlan& planned, E
     insert(span.end, " " + Listing(enlist.object, Print(enlist.bounds)) + ";");
   for (const VarDecl* pinned : planned.pins)
     insert(span.end, fmt::format(" CLSAN_PIN({});", spell_.Name(*pinned)));
+  if (needs_braces) insert(span.end, " }");
   if (planned.region)
     insert(span.end, RegionEnd(*planned.region) + (!is_body               ? " }"
                                                    : result->isVoidType() ? ""
@@ -110,6 +116,7 @@ std::string Printer::PrintHop(const Stmt* stmt, const Hop& hop) {
 // Whoever goes on, by a true condition or without a jump, first looks whether a barrier is sure to follow.
 std::string Printer::PrintVote(const Vote& vote, const std::string& choice, bool on_jump) {
   std::string looking = vote.barrier_ahead ? fmt::format("__clsan_ahead = {};", *vote.barrier_ahead) : "";
+  const llvm::SaveAndRestore ahead(is_looking_ahead_, true);
   for (const auto& [kind, step] : llvm::reverse(vote.steps)) {
     if (kind == LookAhead::Step::kTest) {
       looking = fmt::format("if ({}) {{ {} }}", Text(step, false), looking);

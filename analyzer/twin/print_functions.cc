@@ -69,6 +69,10 @@ std::string Printer::CalledHead(const Function& function, const FunctionDecl& de
     if (HasProvenance(parameter->getType()))
       text += fmt::format(", __clsan_bounds __clsan_given{}", parameter->getFunctionScopeIndex());
   }
+  for (const clang::ParmVarDecl* parameter : function.declaration->parameters()) {
+    if (plan_.tags.contains(parameter))
+      text += fmt::format(", uint __clsan_given_tag{}", parameter->getFunctionScopeIndex());
+  }
   return text + ")";
 }
 
@@ -144,6 +148,8 @@ std::string Printer::EntryPrologue() const {
 std::string Printer::CalledPrologue() const {
   std::string text;
   for (const clang::ParmVarDecl* parameter : function_->declaration->parameters()) {
+    if (plan_.tags.contains(parameter))
+      text += FillTags(*parameter, fmt::format("__clsan_given_tag{}", parameter->getFunctionScopeIndex()));
     if (!HasProvenance(parameter->getType())) continue;
     text += fmt::format(
         "{} = __clsan_given{};\n",
@@ -160,13 +166,16 @@ std::string Printer::Body(bool as_entry) {
   std::string prologue = "\n" + Storage();
   for (uint32_t holder = 0; holder < own().holders.size(); ++holder)
     prologue += fmt::format("__clsan_bounds {} = CLSAN_LOST;\n", Print(Bounds{Bounds::kHeld, holder}));
+  for (uint32_t collector = 0; collector < own().collectors; ++collector)
+    prologue += fmt::format("uint {} = 0;\n", Collector(collector));
   prologue += as_entry ? EntryPrologue() : CalledPrologue();
   for (const VarDecl* pinned : own().pins) prologue += fmt::format("CLSAN_PIN({});\n", spell_.Name(*pinned));
   for (const Expr* stored : own().stored) {
     if (own().synchronizes)
       prologue += fmt::format("CLSAN_PIN(__clsan_storage{});\n", program_.ObjectOf(stored));
   }
-  if (as_entry && own().synchronizes && plan_.request.checks_all) prologue += "CLSAN_PIN(__clsan_own);\n";
+  if (as_entry && own().synchronizes && (plan_.request.checks_all || plan_.tag_count))
+    prologue += "CLSAN_PIN(__clsan_own);\n";
 
   const Span inside = source_.InsideOf(*body);
   Edits edits = {{{inside.begin, inside.begin}, prologue}};
@@ -180,6 +189,7 @@ std::string Printer::Print(const Expr& expr, const CallWithBounds& planned) {
   const auto& call = cast<CallExpr>(expr);
   std::string hidden = call.getNumArgs() ? ", __clsan" : "__clsan";
   for (const Bounds& bounds : planned.bounds) hidden += ", " + Print(bounds);
+  for (const uint32_t collector : planned.collectors) hidden += ", " + Collector(collector);
   const Span span = source_.SpanOf(&call);
   Edits edits = {{source_.SpanOf(call.getCallee()), CalledName(*planned.callee)},
                  {{span.end - 1, span.end}, hidden + ")"}};

@@ -73,7 +73,8 @@ std::string Printer::PrintOperation(const Expr& expr, const CheckedOperation& pl
                                     const std::string& fetch, const std::string& target) {
   const Operation& operation = planned.operation;
   const bool is_update = !target.empty();
-  std::string steps;
+  const bool is_real = operation.kind == SiteKind::kRealResult;
+  std::string steps = is_real && !is_update ? Collector(planned.collector) + " = 0; " : "";
   std::vector<std::string> operands(is_update, target);
   for (const Expr* operand : operation.operands) {
     operands.push_back(fmt::format("__clsan_operand{}", operands.size()));
@@ -81,6 +82,12 @@ std::string Printer::PrintOperation(const Expr& expr, const CheckedOperation& pl
                          Text(operand));
   }
   steps += fetch;
+  if (is_real) {
+    if (is_update) steps += fmt::format(" const {} __clsan_old = {};", spell_.Type(operation.type), target);
+    steps += fmt::format(" const {} __clsan_made = {}; {}", spell_.Type(expr.getType()),
+                         FillShape(operation.shape, operands), Blame(planned, operands, expr.getType()));
+    return fmt::format("({{ {} CLSAN_REJOIN; __clsan_made; }})", steps);
+  }
   Test test;
   if (operation.kind == SiteKind::kOverflow) {
     test = OverflowTest(context(), operation, operands, is_update);

@@ -58,6 +58,8 @@ std::string Printer::Text(const Stmt* stmt, bool with_votes) {
   const auto& expr = *cast<Expr>(stmt);
   std::string text =
       std::visit([&](const auto& form) { return Print(expr, form); }, planned->second.replacement);
+  if (const auto& pass = planned->second.pass) text = Wrap(expr, text, *pass);
+  if (const auto& collect = planned->second.collect) text = Wrap(expr, text, *collect);
   bool keeps_type = !program_.IsDiscarded(&expr);
   for (const Wrapper& wrapper : planned->second.wrappers) {
     const bool decides =

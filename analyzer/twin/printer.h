@@ -73,6 +73,8 @@ class Printer {
   struct Selection;
   void Select(const Expr* lvalue, const Expr* whole, Selection& selection);
   struct AccessSteps;
+  void AddTagSteps(const Expr& expr, const Lvalue& lvalue, const AccessTags& planned,
+                   AccessSteps& steps) const;
   AccessSteps StepsOf(const Expr& expr, const CheckedAccess& planned);
   std::string PrintChange(const Expr& expr, const CheckedAccess& planned, const AccessSteps& steps);
   std::string Print(const Expr& expr, const CheckedAccess& planned);
@@ -86,6 +88,24 @@ class Printer {
   std::string Print(const Expr& expr, const CheckedOperation& planned) {
     return PrintOperation(expr, planned, "", "");
   }
+
+  // print_tags.cc
+  static std::string Collector(uint32_t number);
+  std::string PlaceText(const VarDecl& variable) const;
+  struct TagRange;
+  TagRange RangeOf(const TagPlace& place, const Lvalue& lvalue) const;
+  static std::string SingleTag(const TagRange& range, uint64_t begin, uint64_t bytes);
+  std::string ReadTags(const TagPlace& place, const Lvalue& lvalue) const;
+  std::string WriteTags(const TagPlace& place, const Lvalue& lvalue, const std::string& tag) const;
+  std::string FillTags(const VarDecl& variable, const std::string& tag) const;
+  std::string IsFinite(const std::string& value, QualType type) const;
+  std::string UseTag(const TagUse& use, const std::string& tag, const std::string& value,
+                     QualType type) const;
+  std::string Blame(const CheckedOperation& planned, const std::vector<std::string>& operands,
+                    QualType result) const;
+  std::string Wrap(const Expr& expr, const std::string& text, const PassTag& planned) const;
+  std::string Wrap(const Expr& expr, const std::string& text, const CollectTags& planned) const;
+  std::string Wrap(const Expr& expr, const std::string& text, const ClearTags& planned) const;
 
   // print_builtins.cc
   struct Arguments {
@@ -126,6 +146,7 @@ class Printer {
   Marks marks_;
   const Function* function_ = nullptr;
   bool is_entry_ = false;
+  bool is_looking_ahead_ = false;             // Then the tags are not yet those of the values.
   llvm::DenseSet<const Function*> declared_;  // Whose called forms the text so far declares.
 };
 
