@@ -25,6 +25,13 @@ bool IsConsequence(const Fault& fault, const std::vector<Fault>& all) {
              other.site.place.file == fault.site.place.file && other.items >= fault.items;
     });
   }
+  // The first use speaks for an unset variable.
+  if (fault.site.kind == SiteKind::kUse && fault.record) {
+    return std::ranges::any_of(all, [&](const Fault& other) {
+      return other.site.kind == SiteKind::kUse && other.record &&
+             other.record->object == fault.record->object && &other < &fault;
+    });
+  }
   // The launch has been reported for its host pointer.
   if (fault.site.kind == SiteKind::kMemory && fault.kind == kFaultMisaligned && fault.record)
     return fault.record->object < fault.launch.arguments.size() &&

@@ -40,6 +40,11 @@ void Count(const Launch& launch, const Enqueued& enqueued) {
         "launch", launch.kernel_name);
   }
   for (const Unchecked& skipped : enqueued.skipped) CountGap(skipped, "launch", launch.kernel_name);
+  if (launch.info && !launch.unchecked && !launch.info->unfollowed_variable.empty()) {
+    CountGap({"uninitialized reads of the private variable " + launch.info->unfollowed_variable,
+              "initialize it where it is declared"},
+             "launch", launch.kernel_name);
+  }
   if (enqueued.unaudited) CountUnaudited(*enqueued.unaudited, launch.kernel_name);
 }
 

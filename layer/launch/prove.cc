@@ -103,7 +103,7 @@ void Judge(Launch& launch, const Kernel& kernel, Build& build) {
   launch.summarized = plan->Summarized();
   launch.verdict = plan->Judge(std::move(facts));
   if (launch.device->info().is_cpu()) AllowForMisalignment(launch);
-  if (Config().checks == Checks::kApi) {
+  if (!Config().looks_into_kernels()) {
     launch.unchecked = {"checks=api leaves the inside of kernels alone", "use checks=kernel"};
   } else if (!plan->is_chosen()) {
     launch.unchecked = {"the option kernels leaves it out", "name it there"};

@@ -100,7 +100,7 @@ void RouteVariableTransfer() {
 
 void SurveyProgram(Call& call, cl_program handle) {
   const Program& program = call.Get<Program>(handle);
-  if (Config().checks == Checks::kApi || !HasVariables(program.BuildFor(nullptr))) return;
+  if (!Config().looks_into_kernels() || !HasVariables(program.BuildFor(nullptr))) return;
   for (const auto& device : program.devices) {
     if (const auto build = program.BuildFor(device.get())) build->whole_twin.Survey(program, *device);
   }
@@ -109,7 +109,7 @@ void SurveyProgram(Call& call, cl_program handle) {
 }  // namespace
 
 std::unique_ptr<TwinKernel> StandInFor(Call& call, cl_command_queue queue, cl_kernel original) {
-  const Kernel* kernel = Config().checks == Checks::kApi ? nullptr : call.Find<Kernel>(original);
+  const Kernel* kernel = !Config().looks_into_kernels() ? nullptr : call.Find<Kernel>(original);
   if (!kernel || !HasVariables(kernel->program->BuildFor(nullptr))) return nullptr;
   const Device* device = DeviceOfQueue(call, queue);
   const auto build = device ? kernel->program->BuildFor(device) : nullptr;

@@ -48,6 +48,38 @@ void DescribeIntegerFault(const Fault& fault, Finding& finding) {
   }
 }
 
+void DescribeOrigin(const Fault& fault, Finding& finding) {
+  const Site& site = fault.site;
+  finding.rule = &kKernelNan;
+  finding.result = "the value was stored";
+  const FaultRecord* record = fault.record;
+  if (!record) {
+    finding.message +=
+        fmt::format("makes a NaN or an infinity by {}, and stores it", OperationText(site, {}));
+    return;
+  }
+  const uint32_t line = record->object % (1U << kOriginLaneAt),
+                 lane = record->object % kOriginIsNan >> kOriginLaneAt;
+  finding.message +=
+      fmt::format("makes {} from finite values by {}{}, and stores it at line {}",
+                  record->object & kOriginIsNan ? "a NaN" : "an infinity",
+                  OperationText(site, {static_cast<uint64_t>(record->offset), record->bytes, record->third}),
+                  site.lane_size ? fmt::format(" (lane {})", lane) : "", line);
+}
+
+void DescribeUnsetUse(const Fault& fault, Finding& finding) {
+  std::vector<std::string> names;
+  for (const UnsetVariable& variable : fault.launch.info->unset_variables) {
+    if (fault.record && variable.tag == fault.record->object)
+      names.push_back(fmt::format("{} (line {})", variable.name, variable.line));
+  }
+  finding.rule = &kUnsetVariable;
+  finding.message +=
+      fmt::format("{} a value that comes from {}, which nothing had written", fault.site.builtin,
+                  names.empty() ? "a private variable" : fmt::format("{}", fmt::join(names, " or ")));
+  finding.hint = "private variables and arrays do not start as zeros";
+}
+
 }  // namespace
 
 std::string NumberText(Number number, std::string_view bytes) {
@@ -65,6 +97,10 @@ std::string NumberText(Number number, std::string_view bytes) {
   return std::to_string(as(uint64_t{}));
 }
 
-void DescribeValueFault(const Fault& fault, Finding& finding) { DescribeIntegerFault(fault, finding); }
+void DescribeValueFault(const Fault& fault, Finding& finding) {
+  if (fault.site.kind == SiteKind::kRealResult) return DescribeOrigin(fault, finding);
+  if (fault.site.kind == SiteKind::kUse) return DescribeUnsetUse(fault, finding);
+  DescribeIntegerFault(fault, finding);
+}
 
 }  // namespace clsan

@@ -37,7 +37,7 @@ struct KnownBinaries {
   std::map<std::string, Entry> by_key;
 };
 
-Scope WantedScope() { return {.values = Config().checks == Checks::kAll}; }
+Scope WantedScope() { return {.values = Config().checks == Checks::kAll, .nans = Config().nan}; }
 
 KnownBinaries& TheKnownBinaries() {
   static auto& binaries = *new KnownBinaries;

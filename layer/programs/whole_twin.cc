@@ -55,7 +55,7 @@ void WholeTwin::Survey(const Program& original, const Device& device) {
 }
 
 std::optional<Unchecked> WholeTwin::ObstacleToAny(Build& build, const Program& original) const {
-  if (Config().checks == Checks::kApi) return Unchecked{};
+  if (!Config().looks_into_kernels()) return Unchecked{};
   if (const std::string* function = unrouted_function)
     return BecauseOfVariables(*function + " could reach them unseen",
                               "do not fetch that function while checking");

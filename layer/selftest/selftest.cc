@@ -30,7 +30,7 @@ SelfTestResult RunSelfTest(cl_device_id device, SelfTestProgress progress, void*
   SelfTestResult result = SelfTestResult::kPassed;
   for (const auto& [name, step] : kSteps) {
     // The options may have turned off what this step needs.
-    if (step == TestKernelFault && (Config().checks == Checks::kApi || Config().kernels != "*")) continue;
+    if (step == TestKernelFault && (!Config().looks_into_kernels() || Config().kernels != "*")) continue;
     std::string problem;
     try {
       Bench bench(device);

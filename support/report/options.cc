@@ -67,6 +67,9 @@ bool ParseKernels(std::string_view value, Options& options) {
 constexpr OptionInfo kOptions[] = {
     CLSAN_CHOICE(checks, "api|kernel|all", "kernel",
                  "How much to check: calls; also accesses inside kernels; also the costly checks"),
+    CLSAN_SWITCH(nan,
+                 "Name the operations that make a NaN or an infinity which reaches memory; implies the "
+                 "checks inside kernels"),
     CLSAN_PATH(json, "", "Append findings and the summary to this file as JSON Lines"),
     CLSAN_PATH(suppressions, "", "Leave out the findings that this file matches"),
     {"kernels", "GLOB,...", "*",

@@ -14,6 +14,7 @@ enum class Color : uint8_t { kAuto, kAlways, kNever };
 
 struct Options {
   Checks checks = Checks::kKernel;
+  bool nan = false;
   std::string json;
   std::string suppressions;
   std::string kernels = "*";
@@ -34,6 +35,8 @@ struct Options {
   int build_seconds = 120;
   int hang_seconds = 8;
   int shadow_mb = 2048;
+
+  bool looks_into_kernels() const { return checks != Checks::kApi || nan; }
 };
 
 struct OptionInfo {

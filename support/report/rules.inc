@@ -120,6 +120,7 @@ CLSAN_RULE(kKernel24Bits, "kernel-mul24-out-of-range", kWarning, "The factors of
 CLSAN_RULE(kUnawaitedCopy, "kernel-async-copy-not-awaited", kWarning, "A kernel must wait for each asynchronous copy before it ends.")
 CLSAN_RULE(kUnsetVariable, "kernel-uninitialized-variable", kWarning, "A private variable has no value until it is written. Beyond the certain cases, needs checks=all.")
 CLSAN_RULE(kTestUnderFastMath, "kernel-nan-test-under-fast-math", kWarning, "A program that is built for finite math alone cannot test for NaN or infinity.")
+CLSAN_RULE(kKernelNan, "kernel-nan-or-infinity", kWarning, "An operation on finite values should not make a NaN or an infinity that reaches memory. Needs nan=1.")
 CLSAN_RULE(kDataRace, "data-race", kError, "Work-items must not access the same bytes, one of them writing, without a barrier or atomics. Needs checks=all.")
 CLSAN_RULE(kSameValueRace, "data-race-same-value", kWarning, "Work-items that write one value to the same bytes still race, though devices forgive it. Needs checks=all.")
 CLSAN_RULE(kFenceMissing, "barrier-fence-missing", kWarning, "A barrier only orders the memory that its fence flags name. Needs checks=all.")
