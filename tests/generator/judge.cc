@@ -44,6 +44,7 @@ constexpr ExpectedGap kExpectedGaps[] = {
     {"barrier divergence, since with that check the driver's compiler did not finish", "SYNC"},
     {"in groups whose first local size is 1", "barrier", true},
     {"nothing tracks the heap", ""},
+    {"uninitialized reads of the private variable", ""},
     {"jumps out of expressions", "({"},
     {"protocol of its own", "atomic_"},
     {"lacks 64-bit atomics", ""},
@@ -61,15 +62,35 @@ const ExpectedGap* FindExpected(const Trial& trial, std::string_view reason) {
   return found == std::end(kExpectedGaps) ? nullptr : found;
 }
 
+// The rules that a planted fault may name, with the option that each needs.
+constexpr std::pair<std::string_view, std::string_view> kPlantedRules[] = {
+    {"kernel-member-out-of-bounds", ""},
+    {"kernel-sampler-mismatch", ""},
+    {"kernel-async-copy-not-awaited", ""},
+    {"kernel-signed-overflow", "checks=all"},
+    {"kernel-mul24-out-of-range", "checks=all"},
+    {"kernel-conversion-out-of-range", "checks=all"},
+    {"kernel-uninitialized-variable", "checks=all"},
+    {"kernel-nan-or-infinity", "nan=1"},
+};
+
+std::pair<std::string_view, std::string_view> PlantedRule(const Trial& trial) {
+  for (const auto& planted : kPlantedRules) {
+    if (Has(trial.source, planted.first)) return planted;
+  }
+  return {"out-of-bounds", ""};
+}
+
 // A launch with a deliberate fault must be reported at the marked line, and nowhere else.
-std::optional<Fault> JudgeDeliberate(const Trial& trial, const Launch& launch, std::string_view mark) {
+std::optional<Fault> JudgeDeliberate(const Trial& trial, const Launch& launch, std::string_view mark,
+                                     std::string_view rule) {
   const std::string_view before = std::string_view(trial.source).substr(0, trial.source.find(mark));
   const int line = 1 + std::ranges::count(before, '\n');
   const std::string what(mark.substr(std::strlen("// ")));
   if (launch.reports.empty()) return LayerFault(what + " fault missed");
   for (const Report& report : launch.reports) {
     if (report.proved_safe) return LayerFault(what + " fault proved safe", report.message);
-    if (report.line != line || !Has(report.rule, "out-of-bounds")) {
+    if (report.line != line || !Has(report.rule, rule)) {
       return LayerFault(fmt::format("{} fault misreported as {}", what, report.rule),
                         fmt::format("line {}, not {}: {}", report.line, line, report.message));
     }
@@ -77,7 +98,8 @@ std::optional<Fault> JudgeDeliberate(const Trial& trial, const Launch& launch, s
   return std::nullopt;
 }
 
-std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const Outcome& twin) {
+std::optional<Fault> JudgeTwin(const Trial& trial, const Setup& setup, const Memory& expected,
+                               const Outcome& twin) {
   if (!twin.failure.empty()) return LayerFault(twin.failure, twin.detail);
   if (!twin.correct.reports.empty()) {
     const Report& report = twin.correct.reports[0];
@@ -92,22 +114,24 @@ std::optional<Fault> JudgeTwin(const Trial& trial, const Memory& expected, const
     may_miss |= gap->hides_overruns;
   }
   if (!Has(trial.source, kPlantedMark) || (may_miss && twin.armed.reports.empty())) return std::nullopt;
-  if (auto fault = JudgeDeliberate(trial, twin.canary, kCanaryMark)) return fault;
-  if (auto fault = JudgeDeliberate(trial, twin.armed, kPlantedMark)) return fault;
+  if (auto fault = JudgeDeliberate(trial, twin.canary, kCanaryMark, "out-of-bounds")) return fault;
+  const auto [rule, option] = PlantedRule(trial);
+  if (!Has(setup.layer_options, option)) return std::nullopt;
+  if (auto fault = JudgeDeliberate(trial, twin.armed, kPlantedMark, rule)) return fault;
   if (expected != twin.armed.memory)
     return LayerFault("planted fault changes the result", FirstDifference(expected, twin.armed.memory));
   return std::nullopt;
 }
 
-std::optional<Fault> JudgeAgainstOriginal(Runner& runner, const Trial& trial, const Memory& original,
-                                          const Outcome& twin) {
-  auto fault = JudgeTwin(trial, original, twin);
+std::optional<Fault> JudgeAgainstOriginal(Runner& runner, const Setup& setup, const Trial& trial,
+                                          const Memory& original, const Outcome& twin) {
+  auto fault = JudgeTwin(trial, setup, original, twin);
   // A miscompiled original explains nothing about a launch that gave the same result.
   if (!fault || (twin.correct.ran && twin.correct.memory == original)) return fault;
   const auto truth = TrueResult(runner, trial, original, twin.correct.memory);
   if (!truth) fault->detail += "\nno second opinion settles whether the original is right";
   if (!truth || *truth == original) return fault;
-  fault = JudgeTwin(trial, *truth, twin);
+  fault = JudgeTwin(trial, setup, *truth, twin);
   if (fault && twin.correct.memory == *truth) return fault;
   return Fault{Blame::kDriver, "", fault ? "original and twin both wrong" : "original wrong, twin right",
                FirstDifference(*truth, original)};
@@ -135,10 +159,11 @@ std::vector<std::optional<Fault>> Judge(Runner& runner, const std::vector<Trial>
       indices.push_back(i);
       open.push_back(trials[i]);
     }
-    const Setup setup{fmt::format("checks={}:proofs={}", level, ProofsFor(trials.at(0).seed))};
+    const Setup setup{fmt::format("checks={}:{}", level, OptionsFor(trials.at(0).seed))};
     const std::vector<Outcome> twins = runner.Run(setup, open);
     for (size_t i = 0; i < open.size(); ++i) {
-      auto fault = JudgeAgainstOriginal(runner, open[i], originals[indices[i]].correct.memory, twins[i]);
+      auto fault =
+          JudgeAgainstOriginal(runner, setup, open[i], originals[indices[i]].correct.memory, twins[i]);
       if (!fault) continue;
       fault->checks = level;
       faults[indices[i]] = std::move(fault);

@@ -94,6 +94,10 @@ std::vector<std::string> Needed(const Kernel& kernel, const std::vector<Declarat
 
 std::string ProofsFor(unsigned seed) { return std::array{"1", "0", "1", "verify"}[seed % 4]; }
 
+std::string OptionsFor(unsigned seed) {
+  return fmt::format("proofs={}:nan={:d}", ProofsFor(seed), seed % 4 == 1 || seed % 4 == 2);
+}
+
 Kernel MakeKernel(unsigned seed, const std::set<std::string>& lacking, bool plants) {
   Generator random(seed);
   Kernel kernel{.seed = seed, .themes = ChooseThemes(random, lacking)};

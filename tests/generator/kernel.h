@@ -19,6 +19,7 @@ struct Kernel {
 
 // The value of the layer's option `proofs` for a seed.
 std::string ProofsFor(unsigned seed);
+std::string OptionsFor(unsigned seed);
 
 // `lacking` holds the themes that the device cannot run.
 Kernel MakeKernel(unsigned seed, const std::set<std::string>& lacking, bool plants);

@@ -29,9 +29,9 @@ std::string Listing(const Trial& trial) {
   const auto sizes = [](const std::vector<size_t>& list) {
     return list.empty() ? "NULL" : fmt::format("{}", fmt::join(list, "x"));
   };
-  return fmt::format("// seed {}: global {}, local {}, offset {}, proofs={}, built with {}\n{}", trial.seed,
+  return fmt::format("// seed {}: global {}, local {}, offset {}, {}, built with {}\n{}", trial.seed,
                      sizes(trial.range.global), sizes(trial.range.local), sizes(trial.range.offset),
-                     ProofsFor(trial.seed), trial.options, trial.source);
+                     OptionsFor(trial.seed), trial.options, trial.source);
 }
 
 class Campaign {
@@ -169,7 +169,7 @@ int Main(int count, char** words) {
   app.add_option("--without", settings.without, "Themes of the grammar to leave out");
   app.add_flag("--print", settings.prints, "Only print the kernels");
   app.add_flag("!--no-shrink", settings.shrinks, "Print failing kernels as they are");
-  app.add_flag("!--no-plant", settings.plants, "Make no out-of-range access");
+  app.add_flag("!--no-plant", settings.plants, "Plant no fault");
   app.add_option("--worker", settings.worker_folder)->group("");
   try {
     app.parse(count, words);
