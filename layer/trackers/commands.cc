@@ -13,7 +13,10 @@ void TrackBeforeDriver(Call& call, const Usage& usage) {
   CheckMutable(call, usage);
   CheckNotMapped(call, usage);
   CheckSharedHostMemory(call, usage);
-  if (Config().checks == Checks::kAll && !usage.launch()) MirrorWrites(call, usage);
+  if (Config().checks != Checks::kAll) return;
+  if (usage.launch()) return;
+  FetchDefinedness(call, usage);
+  MirrorWrites(call, usage);
 }
 
 SharedCommand TrackEnqueued(Call& call, const Usage& usage) {
@@ -35,6 +38,8 @@ void AddCommandTracking() {
     return signature.names_queue && !signature.is_launch;
   };
   OnEvery<Phase::kTrack>(is_plain, [](Call& call) { TrackBeforeDriver(call, call.usage()); });
+  if (Config().checks == Checks::kAll)
+    OnEvery<Phase::kCompletion>(AnyFunction, [](Call&) { JudgeReadBacks(); });
   OnEvery<Phase::kRecord>(is_plain, [](Call& call) { TrackEnqueued(call, call.usage()); });
 }
 

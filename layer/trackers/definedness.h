@@ -11,6 +11,7 @@ struct Definedness {
   ~Definedness();
   Owned<cl_mem> buffer;
   size_t bytes = 0;
+  std::atomic<size_t> element_size = 1;  // The largest that a kernel has written it in.
 };
 
 // Null where all of the object counts as defined.

@@ -19,6 +19,15 @@ void Skip(Shadow& shadow, std::string_view what, std::string_view remedy) {
 
 uint64_t Granules(uint64_t bytes, uint64_t granule) { return bytes / granule + (bytes % granule != 0); }
 
+// A parameter may be cast to a wider type.
+size_t ElementSizeOf(const Launch& launch, uint32_t index) {
+  size_t size = launch.info->parameters[index].size;
+  for (const auto& [site, parameter] : launch.verdict->reaches) {
+    if (parameter == index) size = std::max<size_t>(size, launch.analysis->sites[site].size);
+  }
+  return size;
+}
+
 // Arguments that share storage share its cells.
 struct Section {
   uint64_t begin = UINT64_MAX, end = 0;
@@ -149,8 +158,11 @@ Shadow PlanShadow(const Launch& launch, const TwinChecks& checks) {
   for (const Touch& touch : launch.touches) {
     const uint32_t index = touch.parameter.value_or(0);
     if (kernel.parameters[index].kind == ParameterKind::kGlobal && kernel.blind_spot.empty()) {
-      if (const auto defined = DefinednessOf(*touch.memory, *launch.device))
+      if (const auto defined = DefinednessOf(*touch.memory, *launch.device)) {
         shadow.arguments[index].defined = {defined, defined->buffer.get()};
+        if (touch.writes)
+          defined->element_size = std::max(defined->element_size.load(), ElementSizeOf(launch, index));
+      }
       shadow.arguments[index].place.defined_offset = touch.memory->storage_offset;
     } else if (touch.writes) {
       Writable(*touch.memory).CountAsDefined();

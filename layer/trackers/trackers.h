@@ -15,6 +15,8 @@ SharedCommand TrackEnqueued(Call& call, const Usage& usage);
 void CheckNotMapped(Call& call, const Usage& usage);
 void CheckSharedHostMemory(Call& call, const Usage& usage);
 void MirrorWrites(Call& call, const Usage& usage);
+void FetchDefinedness(Call& call, const Usage& usage);
+void JudgeReadBacks();
 void NoteUsesOfHeldFrees(Call& call, const Usage& usage, const SharedCommand& command);
 void CheckOrder(Call& call, const Usage& usage, const SharedCommand& command);
 void CheckContents(Call& call, const Usage& usage, const Command& command);

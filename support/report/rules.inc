@@ -71,6 +71,7 @@ CLSAN_RULE(kStuckWait, "wait-on-unset-user-event", kWarning, "A wait behind a us
 CLSAN_RULE(kBlockingInCallback, "blocking-call-in-callback", kWarning, "A blocking call in an event's callback is undefined, and deadlocks some drivers.")
 CLSAN_RULE(kUnflushedWait, "wait-on-unflushed-queue", kNote, "A command that another queue waits for must be flushed.")
 CLSAN_RULE(kNeverWritten, "buffer-never-written", kWarning, "A new buffer holds no defined values until something writes it.")
+CLSAN_RULE(kUnwrittenRead, "unwritten-bytes-read", kWarning, "Apart from padding, the host should read back only bytes that something has written. Needs checks=all.")
 
 // Programs, arguments and launches
 CLSAN_RULE(kBuildFailed, "build-failed", kWarning, "A program may try a build and do without it, but must not use one that failed.")
