@@ -20,6 +20,20 @@ bool MayNumberPrivateMemory(const Stmt* stmt) {
                             SpaceOf(conversion->getSubExpr()->getType()->getPointeeType()));
 }
 
+bool UsesReal(const Program& program, const Stmt* stmt) {
+  const auto* binary = dyn_cast<clang::BinaryOperator>(stmt);
+  const auto* conversion = dyn_cast<clang::CastExpr>(stmt);
+  const Builtin* builtin = program.BuiltinOf(stmt);
+  if (conversion)
+    return conversion->getCastKind() == clang::CK_FloatingToIntegral ||
+           conversion->getCastKind() == clang::CK_FloatingCast;
+  if (binary)
+    return binary->getOpcode() != clang::BO_Assign && !binary->isCommaOp() &&
+           binary->getRHS()->getType()->hasFloatingRepresentation();
+  return builtin && builtin->role == Builtin::kPlain && cast<CallExpr>(stmt)->getNumArgs() > 0 &&
+         cast<CallExpr>(stmt)->getArg(0)->getType()->hasFloatingRepresentation();
+}
+
 KernelInfo DescribeKernel(const Program& program, const Function& kernel,
                           const llvm::SetVector<const Function*>& reachable) {
   KernelInfo info{.name = kernel.name(), .parameters = DescribeParameters(kernel)};
@@ -39,6 +53,7 @@ KernelInfo DescribeKernel(const Program& program, const Function& kernel,
       const Builtin* builtin = program.BuiltinOf(stmt);
       info.prints |= builtin && builtin->role == Builtin::kPrintf;
       info.sees_private_addresses |= MayNumberPrivateMemory(stmt);
+      info.uses_reals |= UsesReal(program, stmt);
       info.computes_reals |= isa<Expr>(stmt) && cast<Expr>(stmt)->getType()->hasFloatingRepresentation();
     });
     if (function != &kernel && !function->local_variables.empty())

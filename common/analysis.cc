@@ -55,8 +55,8 @@ CLSAN_RECORD(SourceFinding, fault, kernel, message, hint, place)
 CLSAN_RECORD(UnsetVariable, name, line, tag)
 CLSAN_RECORD(KernelInfo, name, parameters, required_group, sites, summary, obstacle, blind_spot, barriers,
              local_bytes, may_split, conditional_barriers, race_obstacle, divergence_obstacle, sees_groups,
-             sees_sub_groups, sees_private_addresses, prints, computes_reals, is_summary_put_off, findings,
-             unset_variables, unfollowed_variable)
+             sees_sub_groups, sees_private_addresses, prints, computes_reals, uses_reals, is_summary_put_off,
+             findings, unset_variables, unfollowed_variable)
 CLSAN_RECORD(Scope, values, nans)
 CLSAN_RECORD(Analysis, scope, failure, remedy, unknown_macros, files, units, kernels, sites, objects,
              printf_findings, has_mutable_globals)

@@ -143,6 +143,7 @@ struct KernelInfo {
   bool sees_sub_groups = false;         // or on that of its sub-groups.
   bool sees_private_addresses = false;  // Whether it may make a number of one.
   bool prints = false, computes_reals = false;
+  bool uses_reals = false;  // As operands, rather than only moving them.
   std::vector<SourceFinding>
       findings;  // These wait for a launch, since libraries build kernels that nobody runs.
 

@@ -33,9 +33,9 @@ void Start() {
        {AddAdoption, AddCommandRecords, AddMemoryRecords, AddObjectRecords, AddProgramRecords})
     add();
   AddExtensionFunctionRecords(FindOwnFunction);
-  for (const auto add :
-       {AddBuildTracking, AddCommandTracking, AddContentTracking, AddEarlyFreeTracking, AddHeldFreeTracking,
-        AddHostMemoryTracking, AddMappingTracking, AddThreadTracking, AddWaitTracking})
+  for (const auto add : {AddBuildTracking, AddCommandTracking, AddContentTracking, AddEarlyFreeTracking,
+                         AddElementTypeTracking, AddHeldFreeTracking, AddHostMemoryTracking,
+                         AddMappingTracking, AddThreadTracking, AddWaitTracking})
     add();
   for (const auto add : {AddAuditRecords, AddLaunchPipeline, AddSelfTest, AddTwinRoutes}) add();
   started = true;

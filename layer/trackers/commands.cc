@@ -14,6 +14,7 @@ void TrackBeforeDriver(Call& call, const Usage& usage) {
   CheckNotMapped(call, usage);
   CheckSharedHostMemory(call, usage);
   if (Config().checks != Checks::kAll) return;
+  CheckElementTypes(call, usage);
   if (usage.launch()) return;
   FetchDefinedness(call, usage);
   MirrorWrites(call, usage);

@@ -144,6 +144,14 @@ void CheckSharedHostMemory(Call& call, const Usage& usage) {
   }
 }
 
+bool MayBeWrittenByCommand(const Context& context, const HostUse& use) {
+  const Box box = use.box.MovedBy(reinterpret_cast<uintptr_t>(use.start));
+  auto& [mutex, transfers] = TransfersOf(context);
+  const std::lock_guard lock(mutex);
+  return std::ranges::any_of(
+      transfers, [&](const Transfer& other) { return other.use.written && other.absolute().Overlaps(box); });
+}
+
 void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& command) {
   Context& context = Writable(*call.context);
   const bool compares = Config().checks == Checks::kAll;

@@ -15,6 +15,9 @@ SharedCommand TrackEnqueued(Call& call, const Usage& usage);
 void CheckNotMapped(Call& call, const Usage& usage);
 void CheckSharedHostMemory(Call& call, const Usage& usage);
 void MirrorWrites(Call& call, const Usage& usage);
+void CheckElementTypes(Call& call, const Usage& usage);
+// Under checks=all, whether a pending command may write that memory.
+bool MayBeWrittenByCommand(const Context& context, const HostUse& use);
 void FetchDefinedness(Call& call, const Usage& usage);
 void JudgeReadBacks();
 void NoteUsesOfHeldFrees(Call& call, const Usage& usage, const SharedCommand& command);
@@ -31,6 +34,7 @@ void AddBuildTracking();
 void AddCommandTracking();
 void AddContentTracking();
 void AddEarlyFreeTracking();
+void AddElementTypeTracking();
 void AddHeldFreeTracking();
 void AddHostMemoryTracking();
 void AddMappingTracking();

@@ -85,6 +85,7 @@ CLSAN_RULE(kArgImageType, "arg-image-type-mismatch", kError, "An image argument 
 CLSAN_RULE(kArgImageAccess, "arg-image-access-mismatch", kError, "An image's flags must allow the parameter's access qualifier.")
 CLSAN_RULE(kArgLocal, "arg-local-invalid", kError, "A local pointer takes a size above zero and a NULL value.")
 CLSAN_RULE(kArgIntegerBits, "arg-integer-for-float", kWarning, "A float argument that is a tiny denormal is almost surely an integer's bits.")
+CLSAN_RULE(kIntegersAsReals, "buffer-integers-as-reals", kWarning, "A buffer of reals whose values are all zero or denormal almost surely holds integers. Needs checks=all.")
 CLSAN_RULE(kArgUnset, "arg-not-set", kError, "Every argument must be set before a launch.")
 CLSAN_RULE(kArgReleased, "arg-released", kError, "A kernel does not keep its arguments alive, so they must outlive the launch call.")
 CLSAN_RULE(kArgOverwritten, "arg-overwritten-by-thread", kWarning, "A kernel object has one set of arguments, so threads must not interleave their settings and launches.")
