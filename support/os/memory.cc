@@ -11,8 +11,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "support/os/heap_query.h"
-
 namespace clsan {
 namespace {
 
@@ -88,6 +86,21 @@ bool KnowsHeapBlocks() {
   // The tracker sees nothing of an allocator that is linked into the program.
   static const bool knows = FaultInHostRange(std::make_unique<char[]>(64).get(), 65).has_value();
   return knows;
+}
+
+void WatchHeapBlock(const void* address, FreeObserver observer) {
+  static const auto watch = Exported<decltype(clsan_watch_heap_block)>("clsan_watch_heap_block");
+  if (watch) watch(address, observer);
+}
+
+void ReleaseHeapBlock(uintptr_t start) {
+  static const auto release = Exported<decltype(clsan_release_heap_block)>("clsan_release_heap_block");
+  if (release) release(reinterpret_cast<void*>(start));
+}
+
+int ProtectionKey() {
+  static const auto key = Exported<decltype(clsan_protection_key)>("clsan_protection_key");
+  return key && KnowsHeapBlocks() ? key() : -1;
 }
 
 bool IsOnThisThreadsStack(const void* address) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "support/os/heap_query.h"
+
 namespace clsan {
 
 bool IsMapped(const void* start, size_t size);
@@ -15,6 +17,11 @@ std::optional<std::string> FaultInHostRange(const void* start, size_t size);
 
 // Whether that can tell a heap block's size.
 bool KnowsHeapBlocks();
+
+// These do nothing unless the launcher's heap tracker is there; see heap_query.h.
+void WatchHeapBlock(const void* address, FreeObserver observer);
+void ReleaseHeapBlock(uintptr_t start);
+int ProtectionKey();
 
 bool IsOnThisThreadsStack(const void* address);
 

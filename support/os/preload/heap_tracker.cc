@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "support/os/heap_query.h"
 
@@ -18,14 +19,16 @@ namespace {
 
 constexpr uintptr_t kGranule = 16, kStretch = 1 << 16, kRegion = 1 << 26;
 constexpr size_t kRegions = (uintptr_t{1} << 48) / kRegion;
-constexpr uint32_t kFreed = 1U << 31;
+constexpr uint32_t kFreed = 1U << 31, kWatched = 1U << 30, kFlags = kFreed | kWatched;
 
 struct Shadow {
-  std::atomic<uint32_t> starts[kRegion / kGranule];     // A block's size + 1 and kFreed, where it starts.
+  std::atomic<uint32_t> starts[kRegion / kGranule];     // A block's size + 1 and kFlags, where it starts.
   std::atomic<uintptr_t> crossing[kRegion / kStretch];  // The last block that reached into each stretch.
 };
 
 std::atomic<Shadow*> regions[kRegions];
+std::atomic<FreeObserver> free_observer;
+const int kProtectionKey = __asan_init ? -1 : pkey_alloc(0, 0);
 
 Shadow* ShadowOf(uintptr_t address, bool create) {
   if (address / kRegion >= kRegions) return nullptr;
@@ -80,7 +83,7 @@ const Allocator& Real() {
 
 void* Track(void* block, size_t size) {
   const auto start = reinterpret_cast<uintptr_t>(block);
-  std::atomic<uint32_t>* mark = Real().tracks && size < kFreed - 1 ? MarkOf(start, true) : nullptr;
+  std::atomic<uint32_t>* mark = Real().tracks && size < kWatched - 1 ? MarkOf(start, true) : nullptr;
   if (!mark) return block;
   mark->store(size + 1, std::memory_order_relaxed);
   for (uintptr_t edge = (start / kStretch + 1) * kStretch; edge < start + size; edge += kStretch) {
@@ -106,7 +109,16 @@ void* Quarantine(void* block) {
 
 void Free(void* block) {
   std::atomic<uint32_t>* mark = MarkOf(reinterpret_cast<uintptr_t>(block));
-  const uint32_t size = mark ? mark->load(std::memory_order_relaxed) : 0;
+  uint32_t size = mark ? mark->load(std::memory_order_relaxed) : 0;
+  if (size & kWatched) {
+    const int error = errno;
+    size &= ~kWatched;
+    mark->store(size | kFreed, std::memory_order_relaxed);
+    const bool is_kept =
+        free_observer.load()({reinterpret_cast<uintptr_t>(block), (size & ~kFreed) - 1, true});
+    errno = error;
+    if (is_kept) return;
+  }
   if (size && size <= 4 << 20) {
     mark->store(size | kFreed, std::memory_order_relaxed);
     block = size <= 1 << 10   ? Quarantine<1 << 15>(block)
@@ -141,16 +153,31 @@ int posix_memalign(void** block, size_t alignment, size_t size) {
 }
 
 void* realloc(void* block, size_t size) {
+  using namespace clsan;
+  const std::atomic<uint32_t>* own = MarkOf(reinterpret_cast<uintptr_t>(block));
+  // The old block of a watched one may have to be kept. One that shrinks stays where it is, as the program
+  // may know.
+  if (own && (*own & kWatched) && size > Real().usable_size(block)) {
+    void* copy = malloc(size);
+    if (!copy) return nullptr;
+    std::memcpy(copy, block, Real().usable_size(block));
+    Free(block);
+    return copy;
+  }
   const uint32_t mark = clsan::Untrack(block);
   void* moved = Real().realloc(block, size);
-  if (!moved && size && mark) Track(block, mark - 1);
+  if (!moved && size && mark) Track(block, (mark & ~kFlags) - 1);
   return Track(moved, size);
 }
 
 // A program that asks may use all that it is told of.
 size_t malloc_usable_size(void* block) {
   const size_t size = Real().usable_size(block);
-  if (clsan::Untrack(block)) Track(block, size);
+  std::atomic<uint32_t>* mark = clsan::MarkOf(reinterpret_cast<uintptr_t>(block));
+  if (const uint32_t old = clsan::Untrack(block)) {
+    Track(block, size);
+    if (*mark) *mark |= old & clsan::kWatched;
+  }
   return size;
 }
 
@@ -165,8 +192,22 @@ __attribute__((visibility("default"))) bool clsan_find_heap_block(const void* po
   if (!shadow->starts[start % kRegion / kGranule]) start = shadow->crossing[start % kRegion / kStretch];
   const std::atomic<uint32_t>* entry = MarkOf(start);
   const uint32_t mark = entry ? entry->load() : 0;
-  *block = {start, (mark & ~kFreed) - 1, (mark & kFreed) != 0};
+  *block = {start, (mark & ~kFlags) - 1, (mark & kFreed) != 0};
   return mark && (address == start || address - start < block->size);
 }
+
+__attribute__((visibility("default"))) void clsan_watch_heap_block(const void* address,
+                                                                   clsan::FreeObserver observer) {
+  clsan::HeapBlock block{};
+  clsan::free_observer = observer;
+  if (clsan_find_heap_block(address, &block) && !block.freed) *clsan::MarkOf(block.start) |= clsan::kWatched;
+}
+
+__attribute__((visibility("default"))) void clsan_release_heap_block(void* start) {
+  *clsan::MarkOf(reinterpret_cast<uintptr_t>(start)) &= ~clsan::kFreed;
+  clsan::Free(start);
+}
+
+__attribute__((visibility("default"))) int clsan_protection_key() { return clsan::kProtectionKey; }
 }
 #pragma GCC visibility pop
