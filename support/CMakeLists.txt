@@ -5,7 +5,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/ClConstants.cmake)
 clsan_write_cl_constants(${OpenCL_INCLUDE_DIR}/CL/cl.h ${CMAKE_CURRENT_BINARY_DIR}/generated/cl_constants.inc)
 
 # These work inside the checked program alone. The commands stay clear of them, and of their libraries.
-set(in_process os/memory.cc os/python.cc os/symbols.cc
+set(in_process os/guard_signals.cc os/memory.cc os/page_guard.cc os/python.cc os/symbols.cc
   report/cl_names.cc report/finding.cc report/reporter.cc report/stack.cc)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} driver/*.cc os/*.cc report/*.cc)
 list(REMOVE_ITEM sources ${in_process})

@@ -64,6 +64,7 @@ bool IsInert(std::string_view name) {
 }
 
 uintptr_t CallUnknownFunction(const Binding& function, const ArgumentWords& words) {
+  const LookupScope scope;
   try {
     NoteCall(function, words);
   } catch (const std::exception&) {

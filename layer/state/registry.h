@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "layer/state/object.h"
+#include "support/os/page_guard.h"
 
 namespace clsan {
 
@@ -20,13 +21,23 @@ inline size_t Scatter(const void* handle, size_t bits) {
   return reinterpret_cast<uintptr_t>(handle) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-// A record that FindAny returns stays valid until the thread's outermost LookupScope ends.
+// A record that FindAny returns stays valid until the thread's outermost LookupScope ends. So long, page
+// guards leave the thread alone.
 class LookupScope {
  public:
-  LookupScope() : cache_(thread_cache ? thread_cache : MakeThreadCache()) { ++cache_->depth; }
-  ~LookupScope() {
-    if (--cache_->depth == 0) cache_->evicted.clear();
+  LookupScope() : cache_(thread_cache ? thread_cache : MakeThreadCache()) {
+    ++cache_->depth;
+    if (has_had_page_guards.load(std::memory_order_relaxed)) [[unlikely]]
+      SuspendGuards();
   }
+  ~LookupScope() {
+    if (--cache_->depth != 0) return;
+    cache_->evicted.clear();
+    if (has_had_page_guards.load(std::memory_order_relaxed)) [[unlikely]]
+      ResumeGuards();
+  }
+  // Otherwise the thread is inside an outer call, or a callback of one.
+  bool is_outermost() const { return cache_->depth == 1; }
   LookupScope(const LookupScope&) = delete;
   LookupScope& operator=(const LookupScope&) = delete;
 

@@ -154,6 +154,12 @@ std::string ModuleOf(const void* address) {
   return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map->l_name : "";
 }
 
+bool IsInCLibrary(const void* address) {
+  dl_find_object found{};
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 &&
+         std::string_view(found.dlfo_link_map->l_name).ends_with("/libc.so.6");
+}
+
 std::string OwnFolder() { return own_folder; }
 
 void KeepLoaded(std::span<void* const> addresses) {

@@ -18,6 +18,8 @@ struct Frame {
 // Fills `addresses` with return addresses, and returns how many.
 size_t Backtrace(std::span<void*> addresses);
 
+// It allocates nothing.
+bool IsInCLibrary(const void* address);
 // The path of the library that holds an address; empty for the executable.
 std::string ModuleOf(const void* address);
 // The folder of the file that this code was loaded from, with links resolved.
