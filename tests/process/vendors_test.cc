@@ -54,6 +54,23 @@ TEST_F(ProcessVendors, AnUnknownFlagForbidsRefusalAndLeavesTheObjectChecked) {
          "host-range-invalid, since a flag that clsan does not know");
 }
 
+cl_mem ImmutableBuffer(Session& session) {
+  constexpr cl_mem_flags kImmutable = 1 << 6;
+  return session.Keep(
+      clCreateBuffer(session.context, CL_MEM_COPY_HOST_PTR | kImmutable, 64, session.host.data(), nullptr));
+}
+SCENARIO(ImmutableIsRead) { session.Read(ImmutableBuffer(session)); }
+SCENARIO(ImmutableIsWritten) {
+  cl_mem buffer = ImmutableBuffer(session);
+  clEnqueueCopyBuffer(session.queue, session.Buffer(4), buffer, 0, 0, 4, NO_EVENTS);
+  session.Run(kNumber, {4}, {}, buffer);
+}
+COVERS(kImmutableWrite);
+TEST_F(ProcessVendors, ImmutableMemory) {
+  Expect("ImmutableIsRead", {});
+  Expect("ImmutableIsWritten", {kImmutableWrite.name, kKernelReadOnly.name});
+}
+
 SCENARIO(PlaneOfAFrame) {
   const cl_image_format nv12 = {CL_NV12_INTEL, CL_UNORM_INT8}, luma = {CL_R, CL_UNORM_INT8};
   cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, 16, 8};

@@ -29,10 +29,23 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void
   return next.clGetDeviceInfo(device, name, size, value, size_ret);
 }
 
+// CL_MEM_IMMUTABLE_EXT, and the last buffer that had it.
+constexpr cl_mem_flags kImmutable = 1 << 6;
+cl_mem immutable = nullptr;
+
 // Qualcomm's host_ptr is a descriptor of the memory.
 cl_mem CreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* error) {
   if (flags & CL_MEM_EXT_HOST_PTR_QCOM) host = static_cast<cl_mem_ion_host_ptr*>(host)->ion_hostptr;
-  return next.clCreateBuffer(context, flags & ~cl_mem_flags{CL_MEM_EXT_HOST_PTR_QCOM}, size, host, error);
+  cl_mem made =
+      next.clCreateBuffer(context, flags & ~(CL_MEM_EXT_HOST_PTR_QCOM | kImmutable), size, host, error);
+  if (flags & kImmutable) immutable = made;
+  return made;
+}
+
+cl_int GetMemoryInfo(cl_mem memory, cl_mem_info name, size_t size, void* value, size_t* size_ret) {
+  return memory == immutable && name == CL_MEM_FLAGS
+             ? Answer(kImmutable, value, size_ret)
+             : next.clGetMemObjectInfo(memory, name, size, value, size_ret);
 }
 
 // Intel's video frames and their planes, and images of buffers, are all stood in for by plain images.
@@ -108,6 +121,7 @@ void* FindFunction(cl_platform_id, const char* name) {
 void Override() {
   own.clGetDeviceInfo = GetDeviceInfo;
   own.clCreateBuffer = CreateBuffer;
+  own.clGetMemObjectInfo = GetMemoryInfo;
   own.clCreateImage = CreateImage;
   own.clCreateSubDevices = CreateSubDevices;
   own.clBuildProgram = BuildProgram;
