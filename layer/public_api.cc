@@ -4,6 +4,7 @@
 #include "layer/selftest/selftest.h"
 #include "layer/state/memory.h"
 #include "layer/state/writable.h"
+#include "layer/trackers/host_guards.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -23,6 +24,8 @@ void SetUsedSize(cl_mem handle, size_t bytes) {
 }
 
 void Checkpoint() {
+  const LookupScope scope;
+  ReportStrayAccesses();
   AwaitPendingLaunches();
   ForgetRepeats();
   Writable(ThisThread()).failed_creations.reset();

@@ -11,6 +11,7 @@
 #include "layer/public_api.h"
 #include "layer/records/records.h"
 #include "layer/selftest/selftest.h"
+#include "layer/trackers/host_guards.h"
 #include "layer/trackers/trackers.h"
 #include "support/os/self.h"
 #include "support/report/reporter.h"
@@ -33,9 +34,10 @@ void Start() {
        {AddAdoption, AddCommandRecords, AddMemoryRecords, AddObjectRecords, AddProgramRecords})
     add();
   AddExtensionFunctionRecords(FindOwnFunction);
-  for (const auto add : {AddBuildTracking, AddCommandTracking, AddContentTracking, AddEarlyFreeTracking,
-                         AddElementTypeTracking, AddHeldFreeTracking, AddHostMemoryTracking,
-                         AddMappingTracking, AddThreadTracking, AddWaitTracking})
+  for (const auto add :
+       {AddBuildTracking, AddCommandTracking, AddContentTracking, AddEarlyFreeTracking,
+        AddElementTypeTracking, AddHeldFreeTracking, AddHostMemoryTracking, AddHostUseTracking,
+        AddHostViewTracking, AddMappingTracking, AddThreadTracking, AddWaitTracking})
     add();
   for (const auto add : {AddAuditRecords, AddLaunchPipeline, AddSelfTest, AddTwinRoutes}) add();
   started = true;
@@ -44,6 +46,7 @@ void Start() {
 void Finish(int status) {
   // What the callback uses may have been destroyed by now.
   SetCallback(nullptr, nullptr);
+  ReportStrayAccesses();
   ReportAbandonedLaunches();
   ReportLeaks();
   const int wanted = FinishReporting(status);

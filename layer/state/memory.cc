@@ -56,9 +56,11 @@ void Memory::OnDeath() {
   // Commands point back at their arguments, and this breaks the cycle.
   std::vector<PendingAccess> dropped;
   std::shared_ptr<Definedness> shadow;
+  std::shared_ptr<HostView> view;
   const std::lock_guard lock(storage->mutex);
   dropped.swap(accesses);
   shadow.swap(definedness);
+  view.swap(host_view);
   if (storage->mappings) Writable(*storage->mappings).RemoveAll(*this);
 }
 

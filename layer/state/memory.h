@@ -79,6 +79,7 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   std::shared_ptr<struct Definedness> definedness;
   std::unique_ptr<const Mappings> mappings;  // Null until the first.
   std::vector<PendingAccess> accesses;
+  std::shared_ptr<struct HostView> host_view;
   std::shared_ptr<const struct IntegerUpload> integers;
   std::optional<Intervals<const Memory*>::Place> host_place;  // In the context's `host_backed`.
 

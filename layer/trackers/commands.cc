@@ -14,6 +14,8 @@ void TrackBeforeDriver(Call& call, const Usage& usage) {
   CheckNotMapped(call, usage);
   CheckSharedHostMemory(call, usage);
   if (Config().checks != Checks::kAll) return;
+  CheckHostViews(call, usage);
+  if (call.stopped) return;
   CheckElementTypes(call, usage);
   if (usage.launch()) return;
   FetchDefinedness(call, usage);
@@ -26,11 +28,12 @@ SharedCommand TrackEnqueued(Call& call, const Usage& usage) {
   CheckOrder(call, usage, command);
   for (const HostUse& use : usage.host()) WatchHostMemory(call, use, command);
   CheckContents(call, usage, *command);
+  if (Config().checks == Checks::kAll) RecordHostViews(call, usage, command);
+  if (call.signature.map_flags) RecordMapping(call, usage, command);
   if (call.is_blocking()) {
     Writable(*command).MarkComplete();
     call.RunCompletionSteps();
   }
-  if (call.signature.map_flags) RecordMapping(call, usage, command);
   return command;
 }
 

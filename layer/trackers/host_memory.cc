@@ -160,6 +160,11 @@ void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& comman
   if (pending && use.is_copy && IsOnThisThreadsStack(use.start))
     transfer.frame = ActivationHolding(use.start + use.box.offset);
   if (!transfer.frame && !compares) return;
+  if (compares && use.is_copy && !context.AllocationAt(use.start)) {
+    WatchPendingUse(call, transfer.absolute(),
+                    fmt::format("the {} of {}", use.written ? "destination" : "source", call.signature.name),
+                    command, use.written);
+  }
   transfer.content = use.content;
   // A write that is held back may well get its data later.
   transfer.changed_by_others = transfer.command->Delay();

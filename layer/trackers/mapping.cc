@@ -2,6 +2,7 @@
 #include "layer/checks/shared.h"
 #include "layer/records/records.h"
 #include "layer/state/writable.h"
+#include "layer/trackers/host_guards.h"
 #include "layer/trackers/trackers.h"
 #include "support/os/memory.h"
 #include "support/report/reporter.h"
@@ -157,11 +158,14 @@ Usage CheckSharedUnmap(Call& call, cl_command_queue, void* pointer, cl_uint, con
   return touch ? Usage::Of(SharedTouch{storage, *touch}) : Usage();
 }
 
-void RecordUnmap(const Memory& memory, void* pointer) {
-  AskMappings(memory, [&](Mappings& mappings) {
+void RecordUnmap(Call& call, const Memory& memory, void* pointer) {
+  const auto ended = AskMappings(memory, [&](Mappings& mappings) {
+    auto mapping = mappings.At(memory, pointer);
     mappings.Remove(memory, pointer);
     Writable(*memory.storage).has_mappings = !mappings.empty();
+    return mapping;
   });
+  if (ended && Config().checks == Checks::kAll) GuardAfterUnmap(call, memory, *ended);
 }
 
 }  // namespace
@@ -187,6 +191,13 @@ void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command)
   const auto mapping =
       std::make_shared<Mapping>(pointer, touch.memory, touch.box,
                                 Box::At({}, touch.box.extent, row_pitch, slice_pitch), flags, command);
+  if (Config().checks == Checks::kAll) {
+    const Box box = mapping->host_box.MovedBy(reinterpret_cast<uintptr_t>(pointer));
+    LiftHostGuards(box);
+    // The program may use the same bytes by another right.
+    if (!storage.has_mappings && !storage.host_pointer)
+      WatchPendingUse(call, box, fmt::format("the memory that {} maps", call.signature.name), command, true);
+  }
   // A map fills host memory that a later write may take as its source.
   if (!call.is_blocking())
     WatchHostMemory(call, {static_cast<const char*>(mapping->pointer), mapping->host_box, true, false},
@@ -214,11 +225,11 @@ void AddMappingTracking() {
       });
   On<Phase::kReview, &Api::clEnqueueUnmapMemObject>(
       [](Call& call, auto, cl_mem memory, void* pointer, auto...) {
-        RecordUnmap(call.Get<Memory>(memory), pointer);
+        RecordUnmap(call, call.Get<Memory>(memory), pointer);
       });
   On<Phase::kCheck, &Api::clEnqueueSVMUnmap>(CheckSharedUnmap);
   On<Phase::kReview, &Api::clEnqueueSVMUnmap>([](Call& call, auto, void* pointer, auto...) {
-    if (const auto storage = CoarseAllocationAt(call, pointer)) RecordUnmap(*storage, pointer);
+    if (const auto storage = CoarseAllocationAt(call, pointer)) RecordUnmap(call, *storage, pointer);
   });
   OnEvery<Phase::kCompletion>(AnyFunction, HashCompletedMappings);
 }

@@ -24,6 +24,13 @@ void NoteUsesOfHeldFrees(Call& call, const Usage& usage, const SharedCommand& co
 void CheckOrder(Call& call, const Usage& usage, const SharedCommand& command);
 void CheckContents(Call& call, const Usage& usage, const Command& command);
 void WatchHostMemory(Call& call, const HostUse& use, const SharedCommand& command);
+void CheckHostViews(Call& call, const Usage& usage);
+void RecordHostViews(Call& call, const Usage& usage, const SharedCommand& command);
+void GuardAfterUnmap(Call& call, const Memory& memory, const Mapping& mapping);
+// `box` counts from address 0, and `what` says what it is to the command.
+void WatchPendingUse(Call& call, const Box& box, std::string what, const SharedCommand& command,
+                     bool is_guarded);
+void WatchForFree(const void* address);
 void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command);
 
 // Reports what the analyzer found in the source, once for each build.
@@ -37,6 +44,8 @@ void AddEarlyFreeTracking();
 void AddElementTypeTracking();
 void AddHeldFreeTracking();
 void AddHostMemoryTracking();
+void AddHostUseTracking();
+void AddHostViewTracking();
 void AddMappingTracking();
 void AddThreadTracking();
 void AddWaitTracking();

@@ -75,15 +75,18 @@ const Stack* CapturePython() {
 
 const Stack* CaptureNative() {
   std::array<void*, kMaxFrames> buffer;
-  const std::span addresses(buffer.data(), Backtrace(buffer));
+  return StackOf({buffer.data(), Backtrace(buffer)});
+}
+
+}  // namespace
+
+const Stack* StackOf(std::span<void* const> addresses) {
   return Intern(addresses, [&] {
     const auto in_pyopencl = [](void* address) { return ModuleOf(address).contains("/pyopencl/_cl"); };
     return Stack{.addresses = {addresses.begin(), addresses.end()},
                  .called_from_pyopencl = std::ranges::any_of(addresses, in_pyopencl)};
   });
 }
-
-}  // namespace
 
 const Stack* CaptureStack() {
   if (HoldsPythonLock()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ struct Stack;
 // The Python frames in a Python program, else the native ones. May run Python's garbage collector,
 // which may call OpenCL, so hold no lock.
 const Stack* CaptureStack();
+
+// For return addresses that were noted earlier.
+const Stack* StackOf(std::span<void* const> addresses);
 
 // Innermost first, from the program's own call on. In Python the user's frames come before libraries'.
 std::vector<Frame> FramesOf(const Stack* stack);
