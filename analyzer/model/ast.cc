@@ -4,6 +4,8 @@
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/Builtins.h>
 
+#include <bit>
+
 namespace clsan {
 namespace {
 
@@ -129,6 +131,14 @@ QualType ElementOf(QualType type) {
 unsigned LaneCount(QualType type) {
   const auto* vector = type->getAs<clang::VectorType>();
   return vector ? vector->getNumElements() : 1;
+}
+
+std::string Sibling(const ASTContext& context, QualType type, char family) {
+  constexpr const char* kIntegers[] = {"char", "short", "int", "long"};
+  constexpr const char* kReals[] = {"", "half", "float", "double"};
+  const int size = std::countr_zero(SizeOf(context, ElementOf(type)));
+  return std::string(family == 'u' ? "u" : "") + (family == 'f' ? kReals : kIntegers)[size] +
+         (type->isVectorType() ? std::to_string(LaneCount(type)) : "");
 }
 
 const Expr* ConvertedOperand(const Expr& conversion) {

@@ -31,6 +31,8 @@ std::string DisplayName(const ASTContext& context, QualType type);
 QualType ElementOf(QualType type);
 // 1 for anything but a vector.
 unsigned LaneCount(QualType type);
+// The built-in type with the lanes of `type` and elements of its size: `family` is 'i', 'u' or 'f'.
+std::string Sibling(const ASTContext& context, QualType type, char family);
 bool HoldsPointer(QualType type);
 std::optional<int64_t> ConstantOf(const ASTContext& context, const Expr* expr);
 const VarDecl* VariableOf(const Expr* expr);

@@ -291,10 +291,11 @@ class SiteFinder {
     const auto operation = fused_.contains(&expr) ? std::nullopt : OperationOf(program_, context_, expr);
     if (operation) fused_.insert(FusedProduct(context_, expr));
     if (!operation || program_.SiteOf(&expr, Program::kConversion)) return;
-    Site site{.kind = operation->kind,
-              .through = DisplayName(
-                  context_, operation->kind == SiteKind::kOverflow ? operation->type : expr.getType()),
-              .builtin = operation->shape};
+    const QualType result = operation->kind == SiteKind::kOverflow ? operation->type : expr.getType();
+    Site site{.kind = operation->kind, .builtin = operation->shape};
+    if (result->hasIntegerRepresentation())
+      site.through =
+          Sibling(context_, result, ElementOf(result)->isSignedIntegerOrEnumerationType() ? 'i' : 'u');
     const auto note = [&](QualType type) {
       const QualType element = ElementOf(type);
       site.operands.push_back({static_cast<uint8_t>(context_.getTypeSize(element)),

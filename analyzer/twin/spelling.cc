@@ -139,14 +139,6 @@ class Renamer : public clang::RecursiveASTVisitor<Renamer> {
   llvm::StringSet<> outer_types_, outer_variables_, tags_;
 };
 
-std::string Sibling(const ASTContext& context, QualType type, char family) {
-  constexpr const char* kIntegers[] = {"char", "short", "int", "long"};
-  constexpr const char* kReals[] = {"", "half", "float", "double"};
-  const int size = std::countr_zero(SizeOf(context, ElementOf(type)));
-  return std::string(family == 'u' ? "u" : "") + (family == 'f' ? kReals : kIntegers)[size] +
-         (type->isVectorType() ? std::to_string(LaneCount(type)) : "");
-}
-
 const char* Keyword(Space space) {
   constexpr const char* kKeywords[] = {"__private", "__global", "__constant", "__local", ""};
   return kKeywords[static_cast<size_t>(space)];

@@ -8,9 +8,6 @@ namespace clsan {
 
 const char* Keyword(Space space);
 
-// The built-in type with the lanes of `type` and elements of its size: `family` is 'i', 'u' or 'f'.
-std::string Sibling(const ASTContext& context, QualType type, char family);
-
 class Spelling {
  public:
   Spelling(const SourceUnit& source, const TwinPlan& plan);
