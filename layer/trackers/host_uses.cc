@@ -21,7 +21,10 @@ struct PendingUse {
 struct PendingUses {
   std::mutex mutex;
   std::list<PendingUse> list;
-  std::vector<HeapBlock> kept;  // Freed blocks that some of them still use.
+  std::multimap<uintptr_t, std::weak_ptr<const Memory>>
+      arrays;  // Of CL_MEM_USE_HOST_PTR buffers, by their starts.
+  size_t arrays_after_sweep = 0;
+  std::vector<HeapBlock> kept;  // Freed blocks that either may still use.
   std::atomic<bool> has_any = false;
 };
 
@@ -37,6 +40,16 @@ const PendingUse* UseOf(const std::list<PendingUse>& uses, const HeapBlock& bloc
   return found == uses.end() ? nullptr : &*found;
 }
 
+bool IsGone(const std::weak_ptr<const Memory>& entry) {
+  const auto buffer = entry.lock();
+  return !buffer || buffer->dead();
+}
+
+bool HoldsArray(const PendingUses& uses, const HeapBlock& block) {
+  return std::any_of(uses.arrays.lower_bound(block.start), uses.arrays.lower_bound(block.start + block.size),
+                     [](const auto& array) { return !IsGone(array.second); });
+}
+
 bool OnFree(HeapBlock block) noexcept try {
   const LookupScope scope;
   // The driver frees its own memory when it knows that it can.
@@ -46,9 +59,12 @@ bool OnFree(HeapBlock block) noexcept try {
   PendingUses& uses = ThePendingUses();
   std::unique_lock lock(uses.mutex);
   const PendingUse* found = UseOf(uses.list, block);
-  if (!found) return false;
-  const PendingUse use = *found;
+  if (!found && !HoldsArray(uses, block)) return false;
   uses.kept.push_back(block);
+  uses.has_any = true;
+  // Many programs free an array just before they release its buffer.
+  if (!found) return true;
+  const PendingUse use = *found;
   lock.unlock();
   if (!is_programs ||
       Doubt::AboutFunction(use.context->UnseenSince(use.command->enqueued_at)).Excuses(kHostFreedInUse))
@@ -97,11 +113,11 @@ void EndCompletedUses(Call&) {
   std::unique_lock lock(uses.mutex);
   uses.list.remove_if([](const PendingUse& use) { return use.command->position.complete(); });
   std::erase_if(uses.kept, [&](const HeapBlock& block) {
-    if (UseOf(uses.list, block)) return false;
+    if (UseOf(uses.list, block) || HoldsArray(uses, block)) return false;
     due.push_back(block.start);
     return true;
   });
-  uses.has_any = !uses.list.empty();
+  uses.has_any = !uses.list.empty() || !uses.kept.empty();
   lock.unlock();
   std::ranges::for_each(due, ReleaseHeapBlock);
 }
@@ -109,6 +125,16 @@ void EndCompletedUses(Call&) {
 }  // namespace
 
 void WatchForFree(const void* address) { WatchHeapBlock(address, OnFree); }
+
+void WatchArray(const Memory& buffer) {
+  WatchForFree(buffer.host_pointer);
+  PendingUses& uses = ThePendingUses();
+  const std::lock_guard lock(uses.mutex);
+  uses.arrays.emplace(reinterpret_cast<uintptr_t>(buffer.host_pointer), Share(buffer));
+  if (uses.arrays.size() <= 2 * uses.arrays_after_sweep) return;
+  std::erase_if(uses.arrays, [](const auto& array) { return IsGone(array.second); });
+  uses.arrays_after_sweep = uses.arrays.size();
+}
 
 void WatchPendingUse(Call& call, const Box& box, std::string what, const SharedCommand& command,
                      bool is_guarded) {
@@ -134,6 +160,7 @@ void AddHostUseTracking() {
   if (Config().checks != Checks::kAll) return;
   OnEvery<Phase::kCheckHandles>(AnyFunction, [](Call&) { ReportStrayAccesses(); });
   OnEvery<Phase::kCompletion>(AnyFunction, EndCompletedUses);
+  On<Phase::kReview, &Api::clReleaseMemObject>([](Call& call) { EndCompletedUses(call); });
   OnEvery<Phase::kCommit>(
       [](const Signature& signature) { return signature.is_command || signature.creates; },
       [](Call& call) {

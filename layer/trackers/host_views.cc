@@ -190,8 +190,10 @@ void GuardArray(Call& call, const Usage& usage, const Touch& touch, HostView& vi
 
 void BeginView(Call& call) {
   const Memory* buffer = call.Find<Memory>(call.result<cl_mem>());
-  if (!buffer || !buffer->host_pointer || !buffer->is_buffer()) return;
+  if (!buffer || !buffer->host_pointer) return;
+  WatchArray(*buffer);
   const auto view = ViewOf(*buffer, true);
+  if (!buffer->is_buffer()) return;
   view->hashed = At(buffer->host_pointer, buffer->size);
   view->since = call.caller();
   if (call.context->AllocationAt(buffer->host_pointer))

@@ -30,6 +30,8 @@ void GuardAfterUnmap(Call& call, const Memory& memory, const Mapping& mapping);
 // `box` counts from address 0, and `what` says what it is to the command.
 void WatchPendingUse(Call& call, const Box& box, std::string what, const SharedCommand& command,
                      bool is_guarded);
+// Its array is kept for as long as the buffer lives, even if the program frees it.
+void WatchArray(const Memory& buffer);
 void WatchForFree(const void* address);
 void RecordMapping(Call& call, const Usage& usage, const SharedCommand& command);
 

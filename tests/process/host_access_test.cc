@@ -30,7 +30,7 @@ class ProcessHostAccess : public ProcessTest {
     if (needs_guard && (bad.output.contains("protection keys") || bad.output.contains("this kernel cannot") ||
                         bad.output.contains("needs Linux")))
       GTEST_SKIP() << bad.output;
-    EXPECT_EQ(bad.status, 1) << bad.output;
+    EXPECT_EQ(bad.status, rule.severity == Severity::kError) << bad.output;
     EXPECT_THAT(bad.rules(), testing::ElementsAre(rule.name)) << bad.output;
     EXPECT_THAT(bad.output, testing::HasSubstr(words));
   }
