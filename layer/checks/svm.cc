@@ -120,7 +120,9 @@ void CheckSharedRange(Call& call, std::string_view name, const void* start, size
   if (allocation && !live && size <= allocation->RoomAt(start) && allocation->MayStillBeUsedOn(call.queue))
     return;
   // Other memory may have taken a freed allocation's place, or may start where one ends.
-  const bool is_meant = allocation && allocation->storage->serial == meant;
+  const bool is_meant = allocation && !live &&
+                        (allocation->storage->serial == meant || allocation->storage->keeps_its_address) &&
+                        allocation->RoomAt(start) > 0;
   if (!is_meant && (!live || allocation->RoomAt(start) == 0)) {
     const Doubt doubt = Doubt::AboutFunction(call.context->unseen_allocator);
     if (may_be_host_memory || TakesAnyPointer(*call.context)) {

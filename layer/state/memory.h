@@ -75,6 +75,7 @@ struct Memory : ObjectOf<Kind::kMemory, cl_mem> {
   // These are kept in the storage alone.
   std::atomic<bool> written = false;
   std::atomic<bool> has_mappings = false;
+  std::atomic<bool> keeps_its_address = false;  // A freed allocation that the driver has not got back yet.
   bool all_defined = false;
   std::shared_ptr<struct Definedness> definedness;
   std::unique_ptr<const Mappings> mappings;  // Null until the first.
