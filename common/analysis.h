@@ -71,6 +71,8 @@ enum class SiteKind : uint8_t {
   kUse,         // Of a value that may come from a variable that has none. `builtin` says how it is used.
 };
 
+constexpr bool NeedsScope(SiteKind kind) { return kind >= SiteKind::kOverflow; }
+
 // Which of the read_image and write_image families a format takes.
 enum PixelClass : uint8_t { kPixelFloat = 1, kPixelSigned = 2, kPixelUnsigned = 4, kPixelAny = 7 };
 enum SamplerBits : uint8_t {

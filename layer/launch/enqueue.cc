@@ -4,6 +4,8 @@
 
 #include <expected>
 
+#include "layer/launch/capture/trial.h"
+#include "layer/launch/fault_log.h"
 #include "layer/launch/original_groups.h"
 #include "layer/launch/twin_routes.h"
 #include "layer/programs/kernel_plan.h"
@@ -15,15 +17,14 @@ namespace clsan {
 
 // What a queue keeps for the twins that are launched on it.
 struct TwinLaunchState {
-  explicit TwinLaunchState(const Queue& queue)
-      : logs(queue), groups(queue), audits(Config().audit ? std::make_shared<AuditBench>(queue) : nullptr) {}
+  explicit TwinLaunchState(const Queue& queue) : logs(queue), groups(queue) {}
   ~TwinLaunchState() {
     if (logs.pool.use_count() > 1) HarvestInBackground(logs.pool);
   }
 
   QueueLogs logs;
   OriginalGroups groups;
-  const std::shared_ptr<AuditBench> audits;
+  std::shared_ptr<AuditBench> audits;  // Null until it is needed. The queue's lock is for it too.
 };
 
 namespace {
@@ -50,13 +51,32 @@ struct Attempt {
   std::shared_ptr<TwinLaunchState> state;
   // Set once a twin holds the program's variables: the original has its own, so it must not run.
   std::optional<cl_int> error;
+  bool checks_values_apart = false;
+
+  std::vector<uint32_t> Needed(std::vector<uint32_t> sites) const {
+    std::erase_if(sites, [&](uint32_t site) {
+      return checks_values_apart && NeedsScope(launch->analysis->sites[site].kind);
+    });
+    return sites;
+  }
 };
+
+std::shared_ptr<AuditBench> BenchOf(const Attempt& attempt) {
+  const Queue& queue = *attempt.call.queue;
+  std::unique_lock lock(queue.mutex);
+  if (attempt.state->audits) return attempt.state->audits;
+  lock.unlock();
+  const auto made = std::make_shared<AuditBench>(queue);
+  lock.lock();
+  if (!attempt.state->audits) attempt.state->audits = made;
+  return attempt.state->audits;
+}
 
 std::expected<std::unique_ptr<Audit>, Unchecked> BeginAudit(const Attempt& attempt,
                                                             const std::shared_ptr<TwinProgram>& twin,
                                                             const Groups& groups) {
   try {
-    auto audit = Audit::Begin(attempt.state->audits, *attempt.call.queue, attempt.original, attempt.launch,
+    auto audit = Audit::Begin(BenchOf(attempt), *attempt.call.queue, attempt.original, attempt.launch,
                               {attempt.request.events.wait_list, attempt.request.events.count});
     audit->twin = twin;
     audit->groups = groups;
@@ -187,23 +207,58 @@ Enqueued TryTwins(Attempt& attempt) {
   const Launch& launch = *attempt.launch;
   std::vector<Unchecked> skipped;
   Unchecked obstacle;
+  const std::vector<uint32_t> unproved = attempt.Needed(launch.verdict->unproved);
   const auto run = [&](const std::shared_ptr<TwinProgram>& twin) {
     return twin ? TryTwinInAnyGroups(attempt, twin) : std::unexpected(obstacle);
   };
   if (Config().checks == Checks::kAll) {
-    const std::vector<uint32_t> sites = SitesForAllChecks(launch);
+    const std::vector<uint32_t> sites = attempt.Needed(SitesForAllChecks(launch));
     if (sites.empty() && launch.info->barriers.empty() && !launch.analysis->has_mutable_globals) return {};
     TwinOrObstacle checking_all = run(launch.plan->TwinCheckingAll(launch, sites, obstacle));
     if (checking_all) return std::move(*checking_all);
     skipped = {{"races, barrier divergence and uninitialized reads, since " + checking_all.error().reason,
                 checking_all.error().remedy}};
-    if (launch.verdict->unproved.empty() && !launch.analysis->has_mutable_globals)
-      return {.skipped = skipped};
+    if (unproved.empty() && !launch.analysis->has_mutable_globals) return {.skipped = skipped};
   }
-  TwinOrObstacle plain = run(launch.plan->TwinFor(launch, obstacle));
+  if (unproved.empty() && !launch.plan->always_needs_twin()) return {};
+  TwinOrObstacle plain = run(launch.plan->TwinFor(launch, unproved, obstacle));
   if (!plain) return {.unchecked = plain.error(), .skipped = skipped};
   plain->skipped.append_range(skipped);
   return std::move(*plain);
+}
+
+// Under fast math, any check may change how a kernel rounds. So those of values run on copies: under nan=1,
+// which has one at each operation, and wherever the launch needs no twin for anything else.
+bool ChecksValuesApart(const Launch& launch) {
+  const auto needs_scope = [&](uint32_t site) { return NeedsScope(launch.analysis->sites[site].kind); };
+  if (!launch.plan->has_fast_math() || std::ranges::none_of(launch.verdict->unproved, needs_scope) ||
+      AuditObstacle(launch))
+    return false;
+  return Config().nan ||
+         (launch.info->barriers.empty() && std::ranges::all_of(SitesForAllChecks(launch), needs_scope));
+}
+
+// Returns an event that the launch must wait for, if there is one.
+Owned<cl_event> CheckValuesOnCopies(const Attempt& attempt) {
+  Unchecked obstacle;
+  const auto twin = attempt.launch->plan->TwinForCopies(*attempt.launch, obstacle);
+  auto audit = twin ? BeginAudit(attempt, twin, attempt.state->groups.Of(attempt.original, attempt.launch))
+                    : std::unexpected(obstacle);
+  if (!audit) {
+    CountValuesUnchecked(audit.error(), attempt.launch->kernel_name);
+    return nullptr;
+  }
+  cl_event taken = (*audit)->snapshot.taken();
+  if (taken) Next().clRetainEvent(taken);
+  (*audit)->read_log = [](const Audit& own, std::span<const std::byte> log) {
+    for (Finding& finding : ReadFaultLog(log, own.snapshot.launch(), *own.twin->checks(), NeedsScope)) {
+      finding.api = own.caller.api;
+      finding.stack = own.caller.stack;
+      Emit(finding);
+    }
+  };
+  ScheduleValueChecks(std::move(*audit));
+  return Owned<cl_event>(taken);
 }
 
 }  // namespace
@@ -213,16 +268,23 @@ cl_int EnqueueUnchecked(Call& call, const LaunchRequest& request) {
   return request.enqueue(stand_in ? stand_in->handle() : request.kernel, std::nullopt, request.events);
 }
 
-Enqueued EnqueueChecked(Call& call, const LaunchRequest& request,
-                        const std::shared_ptr<const Launch>& launch) {
-  if (launch->unchecked) return {EnqueueUnchecked(call, request)};
+Enqueued EnqueueChecked(Call& call, const LaunchRequest& given, const std::shared_ptr<const Launch>& launch) {
+  if (launch->unchecked) return {EnqueueUnchecked(call, given)};
+  LaunchRequest request = given;
   const auto enqueue_original = [&] { return request.enqueue(request.kernel, std::nullopt, request.events); };
   if (launch->verdict->unproved.empty() && !launch->plan->always_needs_twin()) return {enqueue_original()};
   Attempt attempt{
       .call = call, .request = request, .original = call.Get<Kernel>(request.kernel), .launch = launch};
   Enqueued enqueued;
+  Owned<cl_event> copied;
+  cl_event awaited = nullptr;
   try {
     attempt.state = StateOf(Writable(*call.queue));
+    attempt.checks_values_apart = ChecksValuesApart(*launch);
+    if (attempt.checks_values_apart) copied = CheckValuesOnCopies(attempt);
+    // The copies wait for the program's own list.
+    awaited = copied.get();
+    if (awaited) request.events = {1, &awaited, given.events.out};
     enqueued = TryTwins(attempt);
   } catch (const std::exception& error) {
     enqueued.unchecked = {fmt::format("clsan failed to make its checked form: {}", error.what()),

@@ -31,8 +31,7 @@ struct Enqueued {
   std::vector<Unchecked> skipped;  // Checks of checks=all.
 };
 
-Enqueued EnqueueChecked(Call& call, const LaunchRequest& request,
-                        const std::shared_ptr<const Launch>& launch);
+Enqueued EnqueueChecked(Call& call, const LaunchRequest& given, const std::shared_ptr<const Launch>& launch);
 cl_int EnqueueUnchecked(Call& call, const LaunchRequest& request);
 
 }  // namespace clsan

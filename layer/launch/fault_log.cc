@@ -56,7 +56,7 @@ void DecodeTag(uint64_t tag, const TwinChecks& checks, Fault& fault) {
 }  // namespace
 
 std::vector<Finding> ReadFaultLog(std::span<const std::byte> log, const Launch& launch,
-                                  const TwinChecks& checks) {
+                                  const TwinChecks& checks, bool (*is_wanted)(SiteKind)) {
   const LogLayout layout = checks.layout();
   const auto header = ReadAt<LogHeader>(log, 0);
   std::map<uint32_t, FaultRecord> records;
@@ -78,7 +78,7 @@ std::vector<Finding> ReadFaultLog(std::span<const std::byte> log, const Launch& 
 
   std::vector<Finding> findings;
   for (const Fault& fault : faults) {
-    if (IsConsequence(fault, faults)) continue;
+    if ((is_wanted && !is_wanted(fault.site.kind)) || IsConsequence(fault, faults)) continue;
     Finding& finding = findings.emplace_back(DescribeFault(fault));
     if (header.flags & kLogLoopCut) finding.result += "; a loop that might never have ended was cut short";
     const bool provable =

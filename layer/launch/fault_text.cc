@@ -418,7 +418,7 @@ Finding DescribeFault(const Fault& fault) {
                                      : "never passes the event of this {} to wait_group_events"),
                     fault.site.builtin);
     finding.hint = "neither a barrier nor the end of the kernel completes the copy";
-  } else if (fault.site.kind >= SiteKind::kOverflow) {
+  } else if (NeedsScope(fault.site.kind)) {
     DescribeValueFault(fault, finding);
   } else if (fault.site.kind == SiteKind::kConversion) {
     DescribeConversion(fault, finding);

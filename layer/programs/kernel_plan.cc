@@ -79,6 +79,7 @@ KernelPlan::KernelPlan(Build& build, const KernelInfo& info)
       matters_(info.parameters.size()) {
   for (const std::string& options : build.recipe().options) {
     const auto has = [&](std::string_view option) { return options.contains(option); };
+    has_fast_math_ |= has("-cl-fast-relaxed-math") || has("-cl-unsafe-math-optimizations");
     may_allow_non_uniform_ |= (has("-cl-std=CL2") || has("-cl-std=CL3") || has("-cl-arm-non-uniform")) &&
                               !has("-cl-uniform-work-group-size");
   }
@@ -155,11 +156,16 @@ std::shared_ptr<TwinProgram> KernelPlan::TwinCheckingAll(const Launch& launch,
   return whole && whole->checks()->checks_all ? whole : nullptr;
 }
 
-std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, Unchecked& obstacle) {
+std::shared_ptr<TwinProgram> KernelPlan::TwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
+                                                 Unchecked& obstacle) {
   const Verdict& verdict = *launch.verdict;
-  return analysis_->has_mutable_globals
-             ? build_.whole_twin.Get(build_, *launch.program, obstacle)
-             : Fitting(twin_, launch, verdict.unproved, verdict.has_plain_extents, obstacle);
+  return analysis_->has_mutable_globals ? build_.whole_twin.Get(build_, *launch.program, obstacle)
+                                        : Fitting(twin_, launch, sites, verdict.has_plain_extents, obstacle);
+}
+
+std::shared_ptr<TwinProgram> KernelPlan::TwinForCopies(const Launch& launch, Unchecked& obstacle) {
+  return Fitting(twin_for_copies_, launch, launch.verdict->unproved, launch.verdict->has_plain_extents,
+                 obstacle);
 }
 
 std::shared_ptr<TwinProgram> KernelPlan::Fitting(GrowingTwin& growing, const Launch& launch,
@@ -201,7 +207,11 @@ std::shared_ptr<TwinProgram> KernelPlan::Grow(GrowingTwin& growing, const Launch
                       .sub_group_size = sub_group_size};
     std::set<uint32_t> all(had.sites.begin(), had.sites.end());
     all.insert(sites.begin(), sites.end());
-    if (takes_all) all.insert(info_.sites.begin(), info_.sites.end());
+    const auto needs_scope = [&](uint32_t site) { return NeedsScope(analysis_->sites[site].kind); };
+    const bool takes_values = !has_fast_math_ || std::ranges::any_of(all, needs_scope);
+    for (const uint32_t site : info_.sites) {
+      if (takes_all && (takes_values || !needs_scope(site))) all.insert(site);
+    }
     if (checks.checks_all) all.insert(info_.barriers.begin(), info_.barriers.end());
     checks.sites.assign(all.begin(), all.end());
     if (auto twin = TwinProgram::Make(build_, {&info_}, checks, &launch.range, obstacle))

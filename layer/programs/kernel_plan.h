@@ -28,6 +28,8 @@ class KernelPlan {
   const KernelInfo& info() const { return info_; }
   bool is_chosen() const { return is_chosen_; }
   bool may_allow_non_uniform() const { return may_allow_non_uniform_; }
+  // Whether its options let the compiler round one way in a twin, and another in the original.
+  bool has_fast_math() const { return has_fast_math_; }
   // Whether the program declares objects that outlive a launch.
   bool has_lasting_objects() const { return has_lasting_objects_; }
   // Whether even a launch that is proved safe must run as a twin.
@@ -37,10 +39,12 @@ class KernelPlan {
   std::vector<const SourceFinding*> TakeFindings();
   const std::shared_ptr<const KernelInfo>& Summarized();
   std::shared_ptr<const Verdict> Judge(LaunchFacts facts);
-  // A twin that checks at least what the launch's verdict leaves unproved. Null if none can be built, and
-  // then `obstacle` says why.
-  std::shared_ptr<TwinProgram> TwinFor(const Launch& launch, Unchecked& obstacle);
-  // The same, with every check of checks=all on at least these sites.
+  // A twin that checks at least these sites. Null if none can be built, and then `obstacle` says why.
+  std::shared_ptr<TwinProgram> TwinFor(const Launch& launch, const std::vector<uint32_t>& sites,
+                                       Unchecked& obstacle);
+  // One that checks all that the verdict leaves unproved, and that is kept for runs on copies.
+  std::shared_ptr<TwinProgram> TwinForCopies(const Launch& launch, Unchecked& obstacle);
+  // One with every check of checks=all on at least these sites.
   std::shared_ptr<TwinProgram> TwinCheckingAll(const Launch& launch, const std::vector<uint32_t>& sites,
                                                Unchecked& obstacle);
 
@@ -64,7 +68,7 @@ class KernelPlan {
   const KernelInfo& info_;
   const std::shared_ptr<const Analysis> analysis_;
   const bool is_chosen_, has_lasting_objects_;
-  bool may_allow_non_uniform_ = false;
+  bool may_allow_non_uniform_ = false, has_fast_math_ = false;
   std::atomic<bool> findings_taken_ = false;
   std::once_flag has_summarized_;
   std::shared_ptr<const KernelInfo> summarized_;
@@ -78,7 +82,8 @@ class KernelPlan {
   };
   std::unordered_map<std::string, std::shared_ptr<const Verdict>, KeyHash, std::equal_to<>> verdicts_;
 
-  GrowingTwin twin_{.checks_all = false}, twin_checking_all_{.checks_all = true};
+  GrowingTwin twin_{.checks_all = false}, twin_for_copies_{.checks_all = false},
+      twin_checking_all_{.checks_all = true};
 };
 
 }  // namespace clsan

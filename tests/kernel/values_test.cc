@@ -71,6 +71,7 @@ SNIPPETS(Nans,
          {"Half", "half h = n; *(global half*)a = h * h;", kNan, 200, 300, "300 * 300",
           "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nconstant half d = 0;"},
          {"StoredAsHalf", "vstore_half(f[n] * 2000, 0, (global half*)a);", kNan, 32, 33, "66000"},
+         {"FastMath", "f[8] = f[1] / f[n];", kNan, 1, 0, "1 / 0", "", "-cl-fast-relaxed-math"},
          {"Masked",
           "float r = 1 / f[0]; f[8] = fmin(r, 1) + (isinf(r) ? 0 : r) + 1 / r; float2 v = (float2)(r, 1); "
           "f[9] = v.y;"},
@@ -79,6 +80,24 @@ SNIPPETS(Nans,
           "-INFINITY + f[1];"},
          {"PassedOn",
           "a[0] = 0x7fc00000; float in = as_float(a[n]), r = f[0] / f[0]; f[8] = (isnan(r) ? in : r) * 2;"});
+
+using NansAndRounding = LayerTest;
+TEST_F(NansAndRounding, FastMathRoundsAsTheOriginalDoes) {
+  const auto results = [&](const char* name) {
+    Ints values(4096);
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = std::bit_cast<cl_int>(1 + static_cast<float>(i) / 7);
+    cl_mem buffer = BufferOf(values);
+    Launch(Set(Kernel(std::string("kernel void ") + name +
+                          "(global float* a) { size_t i = get_global_id(0); float x = a[i];"
+                          "a[i] = (x + 0.1f) / (x * 3) + x * 0.3f + x * 0.7f - (x + 1e3f) + 1e3f; }",
+                      "-cl-fast-relaxed-math"),
+               buffer),
+           {4096}, {64});
+    return Read(buffer);
+  };
+  EXPECT_EQ(results("checked"), results("plain"));
+}
 
 }  // namespace
 }  // namespace clsan

@@ -23,6 +23,8 @@ Audits& TheAudits() {
   return audits;
 }
 
+bool MayRunOnCopies() { return Config().audit || Config().nan || Config().checks == Checks::kAll; }
+
 // Until the result is dropped. A trial takes as much again.
 std::shared_ptr<void> ReserveRoom(size_t bytes, const DeviceInfo& device) {
   const size_t in_use = TheAudits().copied_bytes += bytes;
@@ -65,11 +67,14 @@ AuditList TakeScheduled(const Predicate& is_wanted) {
   return taken;
 }
 
+void CountNotRun(const Audit& audit, const Unchecked& why) {
+  (audit.read_log ? CountValuesUnchecked : CountUnaudited)(why, audit.snapshot.launch().kernel_name);
+}
+
 void CountNeverRun(const AuditList& audits) {
   for (const auto& audit : audits) {
-    CountUnaudited(
-        {"audits run while the program waits, and it did not wait again", "call clFinish after it"},
-        audit->snapshot.launch().kernel_name);
+    CountNotRun(*audit,
+                {"audits run while the program waits, and it did not wait again", "call clFinish after it"});
   }
 }
 
@@ -102,18 +107,32 @@ void ScheduleAudit(std::unique_ptr<Audit> audit, const LogHeader& log) {
   TheAudits().scheduled.push_back(std::move(audit));
 }
 
+void ScheduleValueChecks(std::unique_ptr<Audit> audit) {
+  const std::lock_guard lock(TheAudits().mutex);
+  TheAudits().scheduled.push_back(std::move(audit));
+}
+
+void CountValuesUnchecked(const Unchecked& why, const std::string& kernel) {
+  CountGap({"its arithmetic and private values, which under fast math are checked on copies: " + why.reason,
+            why.remedy},
+           "launch", kernel);
+}
+
 void RunAudits(const Call& call) {
   // A query or a callback may be on a thread of the driver, which the audit's commands need.
-  if (!Config().audit || !call.waits()) return;
+  if (!MayRunOnCopies() || !call.waits()) return;
   for (auto& audit : TakeScheduled([](const Audit&) { return true; })) {
+    if (cl_event taken = audit->snapshot.taken(); audit->read_log && taken && !IsDone(taken)) {
+      ScheduleValueChecks(std::move(audit));
+      continue;
+    }
     const CaptureScope scope(audit->capture);
-    const std::string& kernel = audit->snapshot.launch().kernel_name;
     try {
-      RunTrial(*audit);
+      audit->read_log ? audit->read_log(*audit, RunTwinOnCopies(*audit)) : RunTrial(*audit);
     } catch (const CopyFailure& failure) {
-      CountUnaudited({failure.what(), failure.remedy}, kernel);
+      CountNotRun(*audit, {failure.what(), failure.remedy});
     } catch (const std::bad_alloc&) {
-      CountUnaudited({"the host had no room for its results", "use smaller buffers"}, kernel);
+      CountNotRun(*audit, {"the host had no room for its results", "use smaller buffers"});
     }
     audit.reset();
   }
@@ -128,7 +147,7 @@ void ReportAbandonedAudits() {
 void CountUnaudited(const Unchecked& why, const std::string& kernel) { CountGap(why, "audit", kernel); }
 
 void AddAuditRecords() {
-  if (!Config().audit) return;
+  if (!MayRunOnCopies()) return;
   // They are the parent's to run.
   InEachForkedChild([] { new (&TheAudits().scheduled) AuditList; });
   On<Phase::kCommit, &Api::clBuildProgram, &Api::clCompileProgram>(

@@ -34,10 +34,15 @@ struct Audit {
   std::shared_ptr<TwinProgram> twin;
   std::optional<Triple> groups;  // Where the launch names none, and the driver says what the original gets.
   Caller caller;
+  // If set, only the twin runs, and this gets its log.
+  std::function<void(const Audit&, std::span<const std::byte>)> read_log;
 };
 
 // The twin has ended with this log.
 void ScheduleAudit(std::unique_ptr<Audit> audit, const LogHeader& log);
+// For one that has `read_log`.
+void ScheduleValueChecks(std::unique_ptr<Audit> audit);
+void CountValuesUnchecked(const Unchecked& why, const std::string& kernel);
 // Runs the scheduled audits, if the call is one that waits.
 void RunAudits(const Call& call);
 // At exit, when the driver can no longer be called.

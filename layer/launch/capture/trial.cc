@@ -50,6 +50,10 @@ class AuditTrial {
 
   // Returns why the runs prove nothing, if they do not.
   std::optional<Unchecked> Judge();
+  std::vector<std::byte> LogOfTwin() {
+    RunChecked(*audit_.twin, LocalSize(), {});
+    return std::move(log_);
+  }
 
  private:
   const size_t* LocalSize() const;
@@ -75,6 +79,7 @@ class AuditTrial {
   const bool computes_reals_;
   const Comparison comparison_;
   const Replica replica_;
+  std::vector<std::byte> log_;  // Of the last twin that ran.
 };
 
 const size_t* AuditTrial::LocalSize() const {
@@ -114,9 +119,11 @@ std::optional<Contents> AuditTrial::RunChecked(TwinProgram& twin, const size_t* 
   RequireCopied(kernel->SetArguments(replica_.launch(), log.get(), {0, shadow.flags}));
   if (twin.checks()->checks_all) RequireCopied(kernel->SetShadow(*replica_.launch(), shadow));
   Contents results = Run(kernel->handle(), local);
+  log_.resize(twin.checks()->layout().bytes());
+  RequireCopied(Next().clEnqueueReadBuffer(queue_, log.get(), CL_TRUE, 0, log_.size(), log_.data(), 0,
+                                           nullptr, nullptr));
   LogHeader header{};
-  RequireCopied(
-      Next().clEnqueueReadBuffer(queue_, log.get(), CL_TRUE, 0, sizeof header, &header, 0, nullptr, nullptr));
+  std::memcpy(&header, log_.data(), sizeof header);
   if (header.records || (header.flags & ~kLogShadowOverflow)) return std::nullopt;
   return results;
 }
@@ -270,6 +277,8 @@ std::optional<Unchecked> AuditObstacle(const Launch& launch) {
   }
   return std::nullopt;
 }
+
+std::vector<std::byte> RunTwinOnCopies(const Audit& audit) { return AuditTrial(audit).LogOfTwin(); }
 
 void RunTrial(const Audit& audit) {
   if (const auto excuse = AuditTrial(audit).Judge())

@@ -12,4 +12,7 @@ Unchecked FollowsPointers();
 // Waits for the device. Reports a mismatch, or counts a difference that it excuses. Throws a CopyFailure.
 void RunTrial(const Audit& audit);
 
+// Returns its log. Waits and throws likewise.
+std::vector<std::byte> RunTwinOnCopies(const Audit& audit);
+
 }  // namespace clsan
