@@ -41,7 +41,7 @@ else()
 endif()
 if(CLSAN_SANITIZE)
   # The others need a program that has no sanitizer, or another one.
-  set(unfit "*AddressSanitizer:*ClosedAndReopened:*SecondLoader*:*TracksHeapBlocks:*HeapThatIsNotTracked*")
+  set(unfit "*AddressSanitizer:*ClosedAndReopened:*SecondLoader*:*TracksHeapBlocks:*HeapThatIsNotTracked*:ProcessHostAccess.*")
   # ThreadSanitizer's runtime crashes under LD_AUDIT, which the builder needs.
   if(CLSAN_SANITIZE STREQUAL thread)
     string(APPEND unfit ":ProcessBuilder.*:ProcessLauncher.*:ProcessFallback.*:ProcessAudit.Excuses*:ProcessAudit.Speaks*")
