@@ -29,7 +29,7 @@ std::optional<Unchecked> WhyUnchecked(const Launch& launch, const Enqueued& enqu
   return launch.partly_unchecked;
 }
 
-void Count(const Launch& launch, const Enqueued& enqueued) {
+void CountInSummary(const Launch& launch, const Enqueued& enqueued) {
   const std::optional<Unchecked> unchecked = WhyUnchecked(launch, enqueued);
   CountLaunch(!unchecked && Config().proofs != Proofs::kOff && launch.verdict->unproved.empty());
   if (unchecked) CountUncheckedLaunch(*unchecked, launch.kernel_name);
@@ -91,7 +91,7 @@ cl_int RunLaunch(Call& call, const LaunchRequest& request, absl::FunctionRef<Ran
   }
 
   SharedCommand command = TrackEnqueued(call, *usage);
-  Count(launch, enqueued);
+  CountInSummary(launch, enqueued);
   NoteUnwatchedWrites(call, launch, enqueued);
   if (enqueued.twin) AwaitHarvest(call, request, std::move(*enqueued.twin), std::move(command));
   return CL_SUCCESS;
