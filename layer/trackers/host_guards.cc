@@ -15,9 +15,9 @@ HostGuards& TheHostGuards() {
   return guards;
 }
 
-void CountUnguarded(std::string_view why) {
-  CountGap({fmt::format("the host's own accesses to memory that OpenCL is using, since {}", why),
-            "run the program under `clsan --checks=all` on x86-64, and give the memory pages of its own"},
+void CountUnguarded(const GuardObstacle& why) {
+  CountGap({fmt::format("the host's own accesses to memory that OpenCL is using, since {}", why.reason),
+            why.remedy},
            "range");
 }
 
@@ -28,12 +28,12 @@ std::shared_ptr<HostGuard> GuardHostMemory(const Box& box, HostGuard::Accusation
   const bool is_solid = span == box.extent[0] * box.extent[1] * box.extent[2];
   const bool has_even_rows = box.extent[2] == 1 || box.slice_pitch == box.row_pitch * box.extent[1];
   if (box.empty()) return nullptr;
-  if (!is_solid && !has_even_rows) CountUnguarded("only the first slice of a padded block is watched");
+  if (!is_solid && !has_even_rows) CountUnguarded(kUnevenSlices);
   auto pages = PageGuard::Place(is_solid ? GuardedBytes{box.offset, span}
                                          : GuardedBytes{box.offset, box.extent[0], box.row_pitch,
                                                         box.extent[1] * (has_even_rows ? box.extent[2] : 1)});
   if (!pages) {
-    CountUnguarded(pages.error());
+    CountUnguarded(*pages.error());
     return nullptr;
   }
   WatchForFree(reinterpret_cast<const void*>(box.offset));
@@ -55,7 +55,7 @@ void LiftHostGuards(const Box& box) {
 
 void ReportStrayAccesses() {
   if (!TakeGuardNews()) return;
-  if (const char* obstacle = TakeGuardObstacle()) CountUnguarded(obstacle);
+  if (const GuardObstacle* obstacle = TakeGuardObstacle()) CountUnguarded(*obstacle);
   std::vector<std::pair<std::shared_ptr<HostGuard>, StrayAccess>> strays;
   HostGuards& guards = TheHostGuards();
   std::unique_lock lock(guards.mutex);
@@ -66,7 +66,7 @@ void ReportStrayAccesses() {
       strays.emplace_back(guard, *access);
       guard->pages.reset();
     } else if (guard->pages->DropBusyPages()) {
-      CountUnguarded("its first and last pages also hold other data that is in heavy use");
+      CountUnguarded(kBusyPages);
     }
   }
   lock.unlock();

@@ -31,7 +31,7 @@ struct ThreadState {
   volatile char* selector = nullptr;
 };
 constinit thread_local ThreadState this_thread;
-std::atomic<const char*> thread_obstacle = nullptr;
+std::atomic<const GuardObstacle*> thread_obstacle = nullptr;
 
 #ifdef __x86_64__
 
@@ -238,12 +238,12 @@ void EndWatch() {
   if (sigaltstack(&stack, nullptr) == 0) munmap(memory, kPageBytes + kSignalStackBytes);
 }
 
-const char* PrepareThread() {
+const GuardObstacle* PrepareThread() {
   constexpr size_t kSignalReturnBytes = 16;
   if (!this_thread.selector) {
     void* memory = mmap(nullptr, kPageBytes + kSignalStackBytes, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return "there was no memory for a signal stack";
+    if (memory == MAP_FAILED) return &kNoSignalStack;
     this_thread.selector = static_cast<char*>(memory);
     this_thread.may_have_new_handlers = true;
     struct Ending {
@@ -252,49 +252,47 @@ const char* PrepareThread() {
     thread_local const Ending ending;
   }
   if (this_thread.may_have_new_handlers) {
-    if (const char* obstacle = PrepareSignals()) return obstacle;
+    if (const GuardObstacle* obstacle = PrepareSignals()) return obstacle;
     this_thread.may_have_new_handlers = false;
   }
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-  if (BlocksOurSignals(mask) || !InstallHandlers())
-    return "the program blocks or keeps replacing the signals that it takes";
+  if (BlocksOurSignals(mask) || !InstallHandlers()) return &kSignalsTaken;
   // The kernel writes near a thread's descriptor whenever it preempts it.
   const auto self = static_cast<uintptr_t>(pthread_self());
   if (std::ranges::any_of(guard_table.slots, [&](const GuardSlot& slot) {
         return slot.HasPage(self - kPageBytes / 4, self + kPageBytes);
       }))
-    return "the memory shares a page with the thread's own";
+    return &kThreadsPage;
   // Each time, since a forked child has no interception, and the program may have set a stack of its own.
   const stack_t stack{.ss_sp = const_cast<char*>(this_thread.selector) + kPageBytes,
                       .ss_size = kSignalStackBytes};
   if (sigaltstack(&stack, nullptr) != 0 ||
       prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, signal_return.load(), kSignalReturnBytes,
             this_thread.selector) != 0)
-    return "this kernel cannot intercept system calls";
+    return &kNoInterception;
   return nullptr;
 }
 
 #else
 
-const char* PrepareThread() { return PrepareSignals(); }
+const GuardObstacle* PrepareThread() { return PrepareSignals(); }
 
 #endif
 
 }  // namespace
 
-const char* PrepareSignals() {
+const GuardObstacle* PrepareSignals() {
 #ifdef __x86_64__
-  if (IsTraced()) return "a debugger would stop at each of its signals";
-  if (HasHandlerThatBlocksThem() || !InstallHandlers())
-    return "the program blocks or keeps replacing the signals that it takes";
+  if (IsTraced()) return &kDebugger;
+  if (HasHandlerThatBlocksThem() || !InstallHandlers()) return &kSignalsTaken;
   return nullptr;
 #else
-  return "that needs an x86-64 processor";
+  return &kNoProtectionKey;
 #endif
 }
 
-const char* TakeGuardObstacle() { return thread_obstacle.exchange(nullptr); }
+const GuardObstacle* TakeGuardObstacle() { return thread_obstacle.exchange(nullptr); }
 void WatchThisThread() {
   // One that has ended its watch is about to end itself.
   thread_local bool has_begun = false;
@@ -315,7 +313,7 @@ void ResumeGuards() {
     return;
   }
   const int error = errno;
-  const char* obstacle = PrepareThread();
+  const GuardObstacle* obstacle = PrepareThread();
   errno = error;
   if (obstacle) {
     thread_obstacle = obstacle;

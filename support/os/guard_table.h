@@ -31,6 +31,6 @@ struct GuardTable {
 inline constinit GuardTable guard_table;
 
 // Null if all is well. Installs the handlers.
-const char* PrepareSignals();
+const GuardObstacle* PrepareSignals();
 
 }  // namespace clsan

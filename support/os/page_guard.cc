@@ -74,18 +74,17 @@ bool CanGuardStacks() {
 
 }  // namespace
 
-std::expected<std::unique_ptr<PageGuard>, const char*> PageGuard::Place(const GuardedBytes& bytes) {
+std::expected<std::unique_ptr<PageGuard>, const GuardObstacle*> PageGuard::Place(const GuardedBytes& bytes) {
   const int key = ProtectionKey();
-  if (key < 0)
-    return std::unexpected("that needs the launcher's heap tracker and a processor with protection keys");
+  if (key < 0) return std::unexpected(&kNoProtectionKey);
   if (IsOnThisThreadsStack(reinterpret_cast<const void*>(bytes.begin)) && !CanGuardStacks())
-    return std::unexpected("the memory is on the stack, which needs Linux 6.12");
+    return std::unexpected(&kStackMemory);
   const std::lock_guard lock(TableMutex());
   guard_table.key = key;
-  if (const char* obstacle = PrepareSignals()) return std::unexpected(obstacle);
+  if (const GuardObstacle* obstacle = PrepareSignals()) return std::unexpected(obstacle);
   auto* slot = std::ranges::find_if(guard_table.slots,
                                     [](const GuardSlot& own) { return own.state == GuardSlot::kFree; });
-  if (slot == guard_table.slots.end()) return std::unexpected("256 other ranges were being watched");
+  if (slot == guard_table.slots.end()) return std::unexpected(&kTooManyGuards);
   slot->bytes = bytes;
   slot->steps = CanAffordSteps() ? 0 : kMaxStepsOfAGuard;
   if (slot->steps) guard_table.has_news = true;
@@ -94,7 +93,7 @@ std::expected<std::unique_ptr<PageGuard>, const char*> PageGuard::Place(const Gu
   has_had_page_guards = true;
   if (!SetKey(slot->pages_begin, slot->pages_end, key)) {
     Narrow(*slot, 0, 0);
-    return std::unexpected("the memory is shared, read-only or a device's");
+    return std::unexpected(&kForeignMemory);
   }
   slot->state = GuardSlot::kLive;
   ++guard_table.live;

@@ -13,6 +13,8 @@
 #include <memory>
 #include <optional>
 
+#include "support/os/guard_obstacles.h"
+
 namespace clsan {
 
 struct GuardedBytes {
@@ -30,8 +32,7 @@ struct StrayAccess {
 
 class PageGuard {
  public:
-  // Or why there can be none, as a clause.
-  static std::expected<std::unique_ptr<PageGuard>, const char*> Place(const GuardedBytes& bytes);
+  static std::expected<std::unique_ptr<PageGuard>, const GuardObstacle*> Place(const GuardedBytes& bytes);
   explicit PageGuard(size_t slot) : slot_(slot) {}
   PageGuard(const PageGuard&) = delete;
   PageGuard& operator=(const PageGuard&) = delete;
@@ -49,7 +50,7 @@ class PageGuard {
 // Whether any guard has had an access, or has become busy, since the last call.
 bool TakeGuardNews();
 // Why a thread could not be watched, once; or null.
-const char* TakeGuardObstacle();
+const GuardObstacle* TakeGuardObstacle();
 
 // For a thread of the program's, never one of the driver's.
 void WatchThisThread();
