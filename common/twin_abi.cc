@@ -55,6 +55,8 @@ constexpr std::pair<const char*, uint64_t> kAbiConstants[] = {
     {"MAX_PLAIN_SIZE", kMaxPlainSize},
     {"UNBOUNDED", kSamplerUnbounded},
     {"NORMALIZED", kSamplerNormalized},
+    {"LINEAR", kSamplerLinear},
+    {"REPEATS_PIXELS", kSamplerRepeatsPixels},
     {"NULL_OBJECT", kNullObject},
     {"LOST_OBJECT", kLostObject},
     {"NEAREST", kObjectIsNearest},

@@ -174,7 +174,7 @@ std::string Printer::Print(const Expr& expr, const CheckedImageAccess& planned) 
     inside += fmt::format(" & (uint)({}) < (uint){}", texels[axis], size);
   }
   const std::string test = fmt::format(
-      "__clsan_pixel(__clsan, {counter}, {image}, {pixels}, {sampler} & {unfit}, !({sampler} & "
+      "__clsan_pixel(__clsan, {counter}, {image}, {pixels}, {sampler}, {unfit}, !({sampler} & "
       "CLSAN_UNBOUNDED) || ({inside}), {at})",
       fmt::arg("counter", planned.counter), fmt::arg("image", Print(planned.image)),
       fmt::arg("pixels", planned.site->pixel_class), fmt::arg("sampler", sampler),

@@ -322,9 +322,15 @@ CLSAN_HOT __clsan_bounds __clsan_settle(CLSAN_STATE, __clsan_guess best, bool ma
 
 // Images
 
-CLSAN_HOT bool __clsan_pixel(CLSAN_STATE, uint counter, __clsan_bounds image, uint pixel_class, uint unfit_sampler, bool inside,
-                             int x, int y, int z) {
-  if (!CLSAN_LIKELY(!unfit_sampler)) __clsan_report(__clsan, counter + CLSAN_SAMPLER, image.object, unfit_sampler, 0);
+CLSAN_HOT bool __clsan_pixel(CLSAN_STATE, uint counter, __clsan_bounds image, uint pixel_class, uint sampler, uint unfit,
+                             bool inside, int x, int y, int z) {
+  if (!CLSAN_LIKELY(!(sampler & unfit))) {
+    __clsan_report(__clsan, counter + CLSAN_SAMPLER, image.object, sampler & unfit, 0);
+#ifdef cl_intel_vec_len_hint
+    // Intel's CPU runtime would end the process, and the finding with it.
+    if ((sampler & (CLSAN_REPEATS_PIXELS | CLSAN_LINEAR)) == CLSAN_REPEATS_PIXELS) return false;
+#endif
+  }
   if (!CLSAN_LIKELY(image.base & pixel_class)) __clsan_report(__clsan, counter + CLSAN_IMAGE_FORMAT, image.object, 0, 0);
   if (CLSAN_LIKELY(inside)) return true;
   __clsan_fault(__clsan, counter + CLSAN_IMAGE_COORDINATE, image.object, (uint)x | (ulong)y << 32, z);

@@ -357,7 +357,7 @@ void DescribeSamplerFault(const Fault& fault, const std::string& call, Finding& 
   } else {
     finding.message += " with a sampler that does not fit";
   }
-  finding.result = "the call went through, with an undefined result";
+  finding.result = "what the call returned is undefined";
 }
 
 void DescribeImageFault(const Fault& fault, const Target& target, Finding& finding) {
