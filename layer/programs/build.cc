@@ -89,7 +89,7 @@ std::shared_ptr<Build> Build::Opaque(const Context& context, std::shared_ptr<con
 }
 
 std::shared_ptr<const Analysis> Build::Analyze() {
-  std::call_once(analyzed_, [this] {
+  analyzed_.Run([this] {
     try {
       if (analyze_) std::exchange(analyze_, nullptr)(*this);
     } catch (const std::exception& error) {

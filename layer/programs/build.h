@@ -9,6 +9,7 @@
 #include "common/analysis.h"
 #include "layer/programs/whole_twin.h"
 #include "layer/state/context.h"
+#include "layer/state/once.h"
 #include "support/report/reporter.h"
 
 namespace clsan {
@@ -72,7 +73,7 @@ class Build {
   cl_context context_;
   std::shared_ptr<const Device> device_;
   std::function<void(Build&)> analyze_;
-  std::once_flag analyzed_;
+  Once analyzed_;
   std::shared_ptr<const Analysis> analysis_;
   Unchecked obstacle_;
   Recipe recipe_;

@@ -95,7 +95,7 @@ std::vector<const SourceFinding*> KernelPlan::TakeFindings() {
 }
 
 const std::shared_ptr<const KernelInfo>& KernelPlan::Summarized() {
-  std::call_once(has_summarized_, [this] {
+  has_summarized_.Run([this] {
     summarized_ = build_.Summarize(info_);
     if (!summarized_->summary) return;
     for (const Instruction& instruction : summarized_->summary->code) {

@@ -5,6 +5,7 @@
 
 #include "common/hash.h"
 #include "layer/programs/proof_budget.h"
+#include "layer/state/once.h"
 #include "prover/proof.h"
 #include "support/report/reporter.h"
 
@@ -70,7 +71,7 @@ class KernelPlan {
   const bool is_chosen_, has_lasting_objects_;
   bool may_allow_non_uniform_ = false, has_fast_math_ = false;
   std::atomic<bool> findings_taken_ = false;
-  std::once_flag has_summarized_;
+  Once has_summarized_;
   std::shared_ptr<const KernelInfo> summarized_;
   std::vector<bool> matters_;  // For each parameter, whether a verdict depends on its bytes.
 

@@ -72,7 +72,7 @@ bool DeviceInfo::Has(std::string_view extension) const {
 }
 
 const DeviceInfo& Device::info() const {
-  std::call_once(queried_, [this] { info_ = QueryDevice(cl(), platform->cl()); });
+  queried_.Run([this] { info_ = QueryDevice(cl(), platform->cl()); });
   return info_;
 }
 

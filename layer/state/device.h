@@ -7,6 +7,7 @@
 
 #include "layer/state/extensions.h"
 #include "layer/state/object.h"
+#include "layer/state/once.h"
 #include "layer/state/registry.h"
 
 namespace clsan {
@@ -59,7 +60,7 @@ struct Device : ObjectOf<Kind::kDevice, cl_device_id> {
   const Device* parent = nullptr;
 
  private:
-  mutable std::once_flag queried_;
+  mutable Once queried_;
   mutable DeviceInfo info_;
 };
 
