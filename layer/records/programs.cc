@@ -179,11 +179,11 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
 }
 
 // For an argument that another thread set last. It lets go of the kernel's lock for a moment.
-[[gnu::cold]] void NoteNewSetter(Call& call, Kernel& kernel, std::unique_lock<SpinLock>& lock, cl_uint index,
-                                 Kernel::Setter earlier, bool has_changed) {
+[[gnu::cold, gnu::noinline]] void NoteNewSetter(Call& call, Kernel& kernel, std::unique_lock<SpinLock>& lock,
+                                                cl_uint index, Kernel::Setter earlier, bool has_changed) {
   constexpr size_t kMostKept = 64;
   std::erase_if(kernel.lost_values, [&](const Kernel::LostValue& lost) {
-    return lost.thread == ThreadSerial() && lost.index == index;
+    return lost.thread == call.thread_serial() && lost.index == index;
   });
   if (!has_changed || earlier.launches != kernel.launches) return;
   lock.unlock();
@@ -197,7 +197,7 @@ void RecordKernel(Call& call, const Program& program, cl_kernel handle, const Ke
 void SetArgument(Call& call, Kernel& kernel, cl_uint index, Argument::Form form, size_t size,
                  std::string_view bytes, const Object* object, uint64_t allocation = 0) {
   if (index >= kernel.arguments.size()) return;
-  const uint64_t thread = ThreadSerial();
+  const uint64_t thread = call.thread_serial();
   std::unique_lock lock(kernel.mutex);
   Argument& argument = kernel.arguments[index];
   const bool is_same = argument.form == form && argument.size == size && argument.object.get() == object &&
@@ -214,7 +214,8 @@ void SetArgument(Call& call, Kernel& kernel, cl_uint index, Argument::Form form,
   if (argument.object.get() != object) argument.object = object ? Share(*object) : nullptr;
 }
 
-void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size, const void* value) {
+[[gnu::flatten]] void RecordArgument(Call& call, cl_kernel handle, cl_uint index, size_t size,
+                                     const void* value) {
   using Form = Argument::Form;
   auto& kernel = Writable(call.Get<Kernel>(handle));
   const Parameter* parameter = kernel.ParameterAt(index);

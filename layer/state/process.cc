@@ -14,11 +14,6 @@ constinit const ProcessRecord& this_process = process_record;
 
 const ThreadRecord& ThisThread() { return thread_record; }
 
-uint64_t ThreadSerial() {
-  static constinit std::atomic<uint64_t> count = 0;
-  return thread_record.serial ? thread_record.serial : thread_record.serial = ++count;
-}
-
 // A stale handle points at freed memory, which is harmless to read while it is mapped.
 [[gnu::no_sanitize("address", "thread", "undefined")]] const void* FirstWordOf(const void* handle) {
   return handle && IsMapped(handle, sizeof(void*)) ? *static_cast<const void* const*>(handle) : nullptr;

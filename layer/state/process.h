@@ -19,11 +19,9 @@ extern const ProcessRecord& this_process;
 
 struct ThreadRecord {
   std::bitset<kKindCount> failed_creations;  // The kinds of object whose latest creation failed.
-  uint64_t serial = 0;                       // Unlike a thread's own id, it is never reused.
   int open_callbacks = 0;                    // Of events.
 };
 const ThreadRecord& ThisThread();
-uint64_t ThreadSerial();
 
 // The call that may have made an object at this address without our knowledge, or null.
 const char* PossibleMaker(const void* handle, const Object* record);

@@ -86,7 +86,8 @@ std::vector<std::shared_ptr<const Object>> UnreleasedObjects() {
 
 LookupScope::Cache* LookupScope::MakeThreadCache() {
   AtThreadEnd([] { delete std::exchange(thread_cache, nullptr); });
-  return thread_cache = new Cache;
+  static constinit std::atomic<uint64_t> count = 0;
+  return thread_cache = new Cache{.serial = ++count};
 }
 
 Object* LookupScope::Refill(std::shared_ptr<Object>& slot, const void* handle) const {

@@ -38,6 +38,8 @@ class LookupScope {
   }
   // Otherwise the thread is inside an outer call, or a callback of one.
   bool is_outermost() const { return cache_->depth == 1; }
+  // Unlike a thread's own id, it is never reused.
+  uint64_t thread_serial() const { return cache_->serial; }
   LookupScope(const LookupScope&) = delete;
   LookupScope& operator=(const LookupScope&) = delete;
 
@@ -60,6 +62,7 @@ class LookupScope {
     std::array<std::shared_ptr<Object>, 1 << kSlotBits> slots;
     std::vector<std::shared_ptr<Object>> evicted;  // Possibly still in use by this call.
     int depth = 0;
+    uint64_t serial = 0;
   };
   static Cache* MakeThreadCache();
   Object* Refill(std::shared_ptr<Object>& slot, const void* handle) const;

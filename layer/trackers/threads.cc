@@ -10,7 +10,7 @@ namespace {
 void CheckArgumentsAreOwn(Call& call) {
   auto& kernel = Writable(call.Get<Kernel>(call.ArgumentAt<cl_kernel>(1)));
   if (!kernel.has_lost_values.load(std::memory_order_relaxed)) return;
-  const auto is_own = [](const Kernel::LostValue& lost) { return lost.thread == ThreadSerial(); };
+  const auto is_own = [&](const Kernel::LostValue& lost) { return lost.thread == call.thread_serial(); };
   std::unique_lock lock(kernel.mutex);
   const auto found = std::ranges::find_if(kernel.lost_values, is_own);
   if (found == kernel.lost_values.end()) return;
