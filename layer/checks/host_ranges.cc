@@ -9,7 +9,9 @@ namespace clsan {
 uint64_t HashOf(const void* start, const Box& box) {
   uint64_t hash = 0;
   box.AnyRow([&](size_t offset) {
-    hash = hash * 31 + Hash({static_cast<const char*>(start) + offset, box.extent[0]});
+    // A box of absolute addresses starts at null, which no pointer may be offset from.
+    const auto* row = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(start) + offset);
+    hash = hash * 31 + Hash({row, box.extent[0]});
     return false;
   });
   return hash;
